@@ -1,0 +1,108 @@
+"""A MaskablePPO policy made for cards."""
+
+from typing import Any
+
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor, nn
+
+from solitaire_env import games
+from solitaire_env.games.protocol import Rules
+
+_MATCH = 16
+
+
+class PileNetwork(nn.Module):
+    """Encodes every pile with the same weights, and scores a move by matching its source with its target.
+
+    Piles learn of each other through a summary of the table, which also gives the value and the last action.
+    """
+
+    def __init__(self, game: Rules, width: int, layers: int) -> None:
+        super().__init__()
+        self.rows, self.columns, table = game.FEATURE_SHAPE
+        self.piles = game.PILES
+        kinds = [move[0] for move in game.MOVES[: -1 : game.PILES + 1]]
+        self.sources = len(kinds)
+        kinds += [str(row) for row in range(self.sources, self.rows)]
+        member = torch.tensor([[float(kind == each) for kind in kinds] for each in dict.fromkeys(kinds)])
+        self.member: Tensor
+        self.register_buffer("member", member, persistent=False)
+
+        self.latent_dim_vf = summary = 2 * width
+        self.kind = nn.Parameter(torch.zeros(len(member), width))
+        self.encode_pile = nn.Linear(self.columns, width)
+        self.encode_table = nn.Linear(table, summary)
+        self.gather = nn.ModuleList(nn.Linear(len(member) * width + summary, summary) for _ in range(layers + 1))
+        self.spread = nn.ModuleList(nn.Linear(summary, width) for _ in range(layers))
+        self.refine = nn.ModuleList(nn.Linear(width, width, bias=False) for _ in range(layers))
+        self.as_source = nn.Linear(width, _MATCH + 1)
+        self.as_target = nn.Linear(width, _MATCH)
+        self.turn = nn.Linear(summary, 1)
+        self.critic = nn.Sequential(nn.Linear(summary, summary), nn.ReLU())
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear):
+                gain = 0.05 if layer in (self.as_source, self.turn) else 1.0
+                MaskableActorCriticPolicy.init_weights(layer, gain)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits of all actions, and the input of the value head."""
+        split = self.rows * self.columns
+        piles = self.encode_pile(features[:, :split].reshape(-1, self.rows, self.columns))
+        piles = torch.relu(piles + self.member.T @ self.kind)
+        table = torch.relu(self.encode_table(features[:, split:]))
+        pool = self.member * self.member.sum(1, keepdim=True) ** -0.75
+        for index, gather in enumerate(self.gather):
+            pooled = (pool.expand(len(piles), -1, -1) @ piles).flatten(1)
+            table = table + torch.relu(gather(torch.cat([pooled, table], 1)))
+            if index < len(self.refine):
+                piles = piles + torch.relu(self.refine[index](piles) + self.spread[index](table)[:, None])
+
+        source = self.as_source(piles)[:, : self.sources]
+        onto_piles = source[..., :_MATCH] @ self.as_target(piles[:, : self.piles]).transpose(1, 2) / _MATCH**0.5
+        moves = torch.cat([onto_piles, source[..., _MATCH:]], 2).flatten(1)
+        return torch.cat([moves, self.turn(table)], 1), self.critic(table)
+
+    def forward_actor(self, features: Tensor) -> Tensor:
+        return self.forward(features)[0]
+
+    def forward_critic(self, features: Tensor) -> Tensor:
+        return self.forward(features)[1]
+
+
+class CardPolicy(MaskableActorCriticPolicy):
+    """Use it as `MaskablePPO(CardPolicy, env)`. It reads `observation="features"`."""
+
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        lr_schedule: Schedule,
+        width: int = 64,
+        layers: int = 2,
+        **kwargs: Any,
+    ) -> None:
+        self.width, self.layers = width, layers
+        super().__init__(observation_space, action_space, lr_schedule, **kwargs)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        network = PileNetwork(_game_with(self.observation_space, self.action_space), self.width, self.layers)
+        self.mlp_extractor = network  # type: ignore[assignment]
+        self.action_net = nn.Identity()
+        self.value_net = nn.Linear(network.latent_dim_vf, 1)
+        self.optimizer = self.optimizer_class(self.parameters(), **{"lr": lr_schedule(1), **self.optimizer_kwargs})
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | {"width": self.width, "layers": self.layers}
+
+
+def _game_with(observations: spaces.Space[Any], actions: spaces.Space[Any]) -> Rules:
+    for game in map(games.find, games.REGISTRY):
+        if game.FEATURE_SHAPE[0] and (observations.shape, actions) == ((game.FEATURES,), spaces.Discrete(game.ACTIONS)):
+            return game
+    raise ValueError(
+        f"CardPolicy reads the features of each pile, and an observation of shape {observations.shape} has none: "
+        "use observation='features', or MlpPolicy"
+    )

@@ -1,0 +1,1 @@
+"""Game-generic compiled code. Every module but `hashing` is a template: see `templates.instantiate`."""

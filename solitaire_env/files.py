@@ -1,0 +1,131 @@
+"""Reading files as people save them, and writing them whole or not at all."""
+
+import codecs
+import json
+import os
+import re
+import reprlib
+import secrets
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 16
+
+_STRING = r'"(?:[^"\\\n]|\\.)*"?'
+# What editors and people add to JSON: other quotes, comments, and odd spaces.
+_LOOSE = re.compile(
+    rf"({_STRING})|[“”„]([^“”„\"\n]*)[“”\"]|['‘’]([^'‘’\n]*)['‘’]"
+    r"|((?://|#)[^\n]*|/\*.*?(?:\*/|\Z)|[^\S \n]|[\u200b\ufeff\x1a])",
+    re.DOTALL,
+)
+_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """A temporary path that takes the place of `path` when the block ends without an error."""
+    target = Path(os.path.realpath(path))
+    check_writable(path)
+    temporary = target.with_name(f".{secrets.token_hex(4)}.tmp{target.suffix}")
+    try:
+        yield temporary
+        with temporary.open("ab") as file:
+            os.fsync(file.fileno())
+        if target.exists():
+            temporary.chmod(stat.S_IMODE(target.stat().st_mode))
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def check_writable(path: PathLike) -> None:
+    """Refuse a path that no file can be written to, before the work that would fill it."""
+    target = Path(os.path.realpath(path))
+    if not target.parent.is_dir():
+        raise ValueError(f"cannot write {os.fspath(path)}: there is no folder {Path(path).parent}")
+    if target.exists() and not target.is_file():
+        raise ValueError(f"cannot write {os.fspath(path)}: it is a folder or a device, not a file")
+    if not os.access(target.parent, os.W_OK):
+        raise ValueError(f"cannot write {os.fspath(path)}: its folder is read-only")
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8", newline="")
+
+
+def read_text(path: PathLike, limit: int = MAX_BYTES) -> str:
+    """The text of a file in UTF-8, UTF-16, UTF-32 or Windows-1252, with `\\n` for every line end."""
+    name = os.fspath(path)
+    try:
+        with open(path, "rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > limit
+            data = b"" if too_large else b"".join(_blocks(file, limit + 1))
+    except OSError as error:
+        raise ValueError(f"cannot read {name}: {error.strerror}") from error
+    if too_large or len(data) > limit:
+        raise ValueError(f"{name} is too large: the limit is {limit / 1e6:,g} MB")
+    encoding = json.detect_encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        if encoding != "utf-8" or b"\0" in data:
+            raise ValueError(f"{name} is not a text file, or is cut off") from None
+        text = codecs.decode(data, "cp1252", "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _blocks(file: Any, count: int) -> Iterator[bytes]:
+    while count > 0 and (block := file.read(min(count, 1 << 24))):
+        count -= len(block)
+        yield block
+
+
+def read_json(path: PathLike, limit: int = MAX_BYTES) -> Any:
+    """Read JSON, allowing comments, other quotes and a comma after the last item."""
+    name = os.fspath(path)
+    text = _LOOSE.sub(_tighten, read_text(path, limit))
+    if not text.strip():
+        raise ValueError(f"{name} is empty")
+    depth = 0
+    for bracket in re.sub(rf"{_STRING}|[^\[\]{{}}\"]+", "", text):
+        depth += 1 if bracket in "[{" else -1
+        if depth > MAX_DEPTH:
+            raise ValueError(f"{name} is nested too deeply: the limit is {MAX_DEPTH} levels")
+    try:
+        return json.loads(_LAST_COMMA.sub(lambda match: match[1] or " ", text), object_pairs_hook=_no_twins)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{name} is not valid JSON: {error.msg}, line {error.lineno} column {error.colno}") from None
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+
+
+def _tighten(match: re.Match[str]) -> str:
+    string, curly, single, blank = match.groups()
+    if string is not None:
+        return string.replace("\t", " ")
+    if blank is not None:
+        return " " + "\n" * blank.count("\n")
+    return json.dumps(curly if single is None else single)
+
+
+def _no_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in fields:
+            raise ValueError(f"{reprlib.repr(key)} is given twice")
+        fields[key] = value
+    return fields
+
+
+def check_format(what: str, found: Any, newest: int) -> None:
+    if type(found) is not int or found < 1:
+        raise ValueError(f"{what} has no valid format number: found {reprlib.repr(found)}")
+    if found > newest:
+        raise ValueError(f"{what} has format {found}, newer than this release's {newest}: upgrade solitaire-env")

@@ -1,0 +1,102 @@
+"""The registry of games."""
+
+import importlib
+import re
+import reprlib
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, cast
+
+import gymnasium as gym
+
+if TYPE_CHECKING:
+    from solitaire_env.games.protocol import Rules
+
+STEP_LIMIT = 1000
+#: Each id, and the name of its module.
+REGISTRY: dict[str, str] = {}
+
+
+def register_game(game_id: str, module: str) -> None:
+    """Make the game in the importable `module` known, here and to Gymnasium, as `game_id`."""
+    if game_id in REGISTRY:
+        if REGISTRY[game_id] != module:
+            raise ValueError(f"{game_id} is already the game in {REGISTRY[game_id]}")
+        return
+    gym.register(
+        game_id,
+        entry_point="solitaire_env.env:SolitaireEnv",
+        vector_entry_point="solitaire_env.vector:SolitaireVectorEnv",
+        kwargs={"game_id": game_id},
+        max_episode_steps=STEP_LIMIT,
+        # The env makes these checks itself, and each wrapper would add a tenth to a step.
+        order_enforce=False,
+        disable_env_checker=True,
+    )
+    REGISTRY[game_id] = module
+
+
+register_game("ShadyLanes-v0", "solitaire_env.games.shady_lanes")
+register_game("Indefatigable-v0", "solitaire_env.games.indefatigable")
+
+
+def full_id(name: Any) -> str:
+    """The id for an id or a plain name in any case, such as `shady-lanes`."""
+    if not isinstance(name, str):
+        raise TypeError(f"a game is named by a string such as 'ShadyLanes-v0', not {reprlib.repr(name)}")
+    if name in REGISTRY:
+        return name
+    typed = _letters(name.rpartition(":")[2])
+    for game_id in REGISTRY:
+        if typed in (_letters(game_id), _letters(game_id.rpartition("-v")[0])):
+            return game_id
+    raise ValueError(f"unknown game {reprlib.repr(name)}: choose {' or '.join(REGISTRY)}")
+
+
+def plain_name(game_id: str) -> str:
+    """`shady-lanes` for `ShadyLanes-v0`."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", game_id.removesuffix("-v0")).lower()
+
+
+def find(name: str) -> "Rules":
+    return _complete(full_id(name))
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).lower()
+
+
+@cache
+def _complete(game_id: str) -> "Rules":
+    """A module with the game's own names, the defaults for the rest, and what follows from both."""
+    from solitaire_env.jit import digest
+    from solitaire_env.templates import instantiate
+
+    module = importlib.import_module(REGISTRY[game_id])
+    for required in ("NAME", "ZONES", "STATE", "TURN", "FOUNDATION_SUITS", "deal", "list_moves", "apply"):
+        if not hasattr(module, required):
+            raise ValueError(f"{module.__name__} must define {required} to be a game")
+    game: Any = ModuleType(re.sub(r"\W", "_", game_id))
+    vars(game).update(_public(module))
+
+    piles = {zone.key: zone.piles for zone in game.ZONES}
+    tableau = [f"t{i + 1}" for i in range(piles["tableau"])]
+    sources = tableau + ["w"] * piles.get("waste", 0) + [f"r{i + 1}" for i in range(piles.get("reserve", 0))]
+    game.MOVES = (*(f"{source}-{target}" for source in sources for target in (*tableau, "f")), game.TURN)
+    if len(game.MOVES) > 255:
+        raise ValueError(f"{game_id} has {len(game.MOVES)} actions, and the limit is 255")
+    game.ACTION_OF = {move: action for action, move in enumerate(game.MOVES)}
+    game.ID, game.PILES, game.ACTIONS, game.HAS_STOCK = game_id, len(tableau), len(game.MOVES), "stock" in piles
+    file = Path(module.__file__ or "")
+    game.SOURCES = digest(*(sorted(file.parent.glob("*.py")) if hasattr(module, "__path__") else [file]))
+
+    for name, value in _public(instantiate("solitaire_env.games.defaults", game)).items():
+        vars(game).setdefault(name, value)
+    rows, columns, table = game.FEATURE_SHAPE
+    game.CARDS, game.FEATURES = 52 * game.DECKS, rows * columns + table
+    return cast("Rules", game)
+
+
+def _public(module: ModuleType) -> dict[str, Any]:
+    return {name: value for name, value in vars(module).items() if not name.startswith("_")}

@@ -1,0 +1,118 @@
+"""What a game gets where its module is silent. This is a template: see `templates.instantiate`."""
+
+import numpy as np
+
+from solitaire_env.cards import NAMES, Card, rank, suit
+from solitaire_env.deals import below
+from solitaire_env.games.protocol import ONE, Piles, Rules, State
+from solitaire_env.jit import Array, copy_bytes, rule, view, wide
+
+game: Rules = globals()["game"]
+
+DECKS = 1
+RULE_SETS = ("standard",)
+REDEALS = None
+FREECELL_ORDER = False
+MAX_NODES = 1_000_000
+BUILDS_WINNABLE = False
+
+_BYTES = game.STATE.itemsize
+_FIELDS = game.STATE.fields or {}
+_STOCK_START = _FIELDS["stock"][1] if "stock" in _FIELDS else 0
+_STOCK_END = _STOCK_START + (_FIELDS["stock"][0].itemsize if "stock" in _FIELDS else 0)
+_HIGHEST = 104
+
+CARDS_HIGH = np.full(_BYTES, 255, np.uint8)
+FEATURE_SHAPE = (0, 0, _BYTES)
+KEY_WORDS = _BYTES // 8
+
+if game.HAS_STOCK:
+
+    @rule
+    def may_be_lost(state: State) -> bool:
+        return wide(state.stock_size[0]) == 0
+else:
+
+    @rule
+    def may_be_lost(state: State) -> bool:
+        return True
+
+
+def builds_on_foundation(rules: int, card: Card, top: Card) -> bool:
+    return suit(card) == suit(top) and rank(card) == rank(top) + 1
+
+
+def read_piles(state: State) -> Piles:
+    return {
+        zone.key: [
+            pile[:size]
+            for pile, size in zip(state[zone.key].tolist(), state[f"{zone.key}_size"].tolist(), strict=True)
+        ]
+        for zone in game.ZONES
+    }
+
+
+def write_piles(state: State, piles: Piles) -> None:
+    for key, zone in piles.items():
+        for index, pile in enumerate(zone):
+            state[key][index, : len(pile)] = pile
+            state[f"{key}_size"][index] = len(pile)
+
+
+def why_illegal(state: State, card: Card, move: str, top: Card) -> str:
+    if move.endswith("f"):
+        return f"no foundation takes {NAMES[card]} yet"
+    return f"{NAMES[card]} does not go on {NAMES[top] if top else 'an empty pile'}"
+
+
+@rule
+def write_cards(state: State, out: Array) -> None:
+    """The state's own bytes, with the stock blanked."""
+    copy_bytes(out, state, _BYTES)
+    for i in range(_STOCK_START, _STOCK_END):
+        out[i] = 0
+
+
+@rule
+def write_features(state: State, out: Array) -> None:
+    features = view(out, _BYTES, np.uint8)
+    write_cards(state, features)
+    for i in range(_BYTES):
+        features[i] = min(wide(features[i]), _HIGHEST) * ONE // _HIGHEST
+
+
+@rule
+def write_key(state: State, key: Array) -> None:
+    copy_bytes(key, state, _BYTES)
+
+
+@rule
+def priority(state: State) -> int:
+    return _HIGHEST - wide(state.cards)
+
+
+@rule
+def prune(state: State, moves: Array, count: int) -> int:
+    return count
+
+
+@rule
+def narrow(state: State) -> bool:
+    return False
+
+
+@rule
+def build_winnable(state: State, generator: Array, line: Array) -> int:
+    return 0
+
+
+_TARGETS = game.PILES + 1
+
+
+@rule
+def pick_move(state: State, moves: Array, count: int, generator: Array) -> int:
+    """A foundation move if there is one, else any move."""
+    for i in range(count):
+        if moves[i] % _TARGETS == _TARGETS - 1:
+            return wide(moves[i])
+    return wide(moves[below(generator, count)])

@@ -1,0 +1,74 @@
+"""What an agent sees of Indefatigable. The layouts are in docs/indefatigable.md, and are frozen."""
+
+import numpy as np
+
+from solitaire_env.cards import CODES, NO_CARD, suit
+from solitaire_env.games.indefatigable.rules import PILES, are_neighbours
+from solitaire_env.games.protocol import ONE, UNLIMITED, State, four
+from solitaire_env.jit import Array, copy_bytes, rule, stack, wide
+
+CARDS_HIGH = np.array([PILES] * 52 + [26] * 52 + [UNLIMITED], np.uint8)
+FEATURE_SHAPE = (PILES, 28, 8)
+
+# By the number of cards that cover a card, and by the number that must go home before it.
+_NEAR = np.array([240, 150, 100, 70, 50, 40] + [30] * 26, np.uint8)
+_SOON = np.array([240, 190, 155, 130, 110, 95, 80, 68, 56, 46, 38, 30], np.uint8)
+
+
+@rule
+def write_cards(state: State, out: Array) -> None:
+    copy_bytes(out, state.pile[1:], 52)
+    copy_bytes(out[52:], state.level[1:], 52)
+    out[104] = state.redeals
+
+
+@rule
+def write_features(state: State, out: Array) -> None:
+    near = stack(CODES, np.uint8)
+    for card in range(CODES):
+        near[card] = _NEAR[(wide(state.size[state.pile[card]]) - state.level[card]) & 31] * (state.pile[card] > 0)
+
+    described = stack(CODES, np.uint32)
+    described[NO_CARD] = 0
+    for each in range(4):
+        wanted = wide(state.foundation[each]) + 1
+        for card in range(wanted, 13 * each + 14):
+            pile = state.pile[card]
+            described[card] = four(
+                _SOON[card - wanted],
+                near[card - 1] * (state.pile[card - 1] != pile),
+                near[card + 1] * (state.pile[card + 1] != pile),
+                ONE * are_neighbours(card, state.under[card]),
+            )
+
+    empty = 0
+    for pile in range(1, PILES + 1):
+        # Play leaves at most three cards under the run on top, so five cards describe a pile.
+        top = foot = wide(state.top[pile])
+        while are_neighbours(foot, state.under[foot]):
+            foot = wide(state.under[foot])
+        first = wide(state.under[foot])
+        second = wide(state.under[first])
+        third = wide(state.under[second])
+        size, buried = wide(state.size[pile]), wide(state.level[first])
+        blocks = blocking(foot, first) | blocking(foot, second) | blocking(foot, third)
+        blocks_below = blocking(first, second) | blocking(first, third) | blocking(second, third)
+        row = (pile - 1) * 7
+        out[row] = described[top]
+        out[row + 1] = described[foot]
+        out[row + 2] = described[first]
+        out[row + 3] = described[second]
+        out[row + 4] = described[third]
+        out[row + 5] = four(min(size, 15) * 16, (size - buried) * 20, ONE * (top < foot), ONE * (top > foot))
+        out[row + 6] = four(ONE * (size == 0), min(buried, 3) * 80, ONE * blocks, ONE * blocks_below)
+        empty += size == 0
+
+    redeals = wide(state.redeals)
+    out[PILES * 7] = four(ONE * (redeals > 0), ONE * (redeals > 1), min(redeals, 10) * 24, (state.cards - 4) * 5)
+    out[PILES * 7 + 1] = four(ONE * (empty > 0), ONE * (empty > 1), ONE * (empty > 2), empty * 20)
+
+
+@rule
+def blocking(card: int, beneath: int) -> bool:
+    """Whether `card` must move aside before a lower card of its suit can go home."""
+    return (beneath != NO_CARD) & (beneath < card) & (suit(beneath) == suit(card))

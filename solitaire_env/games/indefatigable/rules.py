@@ -1,0 +1,181 @@
+"""The rules of Indefatigable. The rule sheet is seeds/indefatigable.md."""
+
+import numpy as np
+
+from solitaire_env.cards import ACE, CODES, NAMES, NO_CARD, Card, card_of, rank, suit
+from solitaire_env.games.protocol import UNLIMITED, Piles, State, Zone, offer, state_dtype
+from solitaire_env.jit import Array, routine, rule, stack, wide
+
+NAME = "Indefatigable"
+RULE_SETS = ("standard", "pysol", "rows")
+STANDARD, PYSOL, ROWS = range(3)
+REDEALS = 2
+FREECELL_ORDER = True
+FOUNDATION_SUITS = "CSHD"
+TURN = "redeal"
+
+PILES = 12
+HOME = 0
+TARGETS = PILES + 1
+REDEAL = PILES * TARGETS
+
+# The tallest pile is three dealt cards under a run from two to king.
+ZONES = (Zone("tableau", PILES, tallest=15, room=26), Zone("foundations", 4, tallest=13, room=13))
+
+# Each card knows its place, so a move is found by looking a neighbour up, not by comparing all pairs.
+#   pile[card]        1 to 12, or HOME
+#   level[card]       1 for the bottom of a pile, 0 at home
+#   under[card]       the card beneath, or NO_CARD
+#   top, size[pile]   for piles 1 to 12; those of HOME stay 0
+#   foundation[suit]  its top card
+STATE = state_dtype(top=PILES + 1, size=PILES + 1, foundation=4, pile=CODES, level=CODES, under=CODES)
+
+
+@rule
+def put(state: State, pile: int, card: Card) -> None:
+    state.size[pile] += 1
+    state.pile[card] = pile
+    state.level[card] = state.size[pile]
+    state.under[card] = state.top[pile]
+    state.top[pile] = card
+
+
+@rule
+def take(state: State, pile: int) -> Card:
+    card = wide(state.top[pile])
+    state.top[pile] = state.under[card]
+    state.size[pile] -= 1
+    return card
+
+
+@rule
+def are_neighbours(card: Card, other: Card) -> bool:
+    # No ace is ever in the tableau, so codes one apart have the same suit.
+    return abs(wide(card) - wide(other)) == 1
+
+
+@rule
+def move(source: int, target: int) -> int:
+    """The action from one pile to another; a target of PILES + 1 is the foundations."""
+    return (source - 1) * TARGETS + target - 1
+
+
+@rule
+def deal(state: State, deck: Array) -> None:
+    for each in range(4):
+        state.foundation[each] = card_of(each, ACE)
+    state.cards = 4
+    pile = 1
+    for i in range(51, -1, -1):
+        if rank(deck[i]) != ACE:
+            put(state, pile, wide(deck[i]))
+            pile = 1 if pile == PILES else pile + 1
+
+
+@rule
+def list_moves(state: State, moves: Array) -> int:
+    count = 0
+    for each in range(4):
+        wanted = state.foundation[each] + 1
+        pile = wide(state.pile[wanted])
+        count = offer(moves, count, move(pile, PILES + 1), state.top[pile] == wanted)
+
+    any_empty = False
+    for pile in range(1, PILES + 1):
+        # A card and the next of its suit each go on the other.
+        above = state.top[pile] + 1
+        other = wide(state.pile[above])
+        showing = state.top[other] == above
+        count = offer(moves, count, move(pile, other), showing)
+        count = offer(moves, count, move(other, pile), showing)
+        any_empty |= state.size[pile] == 0
+
+    if any_empty:
+        for target in range(1, PILES + 1):
+            if state.size[target] == 0:
+                for source in range(1, PILES + 1):
+                    count = offer(moves, count, move(source, target), state.size[source] > 0)
+
+    if state.when_stuck and not is_stuck(state, moves, count):
+        return count
+    return offer(moves, count, REDEAL, (state.redeals > 0) & (state.cards < 52))
+
+
+@routine
+def is_stuck(state: State, moves: Array, count: int) -> bool:
+    """Whether every card move stays in the tableau and could be taken back at once."""
+    for i in range(count):
+        card = state.top[moves[i] // TARGETS + 1]
+        can_return = state.under[card] == NO_CARD or are_neighbours(card, state.under[card])
+        if moves[i] % TARGETS == PILES or not can_return:
+            return False
+    return True
+
+
+@rule
+def apply(state: State, action: int) -> None:
+    if action == REDEAL:
+        redeal(state)
+        return
+    source, target = divmod(action, TARGETS)
+    card = take(state, source + 1)
+    if target < PILES:
+        put(state, target + 1, card)
+    else:
+        state.foundation[suit(card)] = card
+        state.pile[card], state.level[card], state.under[card] = HOME, 0, NO_CARD
+        state.cards += 1
+
+
+@routine
+def redeal(state: State) -> None:
+    gathered = stack(48, np.uint8)
+    count = 0
+    for pile in range(1, PILES + 1):
+        size = wide(state.size[pile])
+        for depth in range(size):
+            gathered[count + (depth if state.rules == PYSOL else size - 1 - depth)] = take(state, pile)
+        count += size
+
+    for i in range(count):
+        if state.rules == STANDARD:
+            put(state, i // 4 + 1, gathered[i])
+        elif state.rules == PYSOL:
+            put(state, (count - 1 - i) // 4 + 1, gathered[count - 1 - i])
+        else:
+            put(state, i % PILES + 1, gathered[i])
+    if state.redeals != UNLIMITED:
+        state.redeals -= 1
+
+
+@rule
+def may_be_lost(state: State) -> bool:
+    return wide(state.redeals) == 0 or wide(state.redeals) == UNLIMITED
+
+
+def read_piles(state: State) -> Piles:
+    tableau = [[NO_CARD] * size for size in state["size"][1:].tolist()]
+    for card, (pile, level) in enumerate(zip(state["pile"].tolist(), state["level"].tolist(), strict=True)):
+        if pile != HOME:
+            tableau[pile - 1][level - 1] = card
+    tops = state["foundation"].tolist()
+    return {
+        "tableau": tableau,
+        "foundations": [list(range(card_of(each, ACE), top + 1)) for each, top in enumerate(tops)],
+    }
+
+
+def write_piles(state: State, piles: Piles) -> None:
+    for each, foundation in enumerate(piles["foundations"]):
+        if not foundation:
+            raise ValueError(f"foundations: {NAMES[card_of(each, ACE)]} must start on its foundation")
+        state.foundation[each] = foundation[-1]
+    for pile, cards in enumerate(piles["tableau"], 1):
+        for card in cards:
+            put(state, pile, card)
+
+
+def why_illegal(state: State, card: Card, move: str, top: Card) -> str:
+    if move.endswith("f"):
+        return f"the foundation needs {NAMES[state.foundation[suit(card)] + 1]} before {NAMES[card]}"
+    return f"{NAMES[card]} does not go on {NAMES[top]}: build by suit, one rank up or down"

@@ -1,0 +1,128 @@
+"""What a game's module provides, and the pieces that it is built from. See docs/adding-a-game.md."""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+from solitaire_env.cards import NO_CARD, Card
+from solitaire_env.jit import Array, Record, rule, wide
+
+State: TypeAlias = Record
+#: Zone by zone, every pile from bottom to top.
+Piles: TypeAlias = dict[str, list[list[Card]]]
+Position: TypeAlias = dict[str, Any]
+
+#: `state.redeals` when there is no limit.
+UNLIMITED = 255
+#: Features are written as bytes, and this byte becomes 1.0.
+ONE = 240
+#: A priority is below this.
+PRIORITIES = 4096
+
+
+class Zone(NamedTuple):
+    """Piles of one kind. The key names them in a position, and decides how they are drawn."""
+
+    key: Literal["tableau", "waste", "reserve", "foundations", "stock"]
+    piles: int
+    #: The most cards that a position may put in one pile.
+    tallest: int
+    #: The most that play can then make of it.
+    room: int
+
+
+def state_dtype(zones: tuple[Zone, ...] = (), **fields: int) -> np.dtype[Any]:
+    """A record of bytes: the counters that every game has, two fields a zone, and arrays of given lengths.
+
+    Equal positions must be equal byte for byte, so a place that a card has left holds NO_CARD.
+    """
+    layout: list[Any] = [(name, "u1") for name in ("cards", "redeals", "rules", "when_stuck")]
+    layout += [(f"{zone.key}_size", "u1", (zone.piles,)) for zone in zones]
+    layout += [(zone.key, "u1", (zone.piles, zone.room)) for zone in zones]
+    layout += [(name, "u1", (length,)) for name, length in fields.items()]
+    return np.dtype([*layout, ("padding", "u1", (8 - np.dtype(layout).itemsize % 8,))])
+
+
+@rule
+def top_of(piles: Array, sizes: Array, pile: int) -> Card:
+    return wide(piles[pile, max(wide(sizes[pile]) - 1, 0)])
+
+
+@rule
+def push(piles: Array, sizes: Array, pile: int, card: Card) -> None:
+    piles[pile, sizes[pile]] = card
+    sizes[pile] += 1
+
+
+@rule
+def pop(piles: Array, sizes: Array, pile: int) -> Card:
+    sizes[pile] -= 1
+    card = wide(piles[pile, sizes[pile]])
+    piles[pile, sizes[pile]] = NO_CARD
+    return card
+
+
+@rule
+def offer(moves: Array, count: int, action: int, legal: bool) -> int:
+    """Append `action` if it is legal. There is no branch, as the processor could not predict it."""
+    moves[count] = action
+    return count + legal
+
+
+@rule
+def four(first: int, second: int, third: int, fourth: int) -> int:
+    """Four features, each 0 to ONE, as one item of the array that `write_features` fills."""
+    return first | second << 8 | third << 16 | fourth << 24
+
+
+class Rules(Protocol):
+    """A game's module, completed by `games.find` with the defaults and the derived names."""
+
+    NAME: str
+    ZONES: tuple[Zone, ...]
+    STATE: np.dtype[Any]
+    #: The name of the last action.
+    TURN: str
+    #: The suit of each foundation's ace.
+    FOUNDATION_SUITS: str
+    deal: Callable[[State, Array], None]
+    list_moves: Callable[[State, Array], int]
+    apply: Callable[[State, int], None]
+
+    # These have defaults, in defaults.py.
+    DECKS: int
+    RULE_SETS: tuple[str, ...]
+    REDEALS: int | None
+    FREECELL_ORDER: bool
+    may_be_lost: Callable[[State], bool]
+    builds_on_foundation: Callable[[int, Card, Card], bool]
+    read_piles: Callable[[State], Piles]
+    write_piles: Callable[[State, Piles], None]
+    why_illegal: Callable[[State, Card, str, Card], str]
+    CARDS_HIGH: Array
+    write_cards: Callable[[State, Array], None]
+    #: Rows, features a row, and features of the whole table. The first rows are the sources.
+    FEATURE_SHAPE: tuple[int, int, int]
+    write_features: Callable[[State, Array], None]
+    KEY_WORDS: int
+    write_key: Callable[[State, Array], None]
+    priority: Callable[[State], int]
+    prune: Callable[[State, Array, int], int]
+    narrow: Callable[[State], bool]
+    MAX_NODES: int
+    BUILDS_WINNABLE: bool
+    build_winnable: Callable[[State, Array, Array], int]
+    pick_move: Callable[[State, Array, int, Array], int]
+
+    # These are derived.
+    ID: str
+    SOURCES: str
+    CARDS: int
+    PILES: int
+    ACTIONS: int
+    FEATURES: int
+    HAS_STOCK: bool
+    #: The name of each action.
+    MOVES: tuple[str, ...]
+    ACTION_OF: dict[str, int]

@@ -1,0 +1,157 @@
+"""Winnable Shady Lanes deals, built by taking moves back from the won position.
+
+The deal that a seed gives is frozen, and with it every choice made here.
+"""
+
+import numpy as np
+
+from solitaire_env.cards import NO_CARD, Card, card_of
+from solitaire_env.deals import below
+from solitaire_env.games.protocol import State, pop, push, top_of
+from solitaire_env.games.shady_lanes.rules import (
+    DRAW,
+    PILES,
+    PYSOL,
+    RESERVE,
+    STATE,
+    TARGETS,
+    WASTE,
+    beneath,
+    fits_on_card,
+    fits_on_tableau,
+    may_go_home,
+    showing,
+)
+from solitaire_env.jit import Array, clone, copy_bytes, routine, rule, view, wide
+
+BUILDS_WINNABLE = True
+_LONGEST = 600
+_BYTES = STATE.itemsize
+
+
+@routine
+def build_winnable(state: State, generator: Array, line: Array) -> int:
+    """Deal into the blank `state`, write the winning actions to `line`, and return their number."""
+    while True:
+        trial = clone(state)
+        count = _play_backwards(trial, generator, line)
+        if count > 0:
+            break
+    copy_bytes(state, trial, _BYTES)
+    for i in range(count // 2):
+        line[i], line[count - 1 - i] = line[count - 1 - i], line[i]
+    return count
+
+
+@routine
+def _play_backwards(state: State, generator: Array, line: Array) -> int:
+    """Unplay a whole game at random. Return the number of moves, or 0 if it did not end in a deal."""
+    for each in range(8):
+        for rank in range(1, 14):
+            push(state.foundations, state.foundations_size, each, card_of(each // 2, rank))
+    state.cards = 104
+    # The slower cards return from the waste to the stock, the deeper the winner has to dig.
+    haste = 30 + below(generator, 50)
+
+    count = 0
+    for _ in range(20 * _LONGEST):
+        if _is_a_deal(state):
+            return count
+        if count == _LONGEST:
+            break
+        source = _pick_source(generator)
+        if state.waste_size[0] > 0 and below(generator, 100) < haste:
+            action = _undraw(state)
+        elif below(generator, 100) < 60:
+            action = _unplay_foundation(state, below(generator, 8), source)
+        else:
+            action = _unplay_tableau(state, below(generator, PILES), source)
+        if action >= 0:
+            line[count] = action
+            count += 1
+    return 0
+
+
+@rule
+def _pick_source(generator: Array) -> int:
+    roll = below(generator, 20)
+    return roll % PILES if roll < 12 else WASTE if roll < 16 else RESERVE + roll % 4
+
+
+@rule
+def _is_a_deal(state: State) -> bool:
+    for pile in range(PILES):
+        if state.tableau_size[pile] != 1 or state.reserve_size[pile] != 1:
+            return False
+    return wide(state.cards) == 0 and wide(state.waste_size[0]) == (state.rules == PYSOL)
+
+
+@rule
+def _turn_down(state: State, card: Card) -> None:
+    push(state.stock, state.stock_size, 0, card)
+    state.unseen[card] += 1
+
+
+@rule
+def _undraw(state: State) -> int:
+    if state.stock_size[0] == 96 - (state.rules == PYSOL):
+        return -1
+    if not _reserve_is_full(state):
+        return -1
+    _turn_down(state, pop(state.waste, state.waste_size, 0))
+    return DRAW
+
+
+@rule
+def _reserve_is_full(state: State) -> bool:
+    """A slot is empty only when nothing can refill it, so all fill up before the stock does."""
+    return wide(view(state.reserve_size, 1, np.uint32)[0]) == 0x01010101
+
+
+@routine
+def _give_back(state: State, card: Card, source: int) -> bool:
+    """Return `card` to where it is said to have come from, if play could have left it there."""
+    if source < WASTE:
+        top = showing(state, source)
+        # A card that no move could have put in a space was dealt there, and stays to the start.
+        if top != NO_CARD and not fits_on_card(card, top):
+            return False
+        push(state.tableau, state.tableau_size, source, card)
+    elif source == WASTE:
+        if not _reserve_is_full(state):
+            return False
+        push(state.waste, state.waste_size, 0, card)
+    else:
+        slot = source - RESERVE
+        if state.reserve_size[slot] > 0:
+            if not _reserve_is_full(state) or state.stock_size[0] == 96:
+                return False
+            refill = pop(state.reserve, state.reserve_size, slot)
+            if state.rules == PYSOL:
+                push(state.waste, state.waste_size, 0, refill)
+            else:
+                _turn_down(state, refill)
+        push(state.reserve, state.reserve_size, slot, card)
+    return True
+
+
+@rule
+def _unplay_foundation(state: State, foundation: int, source: int) -> int:
+    card = top_of(state.foundations, state.foundations_size, foundation)
+    if card == NO_CARD or not may_go_home(state.rules, source) or not _give_back(state, card, source):
+        return -1
+    pop(state.foundations, state.foundations_size, foundation)
+    state.cards -= 1
+    return source * TARGETS + PILES
+
+
+@rule
+def _unplay_tableau(state: State, pile: int, source: int) -> int:
+    card, under = showing(state, pile), beneath(state, pile)
+    if card == NO_CARD or source == pile or not fits_on_tableau(state.rules, card, source, under):
+        return -1
+    # With the foundations nearly bare, nothing could fill the space again.
+    if (under == NO_CARD and state.cards < 12) or not _give_back(state, card, source):
+        return -1
+    pop(state.tableau, state.tableau_size, pile)
+    return source * TARGETS + pile

@@ -1,0 +1,43 @@
+"""What a search may assume about Shady Lanes. Nothing here decides what is legal."""
+
+import numpy as np
+
+from solitaire_env.games.protocol import State, offer
+from solitaire_env.games.shady_lanes.rules import DRAW, PILES, TARGETS, WASTE
+from solitaire_env.jit import Array, copy_bytes, rule, view, wide
+
+MAX_NODES = 8_000_000
+KEY_WORDS = 28
+
+
+@rule
+def write_key(state: State, key: Array) -> None:
+    """Within one search the stock's size gives its cards, and only a foundation's height matters."""
+    # The tableau, reserve and waste follow each other in the state.
+    copy_bytes(key, state.tableau, 208)
+    key[26] = view(state.foundations_size, 1, np.uint64)[0]
+    key[27] = state.stock_size[0]
+
+
+@rule
+def prune(state: State, moves: Array, count: int) -> int:
+    """Empty piles are alike: use only the first, and never for the only card of another pile."""
+    first_empty = PILES
+    for pile in range(PILES - 1, -1, -1):
+        if state.tableau_size[pile] == 0:
+            first_empty = pile
+    if first_empty == PILES:
+        return count
+    kept = 0
+    for i in range(count):
+        source, target = divmod(wide(moves[i]), TARGETS)
+        useful = True
+        if moves[i] != DRAW and target < PILES and state.tableau_size[target] == 0:
+            useful = target == first_empty and (source >= WASTE or state.tableau_size[source] > 1)
+        kept = offer(moves, kept, moves[i], useful)
+    return kept
+
+
+@rule
+def priority(state: State) -> int:
+    return 8 * (104 - wide(state.cards)) + 8 * wide(state.waste_size[0])

@@ -1,0 +1,189 @@
+"""The rules of Shady Lanes. The rule sheet is seeds/shady-lanes.md."""
+
+from solitaire_env.cards import ACE, CODES, KING, NAMES, NO_CARD, Card, is_red, rank, suit
+from solitaire_env.games.protocol import Piles, State, Zone, offer, pop, push, state_dtype, top_of
+from solitaire_env.jit import Array, routine, rule, wide
+
+NAME = "Shady Lanes"
+DECKS = 2
+RULE_SETS = ("standard", "pysol")
+STANDARD, PYSOL = range(2)
+FOUNDATION_SUITS = "CCSSHHDD"
+TURN = "draw"
+
+PILES = 4
+WASTE, RESERVE = 4, 5
+SOURCE_COUNT = 9
+TARGETS = PILES + 1
+DRAW = SOURCE_COUNT * TARGETS
+
+ZONES = (
+    Zone("tableau", PILES, tallest=13, room=25),
+    Zone("reserve", 4, tallest=1, room=1),
+    Zone("waste", 1, tallest=96, room=104),
+    Zone("foundations", 8, tallest=13, room=13),
+    Zone("stock", 1, tallest=96, room=96),
+)
+# unseen[card] counts its copies in the stock.
+STATE = state_dtype(ZONES, unseen=CODES)
+
+
+@rule
+def fits_on_card(card: Card, top: Card) -> bool:
+    return (is_red(card) != is_red(top)) & (rank(card) + 1 == rank(top))
+
+
+@rule
+def fills_space(rules: int, card: Card, source: int) -> bool:
+    return source >= RESERVE if rules == PYSOL else rank(card) == KING
+
+
+@rule
+def fits_on_tableau(rules: int, card: Card, source: int, top: Card) -> bool:
+    return fits_on_card(card, top) | ((top == NO_CARD) & fills_space(rules, card, source))
+
+
+@rule
+def may_go_home(rules: int, source: int) -> bool:
+    return (source < RESERVE) | (rules == PYSOL)
+
+
+@rule
+def foundations_for(rules: int, card: Card) -> tuple[int, int]:
+    """The range of foundations that could ever take the card: those of its colour, or of its suit."""
+    if (rules == PYSOL) & (rank(card) != ACE):
+        return 4 * is_red(card), 4 * is_red(card) + 4
+    return 2 * suit(card), 2 * suit(card) + 2
+
+
+@rule
+def foundation_taking(state: State, card: Card) -> int:
+    """The first foundation that accepts the card, or -1."""
+    first, last = foundations_for(state.rules, card)
+    found = -1
+    for each in (last - 1, last - 2, first + 1, first):
+        found = each if state.foundations_size[each] + 1 == rank(card) else found
+    return found
+
+
+def builds_on_foundation(rules: int, card: Card, top: Card) -> bool:
+    return foundations_for(rules, card)[0] <= 2 * suit(top) < foundations_for(rules, card)[1] and (
+        rank(card) == rank(top) + 1
+    )
+
+
+@rule
+def showing(state: State, source: int) -> Card:
+    if source < WASTE:
+        return top_of(state.tableau, state.tableau_size, source)
+    if source == WASTE:
+        return top_of(state.waste, state.waste_size, 0)
+    return wide(state.reserve[source - RESERVE, 0])
+
+
+@rule
+def beneath(state: State, pile: int) -> Card:
+    """The card under the top of a tableau pile."""
+    size = wide(state.tableau_size[pile])
+    return wide(state.tableau[pile, max(size - 2, 0)]) * (size > 1)
+
+
+@rule
+def turn_up(state: State) -> Card:
+    card = pop(state.stock, state.stock_size, 0)
+    state.unseen[card] -= 1
+    return card
+
+
+@rule
+def deal(state: State, deck: Array) -> None:
+    for i in range(96):
+        state.stock[0, i] = deck[i]
+        state.unseen[deck[i]] += 1
+    state.stock_size[0] = 96
+    for i in range(4):
+        push(state.reserve, state.reserve_size, i, deck[103 - i])
+        push(state.tableau, state.tableau_size, i, deck[99 - i])
+    if state.rules == PYSOL:
+        push(state.waste, state.waste_size, 0, turn_up(state))
+
+
+@rule
+def list_moves(state: State, moves: Array) -> int:
+    rules = wide(state.rules)
+    tops = (showing(state, 0), showing(state, 1), showing(state, 2), showing(state, 3))
+    count = 0
+    for source in range(SOURCE_COUNT):
+        card = showing(state, source)
+        present = card != NO_CARD
+        for target in range(PILES):
+            fits = present & fits_on_tableau(rules, card, source, tops[target])
+            count = offer(moves, count, source * TARGETS + target, fits)
+        if may_go_home(rules, source):
+            count = offer(moves, count, source * TARGETS + PILES, foundation_taking(state, card) >= 0)
+
+    if state.when_stuck and not is_stuck(state, moves, count):
+        return count
+    return offer(moves, count, DRAW, state.stock_size[0] > 0)
+
+
+@routine
+def is_stuck(state: State, moves: Array, count: int) -> bool:
+    """Whether every card move stays in the tableau and could be taken back at once."""
+    for i in range(count):
+        source, target = divmod(wide(moves[i]), TARGETS)
+        if source >= WASTE or target == PILES:
+            return False
+        if not fits_on_tableau(state.rules, showing(state, source), target, beneath(state, source)):
+            return False
+    return True
+
+
+@rule
+def apply(state: State, action: int) -> None:
+    if action == DRAW:
+        push(state.waste, state.waste_size, 0, turn_up(state))
+        return
+    source, target = divmod(action, TARGETS)
+    if source < WASTE:
+        card = pop(state.tableau, state.tableau_size, source)
+    elif source == WASTE:
+        card = pop(state.waste, state.waste_size, 0)
+    else:
+        card = pop(state.reserve, state.reserve_size, source - RESERVE)
+        refill(state, source - RESERVE)
+
+    if target < PILES:
+        push(state.tableau, state.tableau_size, target, card)
+    else:
+        push(state.foundations, state.foundations_size, foundation_taking(state, card), card)
+        state.cards += 1
+
+
+@rule
+def refill(state: State, slot: int) -> None:
+    if state.rules == PYSOL and state.waste_size[0] > 0:
+        push(state.reserve, state.reserve_size, slot, pop(state.waste, state.waste_size, 0))
+    elif state.stock_size[0] > 0:
+        push(state.reserve, state.reserve_size, slot, turn_up(state))
+
+
+def write_piles(state: State, piles: Piles) -> None:
+    for key, zone in piles.items():
+        for index, pile in enumerate(zone):
+            for card in pile:
+                push(state[key], state[f"{key}_size"], index, card)
+    for card in piles["stock"][0]:
+        state.unseen[card] += 1
+
+
+def why_illegal(state: State, card: Card, move: str, top: Card) -> str:
+    if move.endswith("f"):
+        if move.startswith("r") and not may_go_home(state.rules, RESERVE):
+            return "under the standard rules a reserve card can only go to the tableau"
+        return f"no foundation takes {NAMES[card]} yet"
+    if top != NO_CARD:
+        return f"{NAMES[card]} does not go on {NAMES[top]}: build down in alternating colours"
+    if state.rules == PYSOL:
+        return "under the pysol rules an empty pile takes only a reserve card"
+    return f"under the standard rules an empty pile takes only a king, not {NAMES[card]}"

@@ -1,0 +1,137 @@
+"""The native Gymnasium vector environment."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from solitaire_env.batch import Batch, View
+from solitaire_env.checks import whole_number
+from solitaire_env.contract import METADATA, make_spaces, requested_game
+from solitaire_env.games import STEP_LIMIT
+from solitaire_env.jit import Array
+from solitaire_env.options import EnvOptions
+from solitaire_env.render import Renderer
+
+
+class SolitaireVectorEnv(VectorEnv[Array, Any, Array]):
+    """`num_envs` games, stepped by one compiled call. It takes every option of the single env."""
+
+    metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        game_id: str,
+        num_envs: int = 1,
+        num_threads: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = STEP_LIMIT,
+        **options: Any,
+    ) -> None:
+        self.options = EnvOptions.of(game_id, options)
+        self.render_mode = self.options.render_mode
+        self._renderer = Renderer(self.render_mode)
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self.metadata = METADATA | {"autoreset_mode": self.autoreset_mode}
+        self._batch = Batch(self.options, num_envs, num_threads, max_episode_steps)
+        self.num_envs = self._batch.size
+        self.single_observation_space, self.single_action_space = make_spaces(self.options)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._observation_space: Any = None
+
+    @property
+    def observation_space(self) -> Any:
+        # Its bounds are larger than the games themselves, so it is made only when asked for.
+        if self._observation_space is None:
+            self._observation_space = batch_space(self.single_observation_space, self.num_envs)
+        return self._observation_space
+
+    @observation_space.setter
+    def observation_space(self, space: Any) -> None:
+        self._observation_space = space
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """Game `i` gets `seed + i`. The options `deal` and `position` hold for all games in `reset_mask`."""
+        chosen = None
+        if isinstance(options, Mapping) and "reset_mask" in options:
+            options = dict(options)
+            chosen = np.asarray(options.pop("reset_mask"))
+            if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,):
+                raise ValueError(f"reset_mask must be a bool array of shape ({self.num_envs},)")
+        game = requested_game(self.options.variant, options)
+        seeds: Sequence[int | None] | None = None
+        if isinstance(seed, list | tuple):
+            if len(seed) != self.num_envs:
+                raise ValueError(f"a list of seeds needs one for each of {self.num_envs} games, not {len(seed)}")
+            seeds = [None if each is None else whole_number("seed", each, 0) for each in seed]
+        elif seed is not None:
+            first = whole_number("seed", seed, 0)
+            super().reset(seed=first)
+            seeds = range(first, first + self.num_envs)
+        view = self._batch.reset(seeds, [game] * self.num_envs if game else None, chosen)
+        self._show()
+        return view.observations, _info(view, np.ones(self.num_envs, np.bool_) if chosen is None else chosen)
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
+        if self.autoreset_mode is AutoresetMode.DISABLED and self._batch.over.any():
+            raise ResetNeeded(f"game {self._batch.over.argmax()} is over: reset it with the option reset_mask")
+        view, rewards, terminated, truncated = self._batch.step(actions, same_step)
+        info = _info(view, np.ones(self.num_envs, np.bool_))
+        if same_step and (ended := terminated | truncated).any():
+            info |= self._final_info(ended)
+        self._show()
+        return view.observations, rewards, terminated, truncated, info
+
+    def _final_info(self, ended: Array) -> dict[str, Any]:
+        indices = np.flatnonzero(ended)
+        last = self._batch.last_view(indices)
+        observations = np.full(self.num_envs, None, object)
+        observations[indices] = np.fromiter(last.observations, object, len(indices))
+        spread = [np.zeros((self.num_envs, *rows.shape[1:]), rows.dtype) for rows in last[1:]]
+        for whole, rows in zip(spread, last[1:], strict=True):
+            whole[indices] = rows
+        info = _info(View(observations, *spread), ended)
+        return {"final_obs": observations, "_final_obs": ended, "final_info": info, "_final_info": ended.copy()}
+
+    def action_masks(self) -> Array:
+        """The masks as bool, one row a game."""
+        return self._batch.action_masks()
+
+    def _show(self) -> None:
+        if self.render_mode == "human":
+            self._renderer.render(self._batch.game(0))
+
+    def render(self) -> Any:
+        """A picture of every game. The `human` window shows the first."""
+        if self.render_mode in (None, "human"):
+            return self._renderer.render(self._batch.game(0))
+        return tuple(self._renderer.render(self._batch.game(index)) for index in range(self.num_envs))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._renderer.close()
+
+
+def _info(view: View, present: Array) -> dict[str, Any]:
+    return {
+        "action_mask": view.masks,
+        "_action_mask": present.copy(),
+        "cards": view.cards,
+        "_cards": present.copy(),
+        "illegal": view.illegal,
+        "_illegal": present.copy(),
+        "is_success": view.success,
+        "_is_success": present.copy(),
+    }
+
+
+def _autoreset_mode(mode: Any) -> AutoresetMode:
+    for known in AutoresetMode:
+        if mode is known or (isinstance(mode, str) and mode.lower().replace("_", "").replace("-", "") == known.value.lower()):
+            return known
+    raise ValueError(f"autoreset_mode must be one of {', '.join(repr(m.value) for m in AutoresetMode)}, not {mode!r}")
