@@ -1,7 +1,8 @@
 """Reading files as people save them, and writing them whole or not at all."""
 
-import codecs
+import io
 import json
+import math
 import os
 import re
 import reprlib
@@ -60,37 +61,34 @@ def write_text(path: PathLike, text: str) -> None:
         temporary.write_text(text, encoding="utf-8", newline="")
 
 
-def read_text(path: PathLike, limit: int = MAX_BYTES) -> str:
-    """The text of a file in UTF-8, UTF-16, UTF-32 or Windows-1252, with `\\n` for every line end."""
+def read_lines(path: PathLike, limit: float = math.inf, longest: int = MAX_BYTES) -> Iterator[str]:
+    """The lines of a file in UTF-8, UTF-16 or UTF-32, with `\\n` for every line end.
+
+    `limit` bounds the file's bytes, and `longest` a line's characters.
+    """
     name = os.fspath(path)
+    too_large = ValueError(f"{name} is too large: the limit is {limit / 1e6:,g} MB")
     try:
         with open(path, "rb") as file:
-            too_large = os.fstat(file.fileno()).st_size > limit
-            data = b"" if too_large else b"".join(_blocks(file, limit + 1))
+            if os.fstat(file.fileno()).st_size > limit:
+                raise too_large
+            # A stray byte, as from Windows-1252, matters only if it is in a name that is then refused.
+            text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="replace")
+            while line := text.readline(longest + 1):
+                limit -= len(line)
+                if limit < 0:
+                    raise too_large
+                if "\0" in line or len(line) > longest:
+                    raise ValueError(f"{name} is not a text file, or has a line of over {longest:,} characters")
+                yield line
     except OSError as error:
         raise ValueError(f"cannot read {name}: {error.strerror}") from error
-    if too_large or len(data) > limit:
-        raise ValueError(f"{name} is too large: the limit is {limit / 1e6:,g} MB")
-    encoding = json.detect_encoding(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        if encoding != "utf-8" or b"\0" in data:
-            raise ValueError(f"{name} is not a text file, or is cut off") from None
-        text = codecs.decode(data, "cp1252", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _blocks(file: Any, count: int) -> Iterator[bytes]:
-    while count > 0 and (block := file.read(min(count, 1 << 24))):
-        count -= len(block)
-        yield block
 
 
 def read_json(path: PathLike, limit: int = MAX_BYTES) -> Any:
     """Read JSON, allowing comments, other quotes and a comma after the last item."""
     name = os.fspath(path)
-    text = _LOOSE.sub(_tighten, read_text(path, limit))
+    text = _LOOSE.sub(_tighten, "".join(read_lines(path, limit, limit)))
     if not text.strip():
         raise ValueError(f"{name} is empty")
     depth = 0

@@ -127,7 +127,12 @@ class Game:
     def legal_moves(self) -> list[str]:
         """The legal moves, sorted as strings."""
         names = self.definition.MOVES
-        return sorted(names[action] for action in self._legal().nonzero()[0].tolist())
+        return sorted(names[action] for action in self.legal_actions())
+
+    def legal_actions(self) -> list[int]:
+        """The legal moves, as the environment's actions."""
+        actions: list[int] = self._legal().nonzero()[0].tolist()
+        return actions
 
     def play(self, move: str) -> None:
         """Make a move such as `t1-t5`. An illegal one raises a ValueError that says why."""

@@ -24,6 +24,8 @@ class PileNetwork(nn.Module):
         super().__init__()
         self.rows, self.columns, table = game.FEATURE_SHAPE
         self.piles = game.PILES
+        #: Whether to compute in 16 bits, which halves the time to train where the processor has them.
+        self.bfloat16 = False
         kinds = [move[0] for move in game.MOVES[: -1 : game.PILES + 1]]
         self.sources = len(kinds)
         kinds += [str(row) for row in range(self.sources, self.rows)]
@@ -33,7 +35,7 @@ class PileNetwork(nn.Module):
 
         self.latent_dim_vf = summary = 2 * width
         self.kind = nn.Parameter(torch.zeros(len(member), width))
-        self.encode_pile = nn.Linear(self.columns, width)
+        self.encode_pile = nn.Linear(self.columns, width, bias=False)
         self.encode_table = nn.Linear(table, summary)
         self.gather = nn.ModuleList(nn.Linear(len(member) * width + summary, summary) for _ in range(layers + 1))
         self.spread = nn.ModuleList(nn.Linear(summary, width) for _ in range(layers))
@@ -49,16 +51,22 @@ class PileNetwork(nn.Module):
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The logits of all actions, and the input of the value head."""
-        split = self.rows * self.columns
+        if self.bfloat16:
+            with torch.autocast(features.device.type, torch.bfloat16):
+                logits, summary = self._score(features.bfloat16())
+            return logits.float(), summary.float()
+        return self._score(features)
+
+    def _score(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        split, member = self.rows * self.columns, self.member.to(features.dtype)
         piles = self.encode_pile(features[:, :split].reshape(-1, self.rows, self.columns))
-        piles = torch.relu(piles + self.member.T @ self.kind)
-        table = torch.relu(self.encode_table(features[:, split:]))
-        pool = self.member * self.member.sum(1, keepdim=True) ** -0.75
+        piles = (piles + member.T @ self.kind).relu_()
+        table = self.encode_table(features[:, split:]).relu_()
+        pool = (member * member.sum(1, keepdim=True) ** -0.75).expand(len(piles), -1, -1)
         for index, gather in enumerate(self.gather):
-            pooled = (pool.expand(len(piles), -1, -1) @ piles).flatten(1)
-            table = table + torch.relu(gather(torch.cat([pooled, table], 1)))
+            table = table + gather(torch.cat([(pool @ piles).flatten(1), table], 1)).relu_()
             if index < len(self.refine):
-                piles = piles + torch.relu(self.refine[index](piles) + self.spread[index](table)[:, None])
+                piles = piles + (self.refine[index](piles) + self.spread[index](table)[:, None]).relu_()
 
         source = self.as_source(piles)[:, : self.sources]
         onto_piles = source[..., :_MATCH] @ self.as_target(piles[:, : self.piles]).transpose(1, 2) / _MATCH**0.5

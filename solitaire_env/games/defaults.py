@@ -3,7 +3,6 @@
 import numpy as np
 
 from solitaire_env.cards import NAMES, Card, rank, suit
-from solitaire_env.deals import below
 from solitaire_env.games.protocol import ONE, Piles, Rules, State
 from solitaire_env.jit import Array, copy_bytes, rule, view, wide
 
@@ -15,6 +14,7 @@ REDEALS = None
 FREECELL_ORDER = False
 MAX_NODES = 1_000_000
 BUILDS_WINNABLE = False
+MOVE_WEIGHTS = 0
 
 _BYTES = game.STATE.itemsize
 _FIELDS = game.STATE.fields or {}
@@ -110,9 +110,6 @@ _TARGETS = game.PILES + 1
 
 
 @rule
-def pick_move(state: State, moves: Array, count: int, generator: Array) -> int:
-    """A foundation move if there is one, else any move."""
-    for i in range(count):
-        if moves[i] % _TARGETS == _TARGETS - 1:
-            return wide(moves[i])
-    return wide(moves[below(generator, count)])
+def score_move(state: State, action: int, weights: Array) -> float:
+    """For rollouts: a foundation move first, then the last action, and no other."""
+    return 1.0 if action % _TARGETS == _TARGETS - 1 else 0.0 if action == game.ACTIONS - 1 else -np.inf

@@ -113,7 +113,8 @@ class Rules(Protocol):
     MAX_NODES: int
     BUILDS_WINNABLE: bool
     build_winnable: Callable[[State, Array, Array], int]
-    pick_move: Callable[[State, Array, int, Array], int]
+    MOVE_WEIGHTS: int
+    score_move: Callable[[State, int, Array], float]
 
     # These are derived.
     ID: str
