@@ -1,0 +1,112 @@
+"""Play in the terminal, with typed moves, undo, hints, save and load.
+
+examples:
+  solitaire play indefatigable --deal 617
+  solitaire play shady-lanes --winnable 7
+  solitaire play saved.json
+"""
+
+import argparse
+import contextlib
+import io
+import os
+import secrets
+import sys
+
+from solitaire_agents.cli import arguments
+from solitaire_agents.search import SearchAgent
+from solitaire_env import Game, solve
+from solitaire_env.moves import how_to_write
+from solitaire_env.render import draw_text
+
+_COMMANDS = "undo, hint, moves, save FILE, load FILE, restart, help, quit"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_game(parser, optional=True)
+    arguments.add_start(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if (args.deal, args.winnable, args.position) == (None, None, None) and not arguments.is_file(args.game):
+        # A numbered deal can be played again, and shared.
+        args.deal = 1 + secrets.randbelow(10**9)
+    table = Table(arguments.chosen_game(args))
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
+    with contextlib.suppress(ImportError):
+        import readline  # noqa: F401  (it gives input() a history)
+    print(f"{table.picture()}\n\n{table.help()}")
+    while True:
+        try:
+            line = input("> ").strip().lstrip("\ufeff")
+        except EOFError:
+            print()
+            return
+        if line.lower() in ("q", "quit", "exit"):
+            return
+        try:
+            print(table.obey(line))
+        except (ValueError, OSError) as error:
+            print(arguments.Parser.one_line(str(error)))
+
+
+class Table:
+    """A game at the prompt."""
+
+    def __init__(self, game: Game) -> None:
+        self.game = game
+        self._adviser = SearchAgent()
+        #: Files that `save` may replace: those that it wrote, and one that it has just warned about.
+        self._own: set[str] = set()
+
+    def picture(self) -> str:
+        ending = "\n\nYou won!" * self.game.won + "\n\nNo other card can go home: undo, restart or quit." * self.game.lost
+        return "\n" + draw_text(self.game, arguments.use_colour()) + ending
+
+    def help(self) -> str:
+        return f"To move, {how_to_write(self.game.definition)}.\nOr: {_COMMANDS}."
+
+    def obey(self, line: str) -> str:
+        """Carry a typed line out, and return the answer."""
+        word, _, rest = line.partition(" ")
+        path = os.path.expanduser(rest.strip().strip("\"'"))
+        match word.lower():
+            case "":
+                pass
+            case "help" | "?":
+                return self.help()
+            case "moves" | "m":
+                return " ".join(self.game.legal_moves()) or "There is no legal move."
+            case "hint" | "h":
+                return self._hint()
+            case "save" | "load" if not path:
+                raise ValueError(f"name a file, as in: {word.lower()} game.json")
+            case "save":
+                return self._save(path)
+            case "load":
+                self.game = Game.load(path)
+            case "undo" | "u":
+                self.game.undo()
+            case "restart":
+                self.game = self.game.rewound()
+            case _:
+                turn = self.game.definition.TURN
+                self.game.play(turn if line.lower() == turn[0] else line)
+        return self.picture()
+
+    def _save(self, path: str) -> str:
+        known = path in self._own
+        self._own.add(path)
+        if os.path.isfile(path) and not known:
+            return f"{path} exists: save again to replace it."
+        self.game.save(path)
+        return f"Saved to {path}."
+
+    def _hint(self) -> str:
+        """A hint never uses the order of the stock."""
+        move = self._adviser.act(self.game)
+        if self.game.definition.HAS_STOCK:
+            return f"Hint: {move}"
+        verdicts = {"winnable": "the game can be won", "unwinnable": "the game cannot be won from here"}
+        return f"Hint: {move} ({verdicts.get(solve(self.game).status, 'the solver could not decide')})"

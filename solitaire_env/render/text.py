@@ -1,0 +1,56 @@
+"""A game as text."""
+
+from itertools import zip_longest
+
+from solitaire_env.cards import NAMES, Card, is_red, pretty
+from solitaire_env.game import Game
+
+_WASTE_SHOWN = 8
+_CELL = 5
+
+
+def status_line(game: Game) -> str:
+    parts = [f"{game.cards} of {game.definition.CARDS} cards home", f"move {game.move_count}"]
+    if game.last_move:
+        parts[-1] += f": {game.last_move}"
+    return ", ".join(parts + ["won"] * game.won + ["lost"] * game.lost)
+
+
+def title_line(game: Game) -> str:
+    return f"{game.variant}" + (f", deal {game.deal}" if game.deal else "")
+
+
+def redeals_left(game: Game) -> str:
+    count = game.position()["redeals_left"]
+    return "unlimited" if count is None else str(count)
+
+
+def draw_text(game: Game, colour: bool = False) -> str:
+    """Piles run down the page, so the card to play is the lowest. Without `colour` it is plain ASCII."""
+
+    def cell(card: Card | None, blank: str = "") -> str:
+        if card is None:
+            return f"{blank:>3}".ljust(_CELL)
+        if not colour:
+            return f"{NAMES[card]:>3}".ljust(_CELL)
+        return f"\x1b[{31 if is_red(card) else 30};107m{pretty(card):>3} \x1b[0m "
+
+    piles = game.piles()
+    lines = [title_line(game), status_line(game), ""]
+    lines.append("foundations  " + "".join(cell(pile[-1] if pile else None, "--") for pile in piles["foundations"]))
+    if game.definition.REDEALS is not None:
+        lines.append(f"redeals left  {redeals_left(game)}")
+    if "stock" in piles:
+        lines.append(f"stock         {len(piles['stock'][0])} cards")
+    if "waste" in piles:
+        waste = piles["waste"][0]
+        more = f"({len(waste) - _WASTE_SHOWN} more) " * (len(waste) > _WASTE_SHOWN)
+        shown = "".join(map(cell, waste[-_WASTE_SHOWN:])) or cell(None, "--")
+        lines.append(f"waste        {more}{shown}<- w")
+
+    columns = {f"{key[0]}{i}": pile for key in ("tableau", "reserve") for i, pile in enumerate(piles.get(key, []), 1)}
+    gaps = ["    " if name == "r1" else "" for name in columns]
+    lines += ["", "".join(gap + cell(None, name) for gap, name in zip(gaps, columns, strict=True))]
+    for level, row in enumerate(list(zip_longest(*columns.values())) or [[None] * len(columns)]):
+        lines.append("".join(gap + cell(card, "" if level else "--") for gap, card in zip(gaps, row, strict=True)))
+    return "\n".join(line.rstrip() for line in lines)
