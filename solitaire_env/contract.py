@@ -10,8 +10,9 @@ from gymnasium import spaces
 
 from solitaire_env.game import Game
 from solitaire_env.options import RENDER_MODES, EnvOptions, Variant
+from solitaire_env.render.window import FRAMES_PER_SECOND
 
-METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 4}
+METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": FRAMES_PER_SECOND}
 ILLEGAL_BEFORE_WARNING = 100
 NOT_STARTED = "there is no game yet: call reset() first"
 

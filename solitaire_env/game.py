@@ -114,7 +114,7 @@ class Game:
 
     @property
     def lost(self) -> bool:
-        """Whether it is proved that no other card can go home. The proof is tried every 24 idle moves."""
+        """Whether it is proved that no other card can go home. A proof may take 32 moves to be tried."""
         return bool(self._memory[self._engine.offset["lost"]])
 
     def _legal(self) -> Array:

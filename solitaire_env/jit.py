@@ -137,6 +137,13 @@ def _count_bits(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(args[0])
 
 
+def _bit_length(_: Any, bits: Any) -> Any:
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.sub(context.get_constant(types.int64, 64), builder.ctlz(args[0], cgutils.false_bit))
+
+    return types.int64(types.int64), build
+
+
 # The rest works in compiled code only.
 
 #: stack(length, dtype): an uninitialised array that lasts until the function returns. `length` is a literal
@@ -149,3 +156,4 @@ clone: Callable[[Record], Record] = intrinsic(_clone)
 #: copy_bytes(target, source, count): between records or contiguous arrays that don't overlap.
 copy_bytes: Callable[[Any, Any, int], None] = intrinsic(_copy_bytes)
 count_bits: Callable[[int], int] = intrinsic(_count_bits)
+bit_length: Callable[[int], int] = intrinsic(_bit_length)

@@ -15,7 +15,7 @@ class Progress:
         self._done, self._note = done, ""
         self._live = sys.stderr.isatty() or "ipykernel" in sys.modules
         self._began = self._drawn = time.monotonic()
-        self._width = 0
+        self._width, self._shown = 0, -1
 
     def __enter__(self) -> Self:
         if self._live:
@@ -23,7 +23,7 @@ class Progress:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        if error is None:
+        if error is None and (self._live or self._shown != self._done):
             self._draw()
         if self._show and self._live:
             print(file=sys.stderr)
@@ -34,7 +34,7 @@ class Progress:
             self._draw()
 
     def _draw(self) -> None:
-        self._drawn = time.monotonic()
+        self._drawn, self._shown = time.monotonic(), self._done
         if not self._show:
             return
         share, spent = min(self._done / max(self._total, 1), 1), self._drawn - self._began

@@ -19,8 +19,10 @@ MOVE_ROOM = ACTIONS + 1
 _QUADS = (FEATURES + 3) // 4
 _LEGAL_WORDS = (ACTIONS + 7) // 8
 
-#: Moves without a card going home before a proof is tried, and the most positions that it looks at.
-PATIENCE, PROOF_NODES = 24, 2048
+#: Moves without a card going home before a full proof is tried. The quick one is also tried half way.
+PATIENCE = 32
+#: The most positions that a proof looks at.
+PROOF_NODES = 2048
 _PROOF_SLOTS = 2 * PROOF_NODES
 
 EPISODE = np.dtype(
@@ -57,6 +59,11 @@ def apply(state: State, action: int) -> None:
 
 
 @routine
+def _is_hopeless(state: State) -> bool:
+    return game.is_hopeless(state)
+
+
+@routine
 def proves_lost(state: State, proof: Array) -> bool:
     """Whether a walk over every position in reach ends, within its budget, with no card going home."""
     slots, moves = stack(_PROOF_SLOTS, np.uint16), stack(MOVE_ROOM, np.uint8)
@@ -70,7 +77,8 @@ def proves_lost(state: State, proof: Array) -> bool:
                 return False
             copy_bytes(proof[count].state, proof[done].state, STATE_BYTES)
             apply(proof[count].state, wide(moves[i]))
-            count = _remember(proof, slots, count)
+            if not _is_hopeless(proof[count].state):
+                count = _remember(proof, slots, count)
         done += 1
     return True
 
@@ -99,10 +107,11 @@ def _judge(episode: Record, proof: Array) -> None:
     episode.choices = count
     if count == 0:
         episode.lost = state.cards < CARDS
-    if episode.patience == 0:
-        episode.patience = PATIENCE
+    if episode.patience % (PATIENCE // 2) == 0 and episode.patience < PATIENCE:
         if not episode.lost and state.cards < CARDS and game.may_be_lost(state):
-            episode.lost = proves_lost(state, proof)
+            episode.lost = _is_hopeless(state) or (episode.patience == 0 and proves_lost(state, proof))
+        if episode.patience == 0:
+            episode.patience = PATIENCE
 
 
 @rule

@@ -38,6 +38,11 @@ else:
         return True
 
 
+@rule
+def is_hopeless(state: State) -> bool:
+    return False
+
+
 def builds_on_foundation(rules: int, card: Card, top: Card) -> bool:
     return suit(card) == suit(top) and rank(card) == rank(top) + 1
 

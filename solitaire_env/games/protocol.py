@@ -66,7 +66,7 @@ def pop(piles: Array, sizes: Array, pile: int) -> Card:
 @rule
 def offer(moves: Array, count: int, action: int, legal: bool) -> int:
     """Append `action` if it is legal. There is no branch, as the processor could not predict it."""
-    moves[count] = action
+    moves[np.uint64(count)] = action
     return count + legal
 
 
@@ -96,6 +96,7 @@ class Rules(Protocol):
     REDEALS: int | None
     FREECELL_ORDER: bool
     may_be_lost: Callable[[State], bool]
+    is_hopeless: Callable[[State], bool]
     builds_on_foundation: Callable[[int, Card, Card], bool]
     read_piles: Callable[[State], Piles]
     write_piles: Callable[[State, Piles], None]

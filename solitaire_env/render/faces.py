@@ -74,7 +74,7 @@ def face(card: Card) -> Image.Image:
     image, draw = _blank(_PAPER, _EDGE)
     ink, letter = _RED if is_red(card) else _BLACK, pretty(card)[:-1]
     draw.text((5 * FINE, 18.5 * FINE), letter, ink, font(20 * FINE), "ls", stroke_width=2)
-    _draw_suit(draw, suit(card), WIDTH - 13, 11.5, 7.5, ink)
+    _draw_suit(draw, suit(card), 37 if letter == "10" else 30, 11.5, 7.5, ink)
     if rank(card) in _PIPS:
         for dx, dy in _PIPS[rank(card)]:
             _draw_suit(draw, suit(card), WIDTH / 2 + 15 * dx, 55 + 22 * dy, 6.2, ink)

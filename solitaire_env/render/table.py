@@ -18,7 +18,7 @@ Point = tuple[int, int]
 _FELT, _BAR, _TEXT, _FAINT, _MARK, _ARROW = "#1e6e43", "#12432a", "#f2f7f0", "#b5dcc4", "#ffc933", "#1f6fff"
 _MARGIN, _COLUMN, _FAN = 16, WIDTH + 10, 23
 _UPPER, _LOWER = 60, 60 + HEIGHT + 32
-_WASTE_SHOWN, _WASTE_FAN = 3, 26
+_WASTE_SHOWN, _WASTE_FAN = 2, 48
 
 
 class Layout:
@@ -136,9 +136,10 @@ def _draw_arrows(image: Image.Image, layout: Layout, game: Game, probabilities: 
             raise ValueError(f"the probability of {move} must be from 0 to 1, not {share}")
         if share < 0.01:
             continue
-        start, end = (complex(x + WIDTH / 2, y + HEIGHT * 0.65) for x, y in _ends(layout, game, move))
-        # The bend keeps a move apart from its reverse.
-        bend = (start + end) / 2 + 0.2j * (end - start)
+        start, end = (complex(x + WIDTH / 2, y + HEIGHT * 0.75) for x, y in _ends(layout, game, move))
+        # Arrows sag to clear the cards, and more one way than the other to keep a move from its reverse.
+        across = (end - start).real
+        bend = (start + end) / 2 + 1j * min(70 + abs(across) * (0.25 if across > 0 else 0.45), 260)
         path = [(1 - t) ** 2 * start + 2 * t * (1 - t) * bend + t**2 * end for t in (i / 40 for i in range(41))]
         if start != end:
             width, ahead = 2 + 7 * share, (end - bend) / abs(end - bend)
@@ -148,7 +149,7 @@ def _draw_arrows(image: Image.Image, layout: Layout, game: Game, probabilities: 
             draw.line(shaft, "white", round(fine * (width + 2)), "curve")
             draw.polygon([(fine * p.real, fine * p.imag) for p in (end, neck + wing, neck - wing)], _ARROW, "white", fine)
             draw.line(shaft, _ARROW, round(fine * width), "curve")
-        badges.append((path[16] * fine, f"{move} {share:.0%}"))
+        badges.append((path[20] * fine, f"{move} {share:.0%}"))
     taken: list[complex] = []
     for centre, text in reversed(badges):
         half = font(14 * fine).getlength(text) / 2 + 5 * fine

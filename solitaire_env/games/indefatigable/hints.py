@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from solitaire_env.cards import CODES
+from solitaire_env.cards import CODES, NO_CARD
 from solitaire_env.games.indefatigable.rules import PILES, TARGETS
 from solitaire_env.games.protocol import State, offer
-from solitaire_env.jit import Array, copy_bytes, rule, view, wide
+from solitaire_env.jit import Array, copy_bytes, rule, stack, view, wide
 
 MAX_NODES = 2_000_000
 KEY_WORDS = 9
@@ -22,6 +22,34 @@ def write_key(state: State, key: Array) -> None:
     # A redeal reads the piles in order, so order matters while one remains.
     if state.redeals > 0:
         copy_bytes(out[56:], state.top[1:], PILES)
+
+
+@rule
+def is_hopeless(state: State) -> bool:
+    """A quick proof that no card can go home, which fails on some lost games.
+
+    It supposes that a card, once uncovered, stays so, and lifts every card that then has a neighbour to go
+    to. Real play uncovers no more than that, unless a pile empties.
+    """
+    if state.redeals > 0:
+        return False
+    tops = stack(PILES, np.uint8)
+    copy_bytes(tops, state.top[1:], PILES)
+    uncovered, before, way_out = 0, 0, 1 << NO_CARD
+    for each in range(4):
+        way_out |= 2 << state.foundation[each]
+    for pile in range(PILES):
+        uncovered |= 1 << tops[pile]
+    while uncovered != before:
+        if uncovered & way_out:
+            return False
+        before = uncovered
+        for pile in range(PILES):
+            card = tops[pile]
+            beneath = state.under[card]
+            tops[pile] = beneath if (before << 1 | before >> 1) >> card & 1 else card
+            uncovered |= 1 << tops[pile]
+    return True
 
 
 @rule

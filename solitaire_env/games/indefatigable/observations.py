@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from solitaire_env.cards import CODES, NO_CARD, suit
+from solitaire_env.cards import CODES, NO_CARD, rank
 from solitaire_env.games.indefatigable.rules import PILES, are_neighbours
 from solitaire_env.games.protocol import ONE, UNLIMITED, State, four
 from solitaire_env.jit import Array, copy_bytes, rule, stack, wide
@@ -10,9 +10,14 @@ from solitaire_env.jit import Array, copy_bytes, rule, stack, wide
 CARDS_HIGH = np.array([PILES] * 52 + [26] * 52 + [UNLIMITED], np.uint8)
 FEATURE_SHAPE = (PILES, 28, 8)
 
-# By the number of cards that cover a card, and by the number that must go home before it.
-_NEAR = np.array([240, 150, 100, 70, 50, 40] + [30] * 26, np.uint8)
-_SOON = np.array([240, 190, 155, 130, 110, 95, 80, 68, 56, 46, 38, 30], np.uint8)
+_ROOM = 72
+# By the number of cards that cover a card, and then by its pile's size and its level; level 0 is at home.
+_COVERED = [240, 150, 100, 70, 50, 40] + [30] * 26
+_NEAR = np.array([[_COVERED[size - level] * (level > 0) for level in range(32)] for size in range(27)], np.uint8)
+# By the number of cards that must go home first.
+_SOON = np.array([240, 190, 155, 130, 110, 95, 80, 68, 56, 46, 38, 30, 0, 0, 0, 0], np.uint8)
+# The lower cards of a card's suit, as bits.
+_LOWER = np.array([0, *((1 << card) - (1 << (card - int(rank(card)) + 1)) for card in range(1, 53))], np.int64)
 
 
 @rule
@@ -24,22 +29,23 @@ def write_cards(state: State, out: Array) -> None:
 
 @rule
 def write_features(state: State, out: Array) -> None:
-    near = stack(CODES, np.uint8)
+    near, soon = stack(_ROOM, np.uint8), stack(_ROOM, np.uint8)
     for card in range(CODES):
-        near[card] = _NEAR[(wide(state.size[state.pile[card]]) - state.level[card]) & 31] * (state.pile[card] > 0)
-
-    described = stack(CODES, np.uint32)
-    described[NO_CARD] = 0
+        near[card] = _NEAR[state.size[state.pile[card]], state.level[card]]
     for each in range(4):
-        wanted = wide(state.foundation[each]) + 1
-        for card in range(wanted, 13 * each + 14):
-            pile = state.pile[card]
-            described[card] = four(
-                _SOON[card - wanted],
-                near[card - 1] * (state.pile[card - 1] != pile),
-                near[card + 1] * (state.pile[card + 1] != pile),
-                ONE * are_neighbours(card, state.under[card]),
-            )
+        copy_bytes(soon[state.foundation[each] + 1 :], _SOON, 16)
+
+    # Plain loops over bytes, which the compiler turns into a few vector instructions.
+    described = stack(_ROOM, np.uint32)
+    for card in range(2, 53):
+        pile, under = state.pile[card], state.under[card]
+        described[card] = four(
+            soon[card],
+            near[card - 1] * (state.pile[card - 1] != pile),
+            near[card + 1] * (state.pile[card + 1] != pile),
+            ONE * ((under == np.uint8(card - 1)) | (under == np.uint8(card + 1))),
+        )
+    described[NO_CARD] = 0
 
     empty = 0
     for pile in range(1, PILES + 1):
@@ -51,8 +57,9 @@ def write_features(state: State, out: Array) -> None:
         second = wide(state.under[first])
         third = wide(state.under[second])
         size, buried = wide(state.size[pile]), wide(state.level[first])
-        blocks = blocking(foot, first) | blocking(foot, second) | blocking(foot, third)
-        blocks_below = blocking(first, second) | blocking(first, third) | blocking(second, third)
+        # A card blocks when it must move aside before a lower card of its suit can go home.
+        blocks = _LOWER[foot] & (1 << first | 1 << second | 1 << third) != 0
+        blocks_below = (_LOWER[first] & (1 << second | 1 << third)) | (_LOWER[second] & 1 << third) != 0
         row = (pile - 1) * 7
         out[row] = described[top]
         out[row + 1] = described[foot]
@@ -66,9 +73,3 @@ def write_features(state: State, out: Array) -> None:
     redeals = wide(state.redeals)
     out[PILES * 7] = four(ONE * (redeals > 0), ONE * (redeals > 1), min(redeals, 10) * 24, (state.cards - 4) * 5)
     out[PILES * 7 + 1] = four(ONE * (empty > 0), ONE * (empty > 1), ONE * (empty > 2), empty * 20)
-
-
-@rule
-def blocking(card: int, beneath: int) -> bool:
-    """Whether `card` must move aside before a lower card of its suit can go home."""
-    return (beneath != NO_CARD) & (beneath < card) & (suit(beneath) == suit(card))

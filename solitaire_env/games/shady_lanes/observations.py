@@ -11,13 +11,12 @@ from solitaire_env.games.shady_lanes.rules import (
     PYSOL,
     RESERVE,
     SOURCE_COUNT,
+    TABLEAU_TAKES,
     WASTE,
     beneath,
-    fits_on_card,
-    foundations_for,
     showing,
 )
-from solitaire_env.jit import Array, copy_bytes, count_bits, rule, stack, wide
+from solitaire_env.jit import Array, bit_length, copy_bytes, count_bits, rule, stack, wide
 
 CARDS_HIGH = np.array([52] * 312 + [96], np.uint8)
 _ROWS = SOURCE_COUNT + 3
@@ -40,6 +39,10 @@ _BEFORE = _table(lambda suit, rank: card_of(suit, rank - 1) * (rank > ACE))
 _AFTER = _table(lambda suit, rank: card_of(suit, rank + 1) * (rank < KING))
 _CHILD = _table(lambda suit, rank: card_of(suit ^ 2, rank - 1) * (rank > ACE))
 _PARENT = _table(lambda suit, rank: card_of(suit ^ 2, rank + 1) * (rank < KING))
+# The foundations that can take a card: 0 to 3 for an ace of each suit, and 4 to 7 for the other cards.
+_GROUP = _table(lambda suit, rank: suit + 4 * (rank > ACE))
+_WANTS = np.array([sum(1 << 4 * each for each in range(height + 1, 14)) for height in range(14)])
+_GAP = np.array([four(ONE * (gap == 0), int(soon), 0, 0) for gap, soon in enumerate(_SOON)], np.uint32)
 _FACE = np.array(
     [0, *(four(ONE, rank(c) * 18, ONE * (rank(c) == ACE), ONE * (rank(c) == KING)) for c in range(1, 53))],
     np.uint32,
@@ -81,24 +84,30 @@ def locate_cards(state: State, by_colour: Array, by_foundation: Array) -> None:
 
 
 @rule
-def gap_below(state: State, card: Card) -> tuple[int, int]:
-    """How many cards must go home before this one, at least, and how many foundations still want it."""
-    first, last = foundations_for(state.rules, card)
-    gap, wanted = 13, 0
-    for each in (first, first + 1, last - 2, last - 1):
-        missing = rank(card) - 1 - state.foundations_size[each]
-        gap = min(gap, missing if missing >= 0 else 13)
-        wanted += missing >= 0
-    return gap, wanted
+def survey_foundations(state: State, heights: Array, wants: Array) -> None:
+    """For each of the `_GROUP`s: its foundations' heights as bits, and how many want each rank, 4 bits a rank."""
+    for each in range(4):
+        first, second = state.foundations_size[2 * each], state.foundations_size[2 * each + 1]
+        heights[each], wants[each] = 1 << first | 1 << second, _WANTS[first] + _WANTS[second]
+    twin = wide(state.rules == PYSOL)
+    for each in range(4):
+        heights[4 + each], wants[4 + each] = heights[each] | heights[each ^ twin], wants[each] + wants[each ^ twin]
+    for each in range(4):
+        wants[each] *= 2
 
 
 @rule
-def prospects(state: State, card: Card, tops: tuple[Card, Card, Card, Card]) -> int:
-    gap, wanted = gap_below(state, card)
-    places = 0
-    for top in tops:
-        places += fits_on_card(card, top)
-    return four(ONE * (gap == 0), _SOON[gap], wanted * _COPY, min(places, 2) * 120) * (card != NO_CARD)
+def gap_below(heights: Array, card: Card) -> int:
+    """How many cards must go home before this one, at least; 13 if no foundation wants it."""
+    lower = heights[_GROUP[card]] & ((1 << rank(card)) - 1)
+    return rank(card) - bit_length(lower) if lower else 13
+
+
+@rule
+def prospects(heights: Array, wants: Array, places: tuple[int, int], card: Card) -> int:
+    wanted = wants[_GROUP[card]] >> 4 * rank(card) & 15
+    room = (places[0] >> card & 1) + (places[1] >> card & 1)
+    return wide(_GAP[gap_below(heights, card)]) | four(0, 0, wanted * _COPY, room * 120)
 
 
 @rule
@@ -109,30 +118,37 @@ def write_features(state: State, out: Array) -> None:
     for card in range(1, 53):
         gone |= wide((by_foundation[card] & 255) == 0) << card
     tops = (showing(state, 0), showing(state, 1), showing(state, 2), showing(state, 3))
+    heights, wants = stack(8, np.int64), stack(8, np.int64)
+    survey_foundations(state, heights, wants)
+    once = twice = 0
+    for pile in range(PILES):
+        takes = TABLEAU_TAKES[0, 0, tops[pile]] * (tops[pile] != NO_CARD)
+        once, twice = once | takes, twice | (once & takes)
+    places = once, twice
 
+    # Each row's card, and the card that moving it would bring into play.
+    cards, uncovered = stack(_ROWS, np.uint8), stack(_ROWS, np.uint8)
+    for i in range(PILES):
+        cards[i], uncovered[i] = tops[i], beneath(state, i)
+        cards[RESERVE + i], uncovered[RESERVE + i] = state.reserve[i, 0], buried(state, 0) * (state.rules == PYSOL)
+        row = WASTE if i == 0 else SOURCE_COUNT + i - 1
+        cards[row], uncovered[row] = buried(state, i), buried(state, i + 1)
     for row in range(_ROWS):
-        if row < WASTE:
-            card, uncovered = tops[row], beneath(state, row)
-            size, bottom = min(wide(state.tableau_size[row]), 12) * 20, wide(state.tableau[row, 0])
-        elif RESERVE <= row < SOURCE_COUNT:
-            card, uncovered = showing(state, row), buried(state, 0) * (state.rules == PYSOL)
-            size, bottom = 0, NO_CARD
-        else:
-            depth = max(row - SOURCE_COUNT + 1, 0)
-            card, uncovered = buried(state, depth), buried(state, depth + 1)
-            size, bottom = 0, NO_CARD
-        gap = gap_below(state, card)[0] % 13
-        stranded = count_bits((gone >> (card - gap)) & ((1 << gap) - 1))
-        at = row * 9
+        card, at = wide(cards[row]), row * 9
+        gap = gap_below(heights, card)
+        stranded = count_bits((gone >> (card - gap)) & ((1 << gap) - 1)) if gap < 13 else 0
         out[at] = _FACE[card]
-        out[at + 1] = prospects(state, card, tops)
-        out[at + 2] = prospects(state, uncovered, tops)
+        out[at + 1] = prospects(heights, wants, places, card)
+        out[at + 2] = prospects(heights, wants, places, wide(uncovered[row]))
         out[at + 3] = by_foundation[card]
         out[at + 4] = by_foundation[_BEFORE[card]]
         out[at + 5] = by_foundation[_AFTER[card]]
         out[at + 6] = by_colour[_CHILD[card]]
         out[at + 7] = by_colour[_PARENT[card]]
-        out[at + 8] = four(size, rank(bottom) * 18, _SOON[gap_below(state, bottom)[0]], min(stranded, 3) * 80)
+        out[at + 8] = four(0, 0, 0, min(stranded, 3) * 80)
+    for pile in range(PILES):
+        size, bottom = min(wide(state.tableau_size[pile]), 12), wide(state.tableau[pile, 0])
+        out[pile * 9 + 8] |= four(size * 20, rank(bottom) * 18, _SOON[gap_below(heights, bottom)], 0)
 
     at = _ROWS * 9
     empty = (tops[0] == NO_CARD) + (tops[1] == NO_CARD) + (tops[2] == NO_CARD) + (tops[3] == NO_CARD)
@@ -142,11 +158,11 @@ def write_features(state: State, out: Array) -> None:
     aces = (by_colour[ACE] & 255) + (by_colour[26 + ACE] & 255)
     out[at + 1] = four(ONE * (stock == 0), min(waste, 8) * 30, kings // 2, aces // 2)
     for red in range(2):
-        heights, in_stock, in_waste = 0, 0, 0
+        built, in_stock, in_waste = 0, 0, 0
         for i in range(4):
             height = wide(state.foundations_size[4 * red + i])
             wanted = wide(by_foundation[card_of(2 * red + i // 2, height + 1) * (height < KING)])
-            heights |= height * 18 << 8 * i
+            built |= height * 18 << 8 * i
             in_stock |= (wanted & 255) << 8 * i
             in_waste |= (wanted >> 8 & 255) << 8 * i
-        out[at + 2 + red], out[at + 4 + red], out[at + 6 + red] = heights, in_stock, in_waste
+        out[at + 2 + red], out[at + 4 + red], out[at + 6 + red] = built, in_stock, in_waste

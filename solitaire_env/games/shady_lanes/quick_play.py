@@ -4,7 +4,7 @@ import numpy as np
 
 from solitaire_env.cards import ACE, KING, NO_CARD, Card, card_of, rank, suit
 from solitaire_env.games.protocol import State
-from solitaire_env.games.shady_lanes.observations import buried, gap_below
+from solitaire_env.games.shady_lanes.observations import buried, gap_below, survey_foundations
 from solitaire_env.games.shady_lanes.rules import (
     DRAW,
     PILES,
@@ -17,7 +17,7 @@ from solitaire_env.games.shady_lanes.rules import (
     fits_on_tableau,
     showing,
 )
-from solitaire_env.jit import Array, rule, wide
+from solitaire_env.jit import Array, rule, stack, wide
 
 _TERMS = 18
 #: One set of terms for each kind of source (tableau, waste, reserve) and of target (card, space, foundation).
@@ -44,13 +44,15 @@ def score_move(state: State, action: int, weights: Array) -> float:
         uncovered = buried(state, 1)
     else:
         uncovered = buried(state, 0) * (rules == PYSOL)
-    freed_gap = gap_below(state, uncovered)[0]
+    heights = stack(8, np.int64)
+    survey_foundations(state, heights, stack(8, np.int64))
+    freed_gap = gap_below(heights, uncovered)
     if source < WASTE and target < PILES and freed_gap > 0 and fits_on_tableau(rules, card, target, uncovered):
         return -np.inf
 
     top = showing(state, target) if target < PILES else NO_CARD
     height = wide(state.tableau_size[target]) if target < PILES else 0
-    gap = gap_below(state, card)[0]
+    gap = gap_below(heights, card)
     children = orphans = rivals = spaces = homes = 0
     for i in range(PILES):
         spare, other = showing(state, RESERVE + i), showing(state, i)
@@ -73,7 +75,7 @@ def score_move(state: State, action: int, weights: Array) -> float:
         + w[3] * (gap <= 1)
         + w[4] * (freed_gap == 0)
         + w[5] * (uncovered == NO_CARD)
-        + w[6] * min(gap_below(state, top)[0] if top else freed_gap, 6) / 3
+        + w[6] * min(gap_below(heights, top) if top else freed_gap, 6) / 3
         + w[7] * min(children, 1)
         + w[8] * min(orphans, 1)
         + w[9] * min(rivals, 1)

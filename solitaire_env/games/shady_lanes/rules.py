@@ -1,5 +1,7 @@
 """The rules of Shady Lanes. The rule sheet is seeds/shady-lanes.md."""
 
+import numpy as np
+
 from solitaire_env.cards import ACE, CODES, KING, NAMES, NO_CARD, Card, is_red, rank, suit
 from solitaire_env.games.protocol import Piles, State, Zone, offer, pop, push, state_dtype, top_of
 from solitaire_env.jit import Array, routine, rule, wide
@@ -56,20 +58,44 @@ def foundations_for(rules: int, card: Card) -> tuple[int, int]:
     return 2 * suit(card), 2 * suit(card) + 2
 
 
+def builds_on_foundation(rules: int, card: Card, top: Card) -> bool:
+    return fits_on_foundation(rules, card, 2 * suit(top), rank(top))
+
+
+def fits_on_foundation(rules: int, card: Card, foundation: int, height: int) -> bool:
+    first, last = foundations_for(rules, card)
+    return first <= foundation < last and rank(card) == height + 1
+
+
+# The rules above as sets of cards, one bit a card, so that a move is found with a few look-ups.
+_DECK = range(1, 53)
+_ON_CARD = [sum(1 << card for card in _DECK if fits_on_card(card, top)) for top in range(53)]
+#: By rules, by whether the card comes from the reserve, and by the pile's top card.
+TABLEAU_TAKES = np.array(
+    [
+        [[sum(1 << card for card in _DECK if fills_space(rules, card, source)), *_ON_CARD[1:]] for source in (WASTE, RESERVE)]
+        for rules in (STANDARD, PYSOL)
+    ]
+)
+#: By rules, foundation and height.
+FOUNDATION_TAKES = np.array(
+    [
+        [
+            [sum(1 << card for card in _DECK[height::13] if fits_on_foundation(rules, card, each, height)) for height in range(14)]
+            for each in range(8)
+        ]
+        for rules in (STANDARD, PYSOL)
+    ]
+)
+
+
 @rule
 def foundation_taking(state: State, card: Card) -> int:
-    """The first foundation that accepts the card, or -1."""
-    first, last = foundations_for(state.rules, card)
+    """The first foundation that accepts the card."""
     found = -1
-    for each in (last - 1, last - 2, first + 1, first):
-        found = each if state.foundations_size[each] + 1 == rank(card) else found
+    for each in range(7, -1, -1):
+        found = each if FOUNDATION_TAKES[state.rules, each, state.foundations_size[each]] >> card & 1 else found
     return found
-
-
-def builds_on_foundation(rules: int, card: Card, top: Card) -> bool:
-    return foundations_for(rules, card)[0] <= 2 * suit(top) < foundations_for(rules, card)[1] and (
-        rank(card) == rank(top) + 1
-    )
 
 
 @rule
@@ -112,19 +138,27 @@ def deal(state: State, deck: Array) -> None:
 def list_moves(state: State, moves: Array) -> int:
     rules = wide(state.rules)
     tops = (showing(state, 0), showing(state, 1), showing(state, 2), showing(state, 3))
+    home = 0
+    for each in range(8):
+        home |= FOUNDATION_TAKES[rules, each, state.foundations_size[each]]
     count = 0
-    for source in range(SOURCE_COUNT):
-        card = showing(state, source)
-        present = card != NO_CARD
-        for target in range(PILES):
-            fits = present & fits_on_tableau(rules, card, source, tops[target])
-            count = offer(moves, count, source * TARGETS + target, fits)
-        if may_go_home(rules, source):
-            count = offer(moves, count, source * TARGETS + PILES, foundation_taking(state, card) >= 0)
+    for pile in range(PILES):
+        count = offer_card(moves, count, rules, pile, tops[pile], tops, home)
+    count = offer_card(moves, count, rules, WASTE, showing(state, WASTE), tops, home)
+    for slot in range(4):
+        count = offer_card(moves, count, rules, RESERVE + slot, wide(state.reserve[slot, 0]), tops, home)
 
     if state.when_stuck and not is_stuck(state, moves, count):
         return count
     return offer(moves, count, DRAW, state.stock_size[0] > 0)
+
+
+@rule
+def offer_card(moves: Array, count: int, rules: int, source: int, card: Card, tops: tuple[Card, ...], home: int) -> int:
+    for target in range(PILES):
+        takes = TABLEAU_TAKES[rules, wide(source >= RESERVE), tops[target]]
+        count = offer(moves, count, source * TARGETS + target, takes >> card & 1)
+    return offer(moves, count, source * TARGETS + PILES, may_go_home(rules, source) & (home >> card & 1 == 1))
 
 
 @routine
