@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from solitaire_env.checks import whole_number
-from solitaire_env.jit import Array, rule, wide
+from solitaire_env.jit import Array, rule, stack, wide
 
 LAST_DEAL = 10**20 - 1
 _FIRST_LONG_DEAL = 32000
@@ -79,9 +79,13 @@ def below(generator: Array, limit: int) -> int:
 
 @rule
 def shuffle(cards: Array, count: int, generator: Array) -> None:
+    # A local copy can stay in a register, since writing a card cannot change it.
+    local = stack(1, np.uint64)
+    local[0] = generator[0]
     for i in range(count - 1, 0, -1):
-        j = below(generator, i + 1)
+        j = np.uint64(below(local, i + 1))
         cards[i], cards[j] = cards[j], cards[i]
+    generator[0] = local[0]
 
 
 @rule

@@ -14,6 +14,7 @@ from solitaire_env.templates import instantiate
 class Engine:
     def __init__(self, game_id: str) -> None:
         self.rules = games.find(game_id)
+        self._templates: dict[str, Any] = {}
         self.play = self.compiled("play")
         self.single = self.compiled("single")
         self.episode: np.dtype[Any] = self.play.EPISODE
@@ -28,7 +29,9 @@ class Engine:
         return engine_for, (self.rules.ID,)
 
     def compiled(self, template: str) -> Any:
-        return instantiate(f"solitaire_env.compiled.{template}", self.rules)
+        if template not in self._templates:
+            self._templates[template] = instantiate(f"solitaire_env.compiled.{template}", self.rules)
+        return self._templates[template]
 
     def new_proof(self) -> Array:
         return np.empty(self.play.PROOF_NODES, self.play.PROOF_NODE)

@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
+from numpy import empty
 
 from solitaire_env.checks import whole_number
 from solitaire_env.contract import METADATA, NOT_STARTED, count_illegal, make_spaces, requested_game
@@ -43,7 +44,9 @@ class SolitaireEnv(gym.Env[Array, Any]):
             np.dtype(np.int8),
             options.illegal == "raise",
             engine.proof,
-            not options.no_repeat and self.render_mode != "human",
+            # A result below this is a move that does not end the game, and needs nothing more done.
+            0 if options.no_repeat or self.render_mode == "human" else engine.single.ENDED,
+            float(options.reward == "cards"),
         )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -75,18 +78,18 @@ class SolitaireEnv(gym.Env[Array, Any]):
         return observation, self._show(game, mask, illegal=False)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        kernel, size, dtype, actions, int8, strict, proof, plain = self._hot
+        kernel, size, dtype, actions, int8, strict, proof, usual, reward = self._hot
         game = self._game
         if game is None:
             raise ResetNeeded(NOT_STARTED)
         if type(action) not in _INTEGERS or not 0 <= action < actions:
             action = whole_number("the action", action, 0, actions - 1)
-        observation, mask = np.empty(size, dtype), np.empty(actions, int8)
+        observation, mask = empty(size, dtype), empty(actions, int8)
         result = kernel(game._episode, action, strict, observation, mask, proof)
-        if result < 256 and plain:
+        if result < usual:
             game._actions.append(action)
-            info = {"action_mask": mask, "cards": result, "illegal": False, "is_success": False}
-            return observation, 0.0, False, False, info
+            info = {"action_mask": mask, "cards": result & 255, "illegal": False, "is_success": False}
+            return observation, 0.0 if result < 256 else reward, False, False, info
 
         flags = game._engine.single
         if result == flags.WAS_OVER:

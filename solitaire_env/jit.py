@@ -13,6 +13,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, register_jitable
 
@@ -144,6 +145,13 @@ def _bit_length(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), build
 
 
+def _keep_scalar(_: Any) -> Any:
+    def build(context: Any, builder: Any, *_: Any) -> None:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+
+    return types.void(), build
+
+
 # The rest works in compiled code only.
 
 #: stack(length, dtype): an uninitialised array that lasts until the function returns. `length` is a literal
@@ -157,3 +165,5 @@ clone: Callable[[Record], Record] = intrinsic(_clone)
 copy_bytes: Callable[[Any, Any, int], None] = intrinsic(_copy_bytes)
 count_bits: Callable[[int], int] = intrinsic(_count_bits)
 bit_length: Callable[[int], int] = intrinsic(_bit_length)
+#: Stops the loop that it is in from being vectorised, which makes a loop of table look-ups slower.
+keep_scalar: Callable[[], None] = intrinsic(_keep_scalar)

@@ -37,7 +37,7 @@ def run_stage(
         tally[STEPS] += 1
         if node.state.cards > tally[BEST_CARDS]:
             tally[BEST], tally[BEST_CARDS] = step, node.state.cards
-        for i in range(search.useful_moves(node.state, moves)):
+        for i in range(play.useful_moves(node.state, moves)):
             child = clone(node.state)
             play.apply(child, wide(moves[i]))
             pool = here if child.stock_size[0] == node.state.stock_size[0] else 1 - here

@@ -24,6 +24,7 @@ PATIENCE = 32
 #: The most positions that a proof looks at.
 PROOF_NODES = 2048
 _PROOF_SLOTS = 2 * PROOF_NODES
+_SHORT_LIST = 32
 
 EPISODE = np.dtype(
     [
@@ -54,6 +55,11 @@ def list_moves(state: State, moves: Array) -> int:
 
 
 @routine
+def useful_moves(state: State, moves: Array) -> int:
+    return game.prune(state, moves, list_moves(state, moves))
+
+
+@routine
 def apply(state: State, action: int) -> None:
     game.apply(state, action)
 
@@ -68,18 +74,29 @@ def proves_lost(state: State, proof: Array) -> bool:
     """Whether a walk over every position in reach ends, within its budget, with no card going home."""
     slots, moves = stack(_PROOF_SLOTS, np.uint16), stack(MOVE_ROOM, np.uint8)
     slots[:] = 0
+    # Most games are not lost, and trying the promising positions first shows that soonest.
+    waiting, priorities = stack(PROOF_NODES, np.int16), stack(PROOF_NODES, np.int16)
     copy_bytes(proof[0].state, state, STATE_BYTES)
-    count = _remember(proof, slots, 0)
-    done = 0
-    while done < count:
-        for i in range(list_moves(proof[done].state, moves)):
+    count = left = _remember(proof, slots, wide(0))
+    waiting[0] = priorities[0] = 0
+    while left:
+        left -= 1
+        best = left
+        for i in range(max(left - _SHORT_LIST, 0), left):
+            best = i if priorities[i] < priorities[best] else best
+        parent = proof[waiting[best]].state
+        waiting[best], priorities[best] = waiting[left], priorities[left]
+        for i in range(useful_moves(parent, moves)):
             if moves[i] % TARGETS == TARGETS - 1 or count == PROOF_NODES:
                 return False
-            copy_bytes(proof[count].state, proof[done].state, STATE_BYTES)
-            apply(proof[count].state, wide(moves[i]))
-            if not _is_hopeless(proof[count].state):
-                count = _remember(proof, slots, count)
-        done += 1
+            child = proof[count].state
+            copy_bytes(child, parent, STATE_BYTES)
+            apply(child, wide(moves[i]))
+            if _remember(proof, slots, count) > count:
+                if not _is_hopeless(child):
+                    waiting[left], priorities[left] = count, game.priority(child)
+                    left += 1
+                count += 1
     return True
 
 

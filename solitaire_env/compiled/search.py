@@ -60,11 +60,6 @@ def take(queue: Record, nodes: Array) -> int:
     return NONE
 
 
-@routine
-def useful_moves(state: State, moves: Array) -> int:
-    return game.prune(state, moves, play.list_moves(state, moves))
-
-
 @kernel
 def explore(queues: Array, nodes: Array, slots: Array, start: Array, pause: int, budget: int) -> int:
     """Search until the verdict, or until the pool holds `pause` nodes. It needs room for MOVE_ROOM more."""
@@ -83,7 +78,7 @@ def explore(queues: Array, nodes: Array, slots: Array, start: Array, pause: int,
             narrowed = clone(node.state)
             if queue.count < budget and game.narrow(narrowed):
                 add(queue, nodes, slots, narrowed, index, wide(NO_ACTION))
-        for i in range(useful_moves(node.state, moves)):
+        for i in range(play.useful_moves(node.state, moves)):
             if queue.count >= budget:
                 return WON if nodes[queue.best].state.cards == game.CARDS else SPENT
             child = clone(node.state)

@@ -5,7 +5,7 @@ import numpy as np
 from solitaire_env.cards import CODES, NO_CARD
 from solitaire_env.games.indefatigable.rules import PILES, TARGETS
 from solitaire_env.games.protocol import State, offer
-from solitaire_env.jit import Array, copy_bytes, rule, stack, view, wide
+from solitaire_env.jit import Array, copy_bytes, keep_scalar, rule, stack, view, wide
 
 MAX_NODES = 2_000_000
 KEY_WORDS = 9
@@ -45,6 +45,7 @@ def is_hopeless(state: State) -> bool:
             return False
         before = uncovered
         for pile in range(PILES):
+            keep_scalar()
             card = tops[pile]
             beneath = state.under[card]
             tops[pile] = beneath if (before << 1 | before >> 1) >> card & 1 else card

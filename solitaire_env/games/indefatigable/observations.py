@@ -5,7 +5,7 @@ import numpy as np
 from solitaire_env.cards import CODES, NO_CARD, rank
 from solitaire_env.games.indefatigable.rules import PILES, are_neighbours
 from solitaire_env.games.protocol import ONE, UNLIMITED, State, four
-from solitaire_env.jit import Array, copy_bytes, rule, stack, wide
+from solitaire_env.jit import Array, copy_bytes, keep_scalar, rule, stack, wide
 
 CARDS_HIGH = np.array([PILES] * 52 + [26] * 52 + [UNLIMITED], np.uint8)
 FEATURE_SHAPE = (PILES, 28, 8)
@@ -30,7 +30,8 @@ def write_cards(state: State, out: Array) -> None:
 @rule
 def write_features(state: State, out: Array) -> None:
     near, soon = stack(_ROOM, np.uint8), stack(_ROOM, np.uint8)
-    for card in range(CODES):
+    for card in range(1, CODES):
+        keep_scalar()
         near[card] = _NEAR[state.size[state.pile[card]], state.level[card]]
     for each in range(4):
         copy_bytes(soon[state.foundation[each] + 1 :], _SOON, 16)

@@ -16,7 +16,7 @@ from solitaire_env.games.shady_lanes.rules import (
     beneath,
     showing,
 )
-from solitaire_env.jit import Array, bit_length, copy_bytes, count_bits, rule, stack, wide
+from solitaire_env.jit import Array, bit_length, copy_bytes, count_bits, keep_scalar, rule, stack, wide
 
 CARDS_HIGH = np.array([52] * 312 + [96], np.uint8)
 _ROWS = SOURCE_COUNT + 3
@@ -134,6 +134,7 @@ def write_features(state: State, out: Array) -> None:
         row = WASTE if i == 0 else SOURCE_COUNT + i - 1
         cards[row], uncovered[row] = buried(state, i), buried(state, i + 1)
     for row in range(_ROWS):
+        keep_scalar()
         card, at = wide(cards[row]), row * 9
         gap = gap_below(heights, card)
         stranded = count_bits((gone >> (card - gap)) & ((1 << gap) - 1)) if gap < 13 else 0
