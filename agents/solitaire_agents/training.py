@@ -22,7 +22,7 @@ from solitaire_agents.learned import PolicyAgent
 from solitaire_agents.loading import load_agent
 from solitaire_agents.logs import History
 from solitaire_agents.networks import Network, Shape, read_tensors, save_weights, write_tensors
-from solitaire_agents.policy import PileNetwork
+from solitaire_agents.pile_network import PileNetwork
 from solitaire_agents.progress import Progress
 from solitaire_agents.report import starting_game
 from solitaire_agents.runs import CHECKPOINT, WEIGHTS, Plan, create_run, read_plan, real_number
@@ -203,7 +203,7 @@ class _TrainingEnv(VecEnvWrapper):
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, dones, infos = self.venv.step_wait()
-        rewards *= self._settings.reward_scale
+        rewards = rewards * self._settings.reward_scale - self._settings.step_cost
         for index in np.flatnonzero(dones):
             info = infos[index]
             rewards[index] += self._settings.win_bonus * info["is_success"]

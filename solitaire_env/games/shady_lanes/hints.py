@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from solitaire_env.cards import rank
 from solitaire_env.games.protocol import State, offer
 from solitaire_env.games.shady_lanes.rules import DRAW, PILES, TARGETS, WASTE
 from solitaire_env.jit import Array, copy_bytes, rule, view, wide
 
-MAX_NODES = 8_000_000
+MAX_NODES = 4_000_000
 KEY_WORDS = 28
 
 
@@ -40,4 +41,13 @@ def prune(state: State, moves: Array, count: int) -> int:
 
 @rule
 def priority(state: State) -> int:
-    return 8 * (104 - wide(state.cards)) + 8 * wide(state.waste_size[0])
+    """Low cards in the waste hurt most. Spaces help, and so do foundations that rise evenly."""
+    buried = used = uneven = 0
+    for i in range(state.waste_size[0]):
+        buried += 14 - rank(state.waste[0, i])
+    for pile in range(PILES):
+        used += state.tableau_size[pile] > 0
+    for each in range(8):
+        missing = 13 - wide(state.foundations_size[each])
+        uneven += missing * missing
+    return buried + 8 * used + uneven // 4

@@ -1,0 +1,141 @@
+"""Stepping rates beside CartPole's and other peers', then scaling, memory and start-up.
+
+    python benchmarks/speed.py
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import peers
+from timing import Trial, against, cartpole, machine, one_core, print_header, print_row, replay_single
+
+from solitaire_env import games
+from solitaire_env.engine import engine_for
+from solitaire_env.jit import Array
+
+STEPS = 400
+IDS = tuple(games.REGISTRY)
+
+
+def choose(game_id: str, masks: Array, noise: np.random.Generator) -> Array:
+    """A foundation move when there is one, else any legal action."""
+    targets = games.find(game_id).PILES + 1
+    scores = noise.integers(1, 2**15, masks.shape, np.uint16)
+    scores[..., targets - 1 :: targets] += 2**15
+    actions: Array = (scores * masks.view(np.uint8)).argmax(-1)
+    return actions
+
+
+def single(game_id: str) -> Trial:
+    env, noise, actions = gym.make(game_id), np.random.default_rng(0), []
+    _, info = env.reset(seed=0)
+    for _ in range(50_000):
+        actions.append(int(choose(game_id, info["action_mask"], noise)))
+        _, _, terminated, truncated, info = env.step(actions[-1])
+        if terminated or truncated:
+            _, info = env.reset()
+    return replay_single(env, actions)
+
+
+def record(game_id: str, size: int) -> list[Array]:
+    envs, noise, script = gym.make_vec(game_id, size, observation="cards"), np.random.default_rng(0), []
+    _, info = envs.reset(seed=0)
+    for _ in range(STEPS):
+        script.append(choose(game_id, info["action_mask"], noise))
+        info = envs.step(script[-1])[4]
+    return script
+
+
+def batched(game_id: str, script: list[Array], **options: Any) -> Trial:
+    envs = gym.make_vec(game_id, len(script[0]), **options)
+
+    def trial() -> float:
+        results: Any = envs.reset(seed=0)
+        began = time.perf_counter()
+        for actions in script:
+            # As in a training loop, the last results are alive during the next step.
+            results = envs.step(actions)
+        del results
+        return (time.perf_counter() - began) / (len(script) * envs.num_envs)
+
+    return trial
+
+
+def memory_growth(game_id: str, script: list[Array]) -> str:
+    """The change in resident memory over ten million steps, after a million to warm up."""
+    statm, trial, sizes = Path("/proc/self/statm"), batched(game_id, script), []
+    if not statm.exists():
+        return "needs Linux"
+    for steps in (1_000_000, 10_000_000):
+        for _ in range(-(-steps // (STEPS * len(script[0])))):
+            trial()
+        sizes.append(int(statm.read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE"))
+    return f"{(sizes[1] - sizes[0]) / 1e6:+.1f} MB"
+
+
+def start_up(game_id: str, make: str) -> str:
+    """From the start of Python to the end of the first step, with a warm and with an empty cache."""
+    code = f"import gymnasium as gym, solitaire_env; e = gym.{make}({game_id!r}); e.reset(); e.step(e.action_space.sample())"
+    seconds = []
+    with tempfile.TemporaryDirectory() as cache:
+        for _ in range(3):
+            began = time.perf_counter()
+            subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | {"NUMBA_CACHE_DIR": cache})
+            seconds.append(time.perf_counter() - began)
+    return f"{min(seconds[1:]):.2f} s / {seconds[0]:.1f} s"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--rates-only", action="store_true", help="leave out scaling, memory and start-up")
+    rates_only = parser.parse_args().rates_only
+    print(machine())
+    scripts, peer = {game_id: record(game_id, 1024) for game_id in IDS}, cartpole()
+
+    print_header("Environment, on one core", "Steps a second", "Times CartPole")
+    with one_core():
+        print_row("CartPole, single", f"{1 / against(peer, peer, 7)[0]:,.0f}", 1)
+        trials = peers.installed()
+        for game_id, script in scripts.items():
+            trials[f"{game_id}, single"] = single(game_id)
+            for observation in ("features", "cards"):
+                trials[f"{game_id}, 1,024, `{observation}`"] = batched(game_id, script, observation=observation)
+        for name, trial in trials.items():
+            if trial is None:
+                print_row(name, "not installed", "")
+            else:
+                seconds, ratio = against(trial, peer, 11)
+                print_row(name, f"{1 / seconds:,.0f}", f"{ratio:.1f}")
+    if rates_only:
+        return
+
+    print_header("", *IDS)
+    middle, large = ({game_id: record(game_id, size) for game_id in IDS} for size in (16_384, 65_536))
+    for kind in ("features", "cards"):
+        ratios = [
+            against(batched(i, middle[i], observation=kind, num_threads=2), batched(i, middle[i], observation=kind), 5)[1]
+            for i in IDS
+        ]
+        print_row(f"Two threads against one, 16,384 games, `{kind}`", *(f"{ratio:.2f} x" for ratio in ratios))
+    for kind in ("features", "cards"):
+        ratios = [
+            against(batched(i, scripts[i], observation=kind), batched(i, large[i], observation=kind), 3)[1] for i in IDS
+        ]
+        print_row(f"Time a step at 65,536 games against 1,024, `{kind}`", *(f"{ratio:.2f} x" for ratio in ratios))
+    # Besides its episode, a game has eight bytes of generator.
+    print_row("State a game", *(f"{engine_for(i).episode.itemsize + 8} bytes" for i in IDS))
+    print_row("Memory after ten million more steps", *(memory_growth(i, scripts[i]) for i in IDS))
+    print_row("Start to first step, single, warm / cold", *(start_up(i, "make") for i in IDS))
+    print_row("Start to first step, vector, warm / cold", *(start_up(i, "make_vec") for i in IDS))
+
+
+if __name__ == "__main__":
+    main()
