@@ -1,6 +1,6 @@
 """The solver on a two-node Ray cluster on this machine: two workers against one, and the cost of a chunk.
 
-    python benchmarks/cluster.py
+python benchmarks/cluster.py
 """
 
 import time
@@ -42,7 +42,13 @@ def main() -> None:
     print_header("Solving", "One worker", "Two workers", "Speed-up", "The driver's processor time a deal")
     for game_id, deals in WORK.items():
         (one, _), (two, driver) = results[game_id, 1], results[game_id, 2]
-        print_row(f"{game_id}, {deals:,} deals", f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f} x", f"{1000 * driver / deals:.3f} ms")
+        print_row(
+            f"{game_id}, {deals:,} deals",
+            f"{one:.1f} s",
+            f"{two:.1f} s",
+            f"{one / two:.2f} x",
+            f"{1000 * driver / deals:.3f} ms",
+        )
     print(f"\nRay's cost for an empty chunk: {1000 * empty:.1f} ms")
 
 

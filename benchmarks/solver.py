@@ -1,6 +1,6 @@
 """The solver on the benchmark deals: its verdicts against an independent solver's, and its time against CartPole's.
 
-    python benchmarks/solver.py
+python benchmarks/solver.py
 """
 
 import json
@@ -32,7 +32,14 @@ def timed(game_id: str, deal: int, options: dict[str, Any]) -> tuple[Solution, f
 def main() -> None:
     print(machine())
     peer = cartpole()
-    print_header("Indefatigable, deals 1 to 10,000", "Unknown", "Unlike the reference", "Time a deal", "In CartPole steps", "Moves a win")
+    print_header(
+        "Indefatigable, deals 1 to 10,000",
+        "Unknown",
+        "Unlike the reference",
+        "Time a deal",
+        "In CartPole steps",
+        "Moves a win",
+    )
     for line in REFERENCE.read_text().splitlines():
         reference = json.loads(line)
         options, lost = reference["options"], set(reference["unwinnable"])
@@ -58,7 +65,14 @@ def main() -> None:
         timed("ShadyLanes-v0", 20_000, {"rules": rules})
         lines, times = zip(*(timed("ShadyLanes-v0", deal, {"rules": rules}) for deal in range(1, 101)), strict=True)
         cards = [solution.cards for solution in lines]
-        print_row(f"`{rules}`", cards.count(104), f"{fmean(cards):.1f}", max(cards), f"{fmean(times):.2f} s", f"{max(times):.2f} s")
+        print_row(
+            f"`{rules}`",
+            cards.count(104),
+            f"{fmean(cards):.1f}",
+            max(cards),
+            f"{fmean(times):.2f} s",
+            f"{max(times):.2f} s",
+        )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Stepping rates beside CartPole's and other peers', then scaling, memory and start-up.
 
-    python benchmarks/speed.py
+python benchmarks/speed.py
 """
 
 import argparse
@@ -121,7 +121,9 @@ def main() -> None:
     middle, large = ({game_id: record(game_id, size) for game_id in IDS} for size in (16_384, 65_536))
     for kind in ("features", "cards"):
         ratios = [
-            against(batched(i, middle[i], observation=kind, num_threads=2), batched(i, middle[i], observation=kind), 5)[1]
+            against(batched(i, middle[i], observation=kind, num_threads=2), batched(i, middle[i], observation=kind), 5)[
+                1
+            ]
             for i in IDS
         ]
         print_row(f"Two threads against one, 16,384 games, `{kind}`", *(f"{ratio:.2f} x" for ratio in ratios))

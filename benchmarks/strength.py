@@ -44,7 +44,9 @@ def main() -> None:
                 name, game_id, games=200 if slow else 1000, out=out, workers=args.workers if slow else 1, **options
             )
             cells = reports[name].summary()
-            print_row(label * (name == NAMES[0]), name, *(cells[k] for k in ("games", "won", "mean cards", "of winnable")))
+            print_row(
+                label * (name == NAMES[0]), name, *(cells[k] for k in ("games", "won", "mean cards", "of winnable"))
+            )
         if "deals" in options:
             print_row("", "as built", "1,000", "100%", game.CARDS, "")
         else:
@@ -52,7 +54,10 @@ def main() -> None:
             won = percent(survey.share_winnable, wilson(survey.count("winnable"), len(survey.verdicts)))
             print_row("", "solver", "1,000", won, average(survey.mean_cards, survey.cards_interval), "")
         shared = Report(reports["ppo"].settings, reports["ppo"].games[: len(reports["search"].games)])
-        comparisons += [(label, compare(reports["ppo"], reports["greedy"])), (label, compare(reports["search"], shared))]
+        comparisons += [
+            (label, compare(reports["ppo"], reports["greedy"])),
+            (label, compare(reports["search"], shared)),
+        ]
     print()
     for label, comparison in comparisons:
         print(f"- {label}, {comparison}")

@@ -1,6 +1,6 @@
 """The share of Indefatigable deals that can be won, under every rule set.
 
-    python benchmarks/winnability.py
+python benchmarks/winnability.py
 """
 
 import argparse

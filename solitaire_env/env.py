@@ -63,9 +63,7 @@ class SolitaireEnv(gym.Env[Array, Any]):
             raise ResetNeeded(NOT_STARTED)
         return self._game
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         game = requested_game(self.options.variant, options)
         if seed is not None:
             seed = whole_number("seed", seed, 0)

@@ -9,7 +9,7 @@ from solitaire_env.checks import choice, whole_number
 from solitaire_env.dealer import FIRST, Dealer, new_generator
 from solitaire_env.deals import deal_number
 from solitaire_env.files import PathLike
-from solitaire_env.games.protocol import Piles, Position, Rules
+from solitaire_env.games.protocol import Fields, Piles, Position, Rules
 from solitaire_env.jit import Array
 from solitaire_env.moves import explain_illegal, parse_move
 from solitaire_env.options import Variant
@@ -143,7 +143,7 @@ class Game:
         self._actions.append(action)
 
     def _refusal(self, action: int) -> ValueError:
-        return ValueError(explain_illegal(self.definition, self._state().view(np.recarray)[0], action))
+        return ValueError(explain_illegal(self.definition, Fields(self._state()), action))
 
     def undo(self) -> None:
         if not self._actions:
@@ -162,11 +162,11 @@ class Game:
         return self._at(self.variant, self._start, self.deal, bytes(self._actions[:kept]))
 
     def position(self) -> Position:
-        return write_position(self.definition, self._state()[0])
+        return write_position(self.definition, Fields(self._state()))
 
     def piles(self) -> Piles:
         """The position in card codes, with a list of piles for every zone."""
-        return self.definition.read_piles(self._state()[0])
+        return self.definition.read_piles(Fields(self._state()))
 
     def shuffle_hidden(self, seed: int | None = None) -> Self:
         """A copy with the stock reshuffled. The result does not depend on the order that it had."""

@@ -39,7 +39,7 @@ def top_card(piles: Piles, name: str) -> Card:
 
 
 def explain_illegal(game: Rules, state: State, action: int) -> str:
-    """Why the rules refused the action. `state` must have its fields as attributes."""
+    """Why the rules refused the action."""
     return f"{game.MOVES[action]} is illegal: {_reason(game, state, game.MOVES[action])}"
 
 

@@ -7,11 +7,9 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 from solitaire_env import games
 from solitaire_env.cards import ACE, NAMES, SUITS, Card, parse_card, rank, squeeze, suit
-from solitaire_env.games.protocol import UNLIMITED, Piles, Position, Rules, State, Zone
+from solitaire_env.games.protocol import UNLIMITED, Fields, Piles, Position, Rules, State, Zone
 from solitaire_env.jit import Array
 from solitaire_env.options import Variant, redeal_count
 
@@ -44,7 +42,7 @@ def read_position(variant: Variant, position: Any) -> bytes:
     _check_deck(game, piles)
     piles["foundations"] = _order_foundations(game, int(state["rules"][0]), piles["foundations"])
 
-    game.write_piles(state.view(np.recarray)[0], piles)
+    game.write_piles(Fields(state), piles)
     state["cards"] = sum(map(len, piles["foundations"]))
     if "redeals_left" in fields:
         state["redeals"] = redeal_count("redeals_left", _as_count(fields["redeals_left"]))

@@ -132,6 +132,8 @@ def _info(view: View, present: Array) -> dict[str, Any]:
 
 def _autoreset_mode(mode: Any) -> AutoresetMode:
     for known in AutoresetMode:
-        if mode is known or (isinstance(mode, str) and mode.lower().replace("_", "").replace("-", "") == known.value.lower()):
+        if mode is known or (
+            isinstance(mode, str) and mode.lower().replace("_", "").replace("-", "") == known.value.lower()
+        ):
             return known
     raise ValueError(f"autoreset_mode must be one of {', '.join(repr(m.value) for m in AutoresetMode)}, not {mode!r}")

@@ -66,7 +66,9 @@ def _check_listening(address: str) -> None:
         socket.create_connection((host, port), timeout=5).close()
     except OSError as error:
         reason = error.strerror or error
-        raise ConnectionError(f"no Ray cluster listens at {address} ({reason}): start one with `ray start --head`") from None
+        raise ConnectionError(
+            f"no Ray cluster listens at {address} ({reason}): start one with `ray start --head`"
+        ) from None
 
 
 def _call(task: Task, deals: list[int]) -> list[Row]:

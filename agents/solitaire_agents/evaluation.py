@@ -56,7 +56,9 @@ def evaluate(
             raise ValueError(f"games is {count:,}, but only {len(numbers):,} deals are given")
     player = as_agent(agent, game_id, seed, **options)
     job = PlayJob(player, checked.variant, kind, max_episode_steps, name, strict=checked.illegal == "raise")
-    report = Report(job.settings, run_job(job, numbers, Played.of, out=out, workers=workers, ray=ray, progress=progress))
+    report = Report(
+        job.settings, run_job(job, numbers, Played.of, out=out, workers=workers, ray=ray, progress=progress)
+    )
     if report.illegal_moves:
         warnings.warn(f"{report.agent} tried {report.illegal_moves:,} illegal moves, which were ignored", stacklevel=2)
     return report

@@ -42,7 +42,12 @@ class PolicyAgent(Agent):
         self._exact = network.build().double()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpack, (self.network.shape, {k: v.numpy() for k, v in self.network.weights.items()}, self.name, self.seed)
+        return _unpack, (
+            self.network.shape,
+            {k: v.numpy() for k, v in self.network.weights.items()},
+            self.name,
+            self.seed,
+        )
 
     @property
     def policy(self) -> MaskableActorCriticPolicy:

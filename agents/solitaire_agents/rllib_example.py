@@ -1,7 +1,7 @@
 """PPO with action masks in RLlib, with remote env runners.
 
-    python -m solitaire_agents.rllib_example indefatigable --minutes 3
-    python -m solitaire_agents.rllib_example shady-lanes --ray head:6379 --runners 32
+python -m solitaire_agents.rllib_example indefatigable --minutes 3
+python -m solitaire_agents.rllib_example shady-lanes --ray head:6379 --runners 32
 """
 
 import argparse
@@ -73,7 +73,9 @@ def train(variant: Variant, runners: int, minutes: float) -> RLlibAgent:
     register_env("solitaire", make_env)
     config = (
         PPOConfig()
-        .environment("solitaire", env_config={"game": variant.game_id, "rules": variant.rules}, disable_env_checking=True)
+        .environment(
+            "solitaire", env_config={"game": variant.game_id, "rules": variant.rules}, disable_env_checking=True
+        )
         .env_runners(num_env_runners=runners, num_envs_per_env_runner=16, sample_timeout_s=300)
         .fault_tolerance(restart_failed_env_runners=False)
         .training(
@@ -96,7 +98,10 @@ def train(variant: Variant, runners: int, minutes: float) -> RLlibAgent:
         while time.monotonic() < end:
             result = algorithm.train()["env_runners"]
             cards = 10 * result.get("episode_return_mean", 0)
-            print(f"{result['num_env_steps_sampled_lifetime']:,.0f} steps: {cards:.1f} cards played home a game", flush=True)
+            print(
+                f"{result['num_env_steps_sampled_lifetime']:,.0f} steps: {cards:.1f} cards played home a game",
+                flush=True,
+            )
         return RLlibAgent(algorithm.get_module())
     finally:
         algorithm.stop()

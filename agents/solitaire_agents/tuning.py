@@ -1,6 +1,6 @@
 """Tunes the policy that the `search` agent plays its rollouts with, by an evolution strategy.
 
-    python -m solitaire_agents.tuning shady-lanes --rules pysol
+python -m solitaire_agents.tuning shady-lanes --rules pysol
 """
 
 import argparse

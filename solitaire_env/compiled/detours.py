@@ -47,9 +47,7 @@ def _skip_stopover(state: State, line: Array, i: int, length: int) -> bool:
     if target == source and source < PILES:
         return _substitute(state, line, i, j, wide(_CUT), wide(_CUT))
     straight = source * TARGETS + target
-    return _substitute(state, line, i, j, straight, wide(_CUT)) or _substitute(
-        state, line, i, j, wide(_CUT), straight
-    )
+    return _substitute(state, line, i, j, straight, wide(_CUT)) or _substitute(state, line, i, j, wide(_CUT), straight)
 
 
 @rule

@@ -50,8 +50,7 @@ def builds_on_foundation(rules: int, card: Card, top: Card) -> bool:
 def read_piles(state: State) -> Piles:
     return {
         zone.key: [
-            pile[:size]
-            for pile, size in zip(state[zone.key].tolist(), state[f"{zone.key}_size"].tolist(), strict=True)
+            pile[:size] for pile, size in zip(state[zone.key].tolist(), state[f"{zone.key}_size"].tolist(), strict=True)
         ]
         for zone in game.ZONES
     }

@@ -32,6 +32,21 @@ class Zone(NamedTuple):
     room: int
 
 
+class Fields:
+    """A state for Python code: as in compiled code, its fields are attributes. They are items too."""
+
+    def __init__(self, states: Array) -> None:
+        vars(self)["_record"] = states[0]
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)["_record"][name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        vars(self)["_record"][name] = value
+
+    __getattr__, __setattr__ = __getitem__, __setitem__
+
+
 def state_dtype(zones: tuple[Zone, ...] = (), **fields: int) -> np.dtype[Any]:
     """A record of bytes: the counters that every game has, two fields a zone, and arrays of given lengths.
 

@@ -147,7 +147,9 @@ def _draw_arrows(image: Image.Image, layout: Layout, game: Game, probabilities: 
             shaft = [(fine * p.real, fine * p.imag) for p in path if abs(p - end) > abs(neck - end)]
             shaft.append((fine * neck.real, fine * neck.imag))
             draw.line(shaft, "white", round(fine * (width + 2)), "curve")
-            draw.polygon([(fine * p.real, fine * p.imag) for p in (end, neck + wing, neck - wing)], _ARROW, "white", fine)
+            draw.polygon(
+                [(fine * p.real, fine * p.imag) for p in (end, neck + wing, neck - wing)], _ARROW, "white", fine
+            )
             draw.line(shaft, _ARROW, round(fine * width), "curve")
         badges.append((path[20] * fine, f"{move} {share:.0%}"))
     taken: list[complex] = []

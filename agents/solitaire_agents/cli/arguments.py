@@ -62,9 +62,13 @@ def deals(text: str) -> str | Sequence[int]:
 
 
 def add_game(parser: argparse.ArgumentParser, optional: bool = False) -> None:
-    parser.add_argument("game", metavar="GAME", nargs="?" if optional else None, help="shady-lanes, indefatigable, or an id")
+    parser.add_argument(
+        "game", metavar="GAME", nargs="?" if optional else None, help="shady-lanes, indefatigable, or an id"
+    )
     group = parser.add_argument_group("rules")
-    group.add_argument("--rules", type=str.lower, default=UNSET, help="standard (default), pysol, or for Indefatigable rows")
+    group.add_argument(
+        "--rules", type=str.lower, default=UNSET, help="standard (default), pysol, or for Indefatigable rows"
+    )
     group.add_argument("--redeals", type=redeals, default=UNSET, metavar="N", help="0 to 100, or unlimited (default 2)")
     group.add_argument("--when-stuck", action="store_true", default=UNSET, help="draw or redeal only when stuck")
 

@@ -32,7 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--deals", type=arguments.deals, help="numbers such as 1-1000 (default), random or winnable")
     parser.add_argument("--games", type=arguments.count, metavar="N", help="how many deals (default 1000)")
     parser.add_argument("--seed", type=arguments.count, default=0, help="seeds the agents (default 0)")
-    parser.add_argument("--max-episode-steps", type=arguments.count, default=STEP_LIMIT, metavar="N", help="the step limit (default 1000)")
+    parser.add_argument(
+        "--max-episode-steps",
+        type=arguments.count,
+        default=STEP_LIMIT,
+        metavar="N",
+        help="the step limit (default 1000)",
+    )
     arguments.add_workers(parser, "all cores for search on Shady Lanes, else 1")
 
 
@@ -45,7 +51,10 @@ def run(args: argparse.Namespace) -> None:
     options |= {"games": args.games, "max_episode_steps": args.max_episode_steps}
     slow = [agent.batch_size(games.find(args.game)) == 1 for agent in agents]
     print_reports(
-        [evaluate(agent, args.game, **options, **arguments.workers(args, many)) for agent, many in zip(agents, slow, strict=True)]
+        [
+            evaluate(agent, args.game, **options, **arguments.workers(args, many))
+            for agent, many in zip(agents, slow, strict=True)
+        ]
     )
 
 

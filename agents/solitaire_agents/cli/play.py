@@ -61,7 +61,9 @@ class Table:
         self._own: set[str] = set()
 
     def picture(self) -> str:
-        ending = "\n\nYou won!" * self.game.won + "\n\nNo other card can go home: undo, restart or quit." * self.game.lost
+        ending = (
+            "\n\nYou won!" * self.game.won + "\n\nNo other card can go home: undo, restart or quit." * self.game.lost
+        )
         return "\n" + draw_text(self.game, arguments.use_colour()) + ending
 
     def help(self) -> str:

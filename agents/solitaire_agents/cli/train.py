@@ -36,11 +36,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--games", type=arguments.count, default=1000, help="deals in the closing table (default 1000)")
 
     env = parser.add_argument_group("environment")
-    env.add_argument("--deals", type=arguments.deals, default=UNSET, help="random (default), winnable, or numbers above 10000")
+    env.add_argument(
+        "--deals", type=arguments.deals, default=UNSET, help="random (default), winnable, or numbers above 10000"
+    )
     env.add_argument("--observation", default=UNSET, help="features (default) or cards")
     env.add_argument("--reward", default=UNSET, help="cards (default) or win")
     env.add_argument("--illegal", default=UNSET, help="ignore (default) or raise")
-    env.add_argument("--allow-repeats", dest="no_repeat", action="store_false", default=UNSET, help="turn no_repeat off")
+    env.add_argument(
+        "--allow-repeats", dest="no_repeat", action="store_false", default=UNSET, help="turn no_repeat off"
+    )
     tuning = parser.add_argument_group("settings")
     for each in fields(Settings):
         flag, text = "--" + each.name.replace("_", "-"), f"{each.metadata['help']} (default {each.default})"
@@ -59,7 +63,9 @@ def run(args: argparse.Namespace) -> None:
             raise ValueError("--resume needs the run's folder")
         folder = Path(args.resume or args.out)
         plan = read_plan(folder)
-        asked = Plan.of(args.game or plan.game_id, plan.options | asdict(plan.settings) | chosen, args.start_from or plan.start_from)
+        asked = Plan.of(
+            args.game or plan.game_id, plan.options | asdict(plan.settings) | chosen, args.start_from or plan.start_from
+        )
         if asked != plan:
             raise ValueError(f"a run resumes with its own settings, and {folder} was started as: {plan.command}")
     elif args.game is None:
@@ -76,12 +82,16 @@ def run(args: argparse.Namespace) -> None:
     if args.resume is not None:
         agent = training.resume(folder, **common)
     else:
-        agent = training.train(args.game, out=folder, overwrite=args.overwrite, start_from=args.start_from, **common, **chosen)
+        agent = training.train(
+            args.game, out=folder, overwrite=args.overwrite, start_from=args.start_from, **common, **chosen
+        )
     print(f"The run is in {folder}. To use it: --agent {shlex.quote(str(folder))}")
     if args.games:
         options = {name: value for name, value in plan.options.items() if name in RULE_OPTIONS}
         options |= {"deals": "winnable"} if plan.options["deals"] == "winnable" else {}
-        print_reports([evaluate(each, plan.game_id, games=args.games, **options) for each in ("random", "greedy", agent)])
+        print_reports(
+            [evaluate(each, plan.game_id, games=args.games, **options) for each in ("random", "greedy", agent)]
+        )
 
 
 def _keep_freed_memory() -> None:

@@ -73,7 +73,10 @@ _ON_CARD = [sum(1 << card for card in _DECK if fits_on_card(card, top)) for top 
 #: By rules, by whether the card comes from the reserve, and by the pile's top card.
 TABLEAU_TAKES = np.array(
     [
-        [[sum(1 << card for card in _DECK if fills_space(rules, card, source)), *_ON_CARD[1:]] for source in (WASTE, RESERVE)]
+        [
+            [sum(1 << card for card in _DECK if fills_space(rules, card, source)), *_ON_CARD[1:]]
+            for source in (WASTE, RESERVE)
+        ]
         for rules in (STANDARD, PYSOL)
     ]
 )
@@ -81,7 +84,10 @@ TABLEAU_TAKES = np.array(
 FOUNDATION_TAKES = np.array(
     [
         [
-            [sum(1 << card for card in _DECK[height::13] if fits_on_foundation(rules, card, each, height)) for height in range(14)]
+            [
+                sum(1 << card for card in _DECK[height::13] if fits_on_foundation(rules, card, each, height))
+                for height in range(14)
+            ]
             for each in range(8)
         ]
         for rules in (STANDARD, PYSOL)

@@ -1,0 +1,158 @@
+"""The `solitaire` command."""
+
+import io
+import json
+import socket
+import sys
+
+import pytest
+from PIL import Image
+
+from helpers import DATA, INDEFATIGABLE, indefatigable, python
+from solitaire_agents import Report
+from solitaire_agents.cli import arguments, main
+from solitaire_env import Game
+
+
+@pytest.fixture
+def solitaire(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, typed=""):
+        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        try:
+            status = main(line.split())
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize("name", ["", "train", "evaluate", "solve", "play", "watch"])
+def test_help_has_an_example(solitaire, name):
+    status, out, _ = solitaire(f"{name} --help")
+    assert status == 0
+    assert f"solitaire {name}" in out.partition("example")[2]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("", "COMMAND"),
+        ("shuffle", "invalid choice"),
+        ("train", "name a game"),
+        ("train klondike", "unknown game 'klondike'"),
+        ("train shady-lanes --steps many", "not a whole number"),
+        ("train shady-lanes --redeals 1", "has no redeal"),
+        ("train shady-lanes --device cuda:99", "cannot be used"),
+        ("train --resume nowhere", "no run in nowhere"),
+        ("evaluate shady-lanes --agent clever", "no agent or run folder 'clever'"),
+        ("evaluate shady-lanes --deals 9-1", "not a list of deals"),
+        ("evaluate shady-lanes --games 0", "games must be"),
+        ("evaluate shady-lanes --out a.csv", "one --agent"),
+        ("evaluate shady-lanes --agent random --out a.txt", "must end in .csv"),
+        ("solve indefatigable", "say what to solve"),
+        ("solve indefatigable --deal 0", "deal number"),
+        ("solve indefatigable --deal 1 --deals 1-2", "not allowed with"),
+        ("solve indefatigable --deals 1-2 --workers 0", "workers must be"),
+        ("solve indefatigable --deals 1-2 --out no/where.csv", "no folder"),
+        ("solve indefatigable --position missing.json", "cannot read missing.json"),
+        ("solve indefatigable --position .", "cannot read"),
+        ("play", "name a game"),
+        ("play shady-lanes --rules rows", "rules must be"),
+        ("watch shady-lanes --delay -1", "--delay must be"),
+        ("watch shady-lanes --gif a.png", "must end in .gif"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_a_failing_status(solitaire, tmp_path, line, cause):
+    status, _, err = solitaire(line)
+    assert (status != 0, err.count("\n"), cause in err) == (True, 1, True), err
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_counts_and_deals_are_read_as_typed():
+    assert {arguments.count(text) for text in ("1500000", "1_500_000", "1,500,000", "1.5e6", "1.5M", "1500k")} == {
+        1_500_000
+    }
+    assert (arguments.deals("1-3"), arguments.deals("9, 1..2")) == (range(1, 4), [9, 1, 2])
+
+
+@pytest.mark.parametrize("name", ["ShadyLanes-v0", "shady-lanes", "SHADY_LANES", "shadylanes"])
+def test_evaluate_takes_any_spelling_and_compares(solitaire, name):
+    status, out, _ = solitaire(f"evaluate {name} --agent random greedy --deals 1-5")
+    assert status == 0
+    assert "deals 1 to 5" in out
+    assert "greedy minus random" in out
+
+
+def test_evaluate_writes_its_games(solitaire):
+    solitaire("evaluate indefatigable --agent ppo --games 3 --rules rows --out games.json")
+    assert [game.deal for game in Report.load("games.json").games] == [1, 2, 3]
+
+
+def test_solve_a_position_and_a_range(solitaire, tmp_path):
+    (tmp_path / "wolter.json").write_bytes((DATA / "wolter-unwinnable.json").read_bytes())
+    assert "\nunwinnable:" in solitaire("solve indefatigable --position wolter.json --rules rows")[1]
+    assert "7 winnable, 3 unwinnable, 0 unknown" in solitaire("solve indefatigable --deals 1-9,14 --redeals 0")[1]
+
+
+def test_a_solved_game_can_be_saved_and_watched(solitaire):
+    solitaire("solve indefatigable --deal 617 --save won.json")
+    assert solitaire("watch won.json")[1].count("cards home") == Game.load("won.json").move_count + 1
+
+
+@pytest.mark.parametrize("agent", ["solver", "search", "ppo"])
+def test_watch_writes_a_gif(solitaire, agent):
+    indefatigable("QD KD", tops="KC KS KH JD", redeals=0).save("start.json")
+    assert solitaire(f"watch start.json --agent {agent} --gif game.gif")[1].endswith(", won\n")
+    with Image.open("game.gif") as gif:
+        assert gif.n_frames >= 4
+
+
+def test_play_moves_explains_undoes_hints_saves_and_loads(solitaire, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    indefatigable("QD KD", tops="KC KS KH JD", redeals=0).save("start.json")
+    typed = (
+        "t1-f\nnonsense\nT1 t3\nundo\nt1t2\nhint\nsave half.json\nrestart\nload nothing\nload half.json\nt1-f\nt2-f\n"
+    )
+    status, out, _ = solitaire("play start.json", typed)
+    assert status == 0
+    for expected in (
+        "needs QD before KD",
+        "is not a move",
+        "Hint: t1-f (the game can be won)",
+        "cannot read",
+        "You won!",
+    ):
+        assert expected in out
+    assert "\x1b[31;107m K♦" in out
+    assert Game.load("half.json").moves == ["t1-t2"]
+
+
+def test_play_asks_before_it_replaces_a_file(solitaire, tmp_path):
+    (tmp_path / "old.json").write_text("{}")
+    assert "save again" in solitaire("play indefatigable", "save old.json\nquit\n")[1]
+    assert (tmp_path / "old.json").read_text() == "{}"
+    solitaire("play indefatigable", "save old.json\nsave old.json\n")
+    assert json.loads((tmp_path / "old.json").read_text())["game"] == INDEFATIGABLE
+
+
+def test_without_the_extras_solve_and_play_work_and_the_rest_names_the_extra(tmp_path):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        out = python(
+            f"""
+import io, sys
+sys.modules.update(dict.fromkeys(["torch", "stable_baselines3", "sb3_contrib", "safetensors", "ray"]))
+sys.stdin, sys.stderr = io.StringIO("hint"), sys.stdout
+from solitaire_agents.cli import main
+lines = ["solve indefatigable --deals 1-3", "play indefatigable --deal 1", "train indefatigable",
+         "solve indefatigable --deals 1-3 --ray 127.0.0.1:{unused.getsockname()[1]}"]
+print([main(line.split()) for line in lines])
+""",
+            cwd=tmp_path,
+        )
+    assert out.endswith("[0, 0, 1, 1]\n")
+    assert 'pip install ".[agents]"' in out
+    assert 'pip install ".[ray]"' in out

@@ -1,0 +1,212 @@
+"""`Game`, positions and saved games."""
+
+import copy
+import json
+import pickle
+from collections import Counter
+
+import pytest
+
+from helpers import DATA, IDS, INDEFATIGABLE, LANES, VARIANTS, indefatigable, label, lanes, python, wander, wolter
+from solitaire_env import Game
+
+
+@pytest.mark.parametrize("game_id", IDS)
+def test_undo_retraces_every_position(game_id):
+    game = wander(Game(game_id, seed=1), 40)
+    for count in reversed(range(game.move_count)):
+        expected = wander(Game(game_id, seed=1), count)
+        game.undo()
+        assert (game.position(), game.moves, game.lost) == (expected.position(), expected.moves, expected.lost)
+    with pytest.raises(ValueError, match="no move to undo"):
+        game.undo()
+
+
+@pytest.mark.parametrize("duplicate", [Game.copy, copy.copy, copy.deepcopy, lambda g: pickle.loads(pickle.dumps(g))])
+def test_a_copy_goes_its_own_way(duplicate):
+    game = wander(Game(LANES, seed=1), 10)
+    twin, before = duplicate(game), game.position()
+    wander(twin, 10)
+    assert (game.position(), game.move_count) == (before, 10)
+    assert wander(game, 10).position() == twin.position()
+
+
+def test_shuffle_hidden_changes_the_stock_alone_and_forgets_its_order():
+    game = wander(Game(LANES, seed=1), 20)
+    blind = game.shuffle_hidden(5)
+    assert blind.position() | {"stock": None} == game.position() | {"stock": None}
+    assert blind.position()["stock"] != game.position()["stock"]
+    assert Counter(blind.position()["stock"]) == Counter(game.position()["stock"])
+    assert game.shuffle_hidden(6).shuffle_hidden(5).position() == blind.position()
+    stock = blind.position()["stock"]
+    assert blind.rewound().position()["stock"][: len(stock)] == stock
+
+
+def test_random_deals_put_every_card_everywhere_evenly():
+    tops = Counter(Game(INDEFATIGABLE, seed=seed).position()["tableau"][0][-1] for seed in range(4800))
+    assert len(tops) == 48
+    # 82.7 is the 99.9% point of chi-squared with 47 degrees of freedom.
+    assert sum((count - 100) ** 2 / 100 for count in tops.values()) < 82.7
+
+
+def test_a_seed_gives_the_same_deal_in_any_process():
+    code = "import solitaire_env as s; print(s.Game('shady-lanes', seed=2**70).position())"
+    assert python(code, PYTHONHASHSEED="7").strip() == str(Game(LANES, seed=2**70).position())
+
+
+@pytest.mark.parametrize("typed", ["t1-t2", "T1-T2", " t1 t2 ", "t1t2", "t1 -> t2", "t1 to t2"])
+def test_a_move_is_read_as_typed(typed):
+    game = indefatigable("6C / 5C")
+    game.play(typed)
+    assert game.moves == ["t1-t2"]
+
+
+@pytest.mark.parametrize(
+    ("move", "reason"),
+    [
+        ("t1-t3", "5H does not go on 5D: build down in alternating colours"),
+        ("t1-t1", "onto its own pile"),
+        ("t2-t1", "t2 is empty"),
+        ("t1-t2", "takes only a king"),
+        ("t1-f", "no foundation takes 5H"),
+        ("t9-f", "not a move in Shady Lanes"),
+        ("redeal", "not a move in Shady Lanes"),
+    ],
+)
+def test_an_illegal_move_says_why_and_changes_nothing(move, reason):
+    game = lanes("5H / / 5D / 5D")
+    before = game.position()
+    with pytest.raises(ValueError, match=reason):
+        game.play(move)
+    assert (game.position(), game.moves) == (before, [])
+
+
+def broken(change):
+    position = wolter()
+    change(position)
+    return position
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda p: p["tableau"][0].pop(), "3H is missing"),
+        (lambda p: p["tableau"][0].append("KH"), "KH is doubled.*tableau t1 and tableau t12"),
+        (lambda p: p["tableau"][2].append("1H"), "tableau t3: '1H' is not a card"),
+        (lambda p: p["tableau"][2].append(7), "tableau t3: 7 is not a card"),
+        (lambda p: p["foundations"][2].append(p["tableau"][0].pop()), "foundation 3 is broken: 3H does not follow AH"),
+        (lambda p: p["foundations"][0].insert(0, p["tableau"][0].pop()), "must start with an ace, not 3H"),
+        (lambda p: p["tableau"][0].append(p["foundations"][0].pop()), "AC must start on its foundation"),
+        (lambda p: [p["tableau"][0].append(p["tableau"][i // 4].pop()) for i in range(4, 16)], "t1 is too tall"),
+        (lambda p: p["tableau"].pop(), "12 piles"),
+        (lambda p: p.pop("foundations"), "no 'foundations'"),
+        (lambda p: p.update(stock=[]), "has no 'stock'"),
+        (lambda p: p.update(redeals_left=101), "redeals_left must be from 0 to 100"),
+    ],
+)
+def test_a_faulty_position_names_the_pile_and_the_card(change, cause):
+    with pytest.raises(ValueError, match=cause):
+        Game(INDEFATIGABLE, position=broken(change))
+
+
+def test_the_tallest_pile_that_a_position_may_have_can_still_grow():
+    junk = "2S 4S 6S 8S TS QS 2H 4H 6H 8H TH QH 2D 4D"
+    game = indefatigable(f"{junk} KC / 2C 3C 4C 5C 6C 7C 8C 9C TC JC QC")
+    for _ in range(11):
+        game.play("t2-t1")
+    assert len(game.position()["tableau"][0]) == 26
+    assert game.observe().max() <= 1
+    assert game.observe("cards")[52:104].max() == 26
+
+
+def test_pysol_foundations_may_mix_suits_of_one_colour():
+    game = lanes("2D / 5H / 5D / 5D", tops="AH", rules="pysol")
+    game.play("t1-f")
+    assert Game(LANES, position=game.position(), rules="pysol").position() == game.position()
+    with pytest.raises(ValueError, match="2D does not follow AH"):
+        Game(LANES, position=game.position())
+
+
+@pytest.mark.parametrize(("game_id", "options"), VARIANTS[::3], ids=label)
+def test_a_saved_game_comes_back_whole(tmp_path, game_id, options):
+    game = wander(Game(game_id, deal=10**20 - 1, **options), 50)
+    game.save(tmp_path / "game.json")
+    loaded = Game.load(tmp_path / "game.json")
+    assert (loaded.position(), loaded.moves, loaded.options) == (game.position(), game.moves, game.options)
+    assert (loaded.deal, loaded.lost) == (game.deal, game.lost)
+    assert [path.name for path in tmp_path.iterdir()] == ["game.json"]
+
+
+TEXT = json.dumps(wolter(), indent=1)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        TEXT.lower().encode(),
+        TEXT.upper().encode(),
+        TEXT.replace('"T', '"10').encode(),
+        TEXT.replace('H"', '♥"').replace('S"', '♠\ufe0f"').replace('D"', ' ♦ "').encode(),
+        TEXT.replace('H"', '❤\ufe0f"').encode("utf-16"),
+        TEXT.replace('"2', '"\xa02').encode("utf-16-be"),
+        TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
+        TEXT.replace("\n", "\r").encode("utf-32"),
+        TEXT.replace('"', "'").encode(),
+        TEXT.replace('"2H"', "“2H”").replace('"3H"', '"3H", // the top').encode(),
+        json.dumps(wolter() | {"foundations": wolter()["foundations"][::-1]}).encode(),
+        json.dumps(
+            wolter() | {"tableau": [", ".join(pile).replace("TH", "10 h") for pile in wolter()["tableau"]]}
+        ).encode(),
+    ],
+    ids=range(12),
+)
+def test_a_position_is_read_as_people_write_it(tmp_path, data):
+    (tmp_path / "typed.json").write_bytes(data)
+    assert Game.load(tmp_path / "typed.json").position() == wolter()
+
+
+SAVED = (DATA / "format-1" / "game.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "is empty"),
+        (" " * 1_000_001, "too large"),
+        ("[" * 100_000, "nested too deeply"),
+        ('"' + "\\" * 500_001, "not valid JSON"),
+        ("“" * 300_000, "not valid JSON"),
+        ("\0\1\2\3\0\0\7", "not a text file"),
+        ("[1]", "neither a saved game nor a position"),
+        (TEXT[:200], "not valid JSON.*line"),
+        (TEXT.replace('"redeals_left": 2', '"redeals_left": 2, "redeals_left": 0'), "given twice"),
+        (TEXT.replace('"redeals_left": 2', '"redeals_left": true'), "redeals_left must be a whole number"),
+        (SAVED.replace('"format": 1', '"format": 2'), "format 2, newer"),
+        (SAVED.replace('"moves": [', '"moves": ["t1-t1", '), "move 1: t1-t1 is illegal"),
+        (SAVED.replace('"deal": 617', '"deal": 618'), "not that of deal 618"),
+        (SAVED.replace('"rules"', '"seed"'), "unknown option 'seed'"),
+    ],
+    ids=range(14),
+)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, cause):
+    (tmp_path / "bad.json").write_text(text, encoding="utf-8")
+    with pytest.raises(ValueError, match=cause):
+        Game.load(tmp_path / "bad.json")
+
+
+def test_a_saved_game_is_not_loaded_under_other_rules():
+    with pytest.raises(ValueError, match="this is a game of Indefatigable, pysol"):
+        Game.load(DATA / "format-1" / "game.json", rules="rows")
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    path = tmp_path / "game.json"
+    path.write_text("old")
+
+    def full_disk(_):
+        raise OSError("no space")
+
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(OSError, match="no space"):
+        Game(LANES, deal=1).save(path)
+    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("game.json", "old")]
