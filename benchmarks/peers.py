@@ -28,7 +28,8 @@ def open_spiel_klondike() -> Trial:
     import pyspiel
 
     game, choose = pyspiel.load_game("solitaire"), random.Random(0).choice
-    state, script = game.new_initial_state(), []
+    state = game.new_initial_state()
+    script: list[int] = []
     while len(script) < 10_000:
         script.append(choose(state.legal_actions()))
         state.apply_action(script[-1])

@@ -83,7 +83,8 @@ def memory_growth(game_id: str, script: list[Array]) -> str:
 
 def start_up(game_id: str, make: str) -> str:
     """From the start of Python to the end of the first step, with a warm and with an empty cache."""
-    code = f"import gymnasium as gym, solitaire_env; e = gym.{make}({game_id!r}); e.reset(); e.step(e.action_space.sample())"
+    code = f"import gymnasium as gym, solitaire_env; e = gym.{make}({game_id!r})"
+    code += "; e.reset(); e.step(e.action_space.sample())"
     seconds = []
     with tempfile.TemporaryDirectory() as cache:
         for _ in range(3):
@@ -120,12 +121,8 @@ def main() -> None:
     print_header("", *IDS)
     middle, large = ({game_id: record(game_id, size) for game_id in IDS} for size in (16_384, 65_536))
     for kind in ("features", "cards"):
-        ratios = [
-            against(batched(i, middle[i], observation=kind, num_threads=2), batched(i, middle[i], observation=kind), 5)[
-                1
-            ]
-            for i in IDS
-        ]
+        pairs = ([batched(i, middle[i], observation=kind, num_threads=n) for n in (2, 1)] for i in IDS)
+        ratios = [against(two, one, 7)[1] for two, one in pairs]
         print_row(f"Two threads against one, 16,384 games, `{kind}`", *(f"{ratio:.2f} x" for ratio in ratios))
     for kind in ("features", "cards"):
         ratios = [

@@ -93,10 +93,10 @@ class Batch:
         self.over[indices] = True
         if games is not None:
             memory = self._episodes.view(np.uint8).reshape(self.size, -1)
-            for i in indices:
+            for i in indices.tolist():
                 if game := games[i]:
                     memory[i, : len(game._start)] = np.frombuffer(game._start, np.uint8)
-            indices = indices[[games[i] is None for i in indices]]
+            indices = indices[[games[i] is None for i in indices.tolist()]]
         self._dealer.deal(self._episodes, indices, self._generators)
         self._started = True
         view = self._look(self._scratch["kernels"].RESET)

@@ -19,6 +19,7 @@ NOT_STARTED = "there is no game yet: call reset() first"
 
 def make_spaces(options: EnvOptions) -> tuple[spaces.Box, spaces.Discrete[np.int64]]:
     game = options.variant.engine.rules
+    observations: spaces.Box[Any]
     if options.observation == "cards":
         observations = spaces.Box(0, game.CARDS_HIGH, dtype=np.uint8)
     else:

@@ -75,7 +75,7 @@ def package_digest() -> str:
 
 
 def _address(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if isinstance(kind, types.Buffer):
+    if isinstance(kind, types.containers.Buffer):
         value = context.make_array(kind)(context, builder, value).data
     return builder.bitcast(value, cgutils.voidptr_t)
 

@@ -73,7 +73,7 @@ class PlayJob:
         self.agent, self.variant, self.strict = agent, variant, strict
         # A name goes into terminals and onto one line of a file.
         self.label = "".join(c if c.isprintable() else " " for c in str(name or agent.name)).strip()
-        self.settings = variant_cells(variant) | {
+        self.settings: Row = variant_cells(variant) | {
             "agent": self.label,
             "version": agent.version,
             "deals": kind,

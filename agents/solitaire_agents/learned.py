@@ -72,7 +72,7 @@ class PolicyAgent(Agent):
         masks = _masks(games, self.network.shape.game)
         logits, undecided = np.zeros(masks.shape), np.flatnonzero(masks.sum(1) > 1)
         if len(undecided):
-            seen = np.stack([games[index].observe(self.network.shape.observation) for index in undecided])
+            seen = np.stack([games[index].observe(self.network.shape.observation) for index in undecided.tolist()])
             with torch.no_grad():
                 latent = self._exact.mlp_extractor.forward_actor(torch.from_numpy(seen).double())
                 # The last bits depend on the size of the batch. In double precision, rounding removes them.

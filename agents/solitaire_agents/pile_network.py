@@ -19,7 +19,7 @@ class PileNetwork(nn.Module):
         self.rows, self.columns, table = game.FEATURE_SHAPE
         self.piles = game.PILES
         #: Whether to compute in 16 bits, which halves the time to train where the processor has them.
-        self.bfloat16 = False
+        self.in_16_bits = False
         kinds = [move[0] for move in game.MOVES[: -1 : game.PILES + 1]]
         self.sources = len(kinds)
         kinds += [str(row) for row in range(self.sources, self.rows)]
@@ -46,7 +46,7 @@ class PileNetwork(nn.Module):
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The logits of all actions, and the input of the value head."""
-        if self.bfloat16:
+        if self.in_16_bits:
             with torch.autocast(features.device.type, torch.bfloat16):
                 logits, summary = self._score(features.bfloat16())
             return logits.float(), summary.float()

@@ -81,7 +81,7 @@ def _checked(cells: Any, columns: Columns, where: str, text: bool = False) -> Ro
         if column not in cells:
             raise ValueError(f"{where} has no {column!r}")
         row[column] = value = _from_text(cells[column], kind) if text else cells[column]
-        right = type(value) is kind and (kind is not list or all(isinstance(move, str) for move in value))
+        right = type(value) is kind and (not isinstance(value, list) or all(isinstance(move, str) for move in value))
         if not right and not (value is None and column in _OPTIONAL):
             raise ValueError(f"{where}: {column} cannot be {reprlib.repr(cells[column])}")
     return row

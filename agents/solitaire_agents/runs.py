@@ -98,14 +98,15 @@ class Plan:
     @classmethod
     def of(cls, game_id: str, given: dict[str, Any], start_from: str | None = None) -> "Plan":
         refuse_unknown(given, SETTING_NAMES + RULE_OPTIONS + ENV_OPTIONS)
-        options = {"no_repeat": True} | {name: value for name, value in given.items() if name not in SETTING_NAMES}
+        options: dict[str, Any] = {"no_repeat": True}
+        options |= {name: value for name, value in given.items() if name not in SETTING_NAMES}
         if isinstance(options.get("deals"), dict):
             options["deals"] = range(*options["deals"].get("range", ()))
         env = EnvOptions.of(game_id, options)
         settings = {name: value for name, value in given.items() if name in SETTING_NAMES}
-        if env.observation == "cards" or not env.variant.engine.rules.FEATURE_SHAPE[0]:
-            if settings.setdefault("policy", "mlp") == "cards":
-                raise ValueError("the cards policy reads the features of each pile: use observation='features'")
+        has_piles = env.observation == "features" and env.variant.engine.rules.FEATURE_SHAPE[0]
+        if not has_piles and settings.setdefault("policy", "mlp") == "cards":
+            raise ValueError("the cards policy reads the features of each pile: use observation='features'")
         options = env.variant.options | {name: getattr(env, name) for name in ENV_OPTIONS}
         return cls(env.variant.game_id, options | {"deals": _storable(env.deals)}, Settings(**settings), start_from)
 

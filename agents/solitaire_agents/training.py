@@ -99,7 +99,7 @@ class Trainer:
         self.model.set_logger(Logger(None, []))
         network: Any = self.model.policy.mlp_extractor
         if isinstance(network, PileNetwork):
-            network.bfloat16 = settings.bfloat16 and _has_bfloat16(hardware)
+            network.in_16_bits = settings.bfloat16 and _has_bfloat16(hardware)
 
     def warm_start(self) -> None:
         if self.plan.start_from is not None:
@@ -233,7 +233,7 @@ def _device(name: str) -> torch.device:
 
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 

@@ -52,7 +52,7 @@ def _skip_stopover(state: State, line: Array, i: int, length: int) -> bool:
 
 @rule
 def _touches(action: int, pile: int) -> bool:
-    return action < TURN and (action // TARGETS == pile or action % TARGETS == pile)
+    return bool(action < TURN and (action // TARGETS == pile or action % TARGETS == pile))
 
 
 @routine

@@ -21,4 +21,4 @@ def same_words(first: Array, second: Array, count: int) -> bool:
     difference = np.uint64(0)
     for i in range(count):
         difference |= first[i] ^ second[i]
-    return difference == 0
+    return bool(difference == 0)

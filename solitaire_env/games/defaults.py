@@ -1,5 +1,7 @@
 """What a game gets where its module is silent. This is a template: see `templates.instantiate`."""
 
+from typing import Any
+
 import numpy as np
 
 from solitaire_env.cards import NAMES, Card, rank, suit
@@ -17,7 +19,7 @@ BUILDS_WINNABLE = False
 MOVE_WEIGHTS = 0
 
 _BYTES = game.STATE.itemsize
-_FIELDS = game.STATE.fields or {}
+_FIELDS: dict[str, Any] = dict(game.STATE.fields or {})
 _STOCK_START = _FIELDS["stock"][1] if "stock" in _FIELDS else 0
 _STOCK_END = _STOCK_START + (_FIELDS["stock"][0].itemsize if "stock" in _FIELDS else 0)
 _HIGHEST = 104

@@ -25,7 +25,7 @@ class Layout:
     """Where each pile lies. Stock, waste and foundations make the upper row, tableau and reserve the lower."""
 
     def __init__(self, game: Rules) -> None:
-        count = {zone.key: zone.piles for zone in game.ZONES}
+        count: dict[str, int] = {zone.key: zone.piles for zone in game.ZONES}
         reserve, foundations = count.get("reserve", 0), count["foundations"]
         columns = max(foundations + 3, game.PILES + reserve + (reserve > 0), 9)
         self.fan_height = _FAN * (next(zone.tallest for zone in game.ZONES if zone.key == "tableau") - 1)

@@ -16,13 +16,16 @@ from solitaire_env.games.shady_lanes.rules import (
     STATE,
     TARGETS,
     WASTE,
+    apply,
     beneath,
     fits_on_card,
     fits_on_tableau,
+    list_moves,
     may_go_home,
     showing,
+    turn_up,
 )
-from solitaire_env.jit import Array, clone, copy_bytes, routine, rule, view, wide
+from solitaire_env.jit import Array, clone, copy_bytes, routine, rule, stack, view, wide
 
 BUILDS_WINNABLE = True
 _LONGEST = 600
@@ -35,12 +38,28 @@ def build_winnable(state: State, generator: Array, line: Array) -> int:
     while True:
         trial = clone(state)
         count = _play_backwards(trial, generator, line)
-        if count > 0:
+        if count > 0 and not _is_trivial(trial, generator):
             break
     copy_bytes(state, trial, _BYTES)
     for i in range(count // 2):
         line[i], line[count - 1 - i] = line[count - 1 - i], line[i]
     return count
+
+
+@routine
+def _is_trivial(start: State, generator: Array) -> bool:
+    """Whether random play wins in a few tries. `when_stuck` forces good moves on it, so there it gets many."""
+    moves = stack(64, np.uint8)
+    for _ in range(100 if start.when_stuck else 8 * wide(start.rules == PYSOL)):
+        state = clone(start)
+        for _ in range(_LONGEST):
+            count = list_moves(state, moves)
+            if count == 0:
+                break
+            apply(state, wide(moves[below(generator, count)]))
+        if state.cards == 104:
+            return True
+    return False
 
 
 @routine
@@ -50,25 +69,37 @@ def _play_backwards(state: State, generator: Array, line: Array) -> int:
         for rank in range(1, 14):
             push(state.foundations, state.foundations_size, each, card_of(each // 2, rank))
     state.cards = 104
-    # The slower cards return from the waste to the stock, the deeper the winner has to dig.
-    haste = 30 + below(generator, 50)
+    # The slower cards return from the waste to the stock, the deeper the winner has to dig. The longer one
+    # foundation is unplayed, the less the stock is sorted by rank. The easier pysol rules need much of both.
+    haste = 3 + below(generator, 10) if state.rules == PYSOL else 30 + below(generator, 50)
+    persistence = 90 if state.rules == PYSOL else 0
 
-    count = 0
+    count = foundation = 0
     for _ in range(20 * _LONGEST):
         if _is_a_deal(state):
             return count
-        if count == _LONGEST:
+        if count >= _LONGEST:
             break
-        source = _pick_source(generator)
+        source, before = _pick_source(generator), clone(state)
         if state.waste_size[0] > 0 and below(generator, 100) < haste:
             action = _undraw(state)
         elif below(generator, 100) < 60:
-            action = _unplay_foundation(state, below(generator, 8), source)
+            if below(generator, 100) >= persistence:
+                foundation = below(generator, 8)
+            action = _unplay_foundation(state, foundation, source)
         else:
             action = _unplay_tableau(state, below(generator, PILES), source)
-        if action >= 0:
-            line[count] = action
+        if action < 0:
+            continue
+        line[count] = action
+        count += 1
+        # With when_stuck, a card that could not be undrawn at once might have to stay in the waste for good.
+        if state.when_stuck and action // TARGETS == WASTE:
+            line[count] = DRAW
             count += 1
+            if _undraw(state) < 0:
+                copy_bytes(state, before, _BYTES)
+                count -= 2
     return 0
 
 
@@ -99,7 +130,16 @@ def _undraw(state: State) -> int:
     if not _reserve_is_full(state):
         return -1
     _turn_down(state, pop(state.waste, state.waste_size, 0))
+    if state.when_stuck and not _may_draw(state):
+        push(state.waste, state.waste_size, 0, turn_up(state))
+        return -1
     return DRAW
+
+
+@routine
+def _may_draw(state: State) -> bool:
+    moves = stack(64, np.uint8)
+    return wide(moves[list_moves(state, moves) - 1]) == DRAW
 
 
 @rule
@@ -127,7 +167,9 @@ def _give_back(state: State, card: Card, source: int) -> bool:
             if not _reserve_is_full(state) or state.stock_size[0] == 96:
                 return False
             refill = pop(state.reserve, state.reserve_size, slot)
-            if state.rules == PYSOL:
+            # With no waste, pysol too refills from the stock. That spares when_stuck a draw.
+            spare_draw = state.when_stuck and state.waste_size[0] == 0 and state.stock_size[0] < 95
+            if state.rules == PYSOL and not spare_draw:
                 push(state.waste, state.waste_size, 0, refill)
             else:
                 _turn_down(state, refill)

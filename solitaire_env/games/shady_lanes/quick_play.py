@@ -28,7 +28,7 @@ MOVE_WEIGHTS = 9 * _TERMS
 def _copies_to_come(state: State, card: Card) -> int:
     """The cards in the stock that a foundation would take in place of this one."""
     twin = card_of(suit(card) ^ 1, rank(card))
-    return wide(state.unseen[card]) + state.unseen[twin] * (state.rules == PYSOL)
+    return wide(state.unseen[card]) + wide(state.unseen[twin] * (state.rules == PYSOL))
 
 
 @rule
