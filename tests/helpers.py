@@ -96,6 +96,10 @@ def endgame(game_id, seed, **options):
     rest = [rank + suit for suit, height in zip(suits, heights, strict=True) for rank in RANKS[height:]]
     chance.shuffle(rest)
     if game_id == LANES:
+        if chance.random() < 0.5:
+            # The lowest cards lie deepest in the waste, which is what loses a pysol game.
+            rest.sort(key=lambda card: -RANKS.index(card[0]))
+            rest[11:] = rest[:10:-1]
         stock, waste = rest[8:11], rest[11:]
         position = {"tableau": [rest[i : i + 1] for i in range(4)], "reserve": [*rest[4:8], *[None] * 4][:4]}
         position |= {"stock": stock, "waste": waste}

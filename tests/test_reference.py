@@ -98,7 +98,7 @@ def test_a_new_game_is_lost_exactly_when_exhaustive_search_says_so(options):
 
 def test_fruitless_shuffling_ends_within_32_moves():
     proved = 0
-    for seed in range(60):
+    for seed in range(300):
         game, chance = Game(INDEFATIGABLE, seed=seed, redeals=0), random.Random(seed)
         while not (game.won or game.lost) and game.move_count < 300:
             game.play(eager(game.legal_moves(), chance))

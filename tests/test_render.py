@@ -62,7 +62,7 @@ def test_the_last_move_the_redeals_and_the_stock_count_show():
     unmarked = Game(INDEFATIGABLE, position=game.position())
     fewer = Game(INDEFATIGABLE, position=game.position() | {"redeals_left": 1})
     assert len({below_the_title(each).tobytes() for each in (game, unmarked, fewer)}) == 3
-    piles = [lanes("6H / / KD / 2C", waste=waste, tops="KS") for waste in ("3D 4D", "5D 3D 4D")]
+    piles = [lanes("6H / / KD / 2C", waste=waste, tops="KD") for waste in ("3D 4D", "5D 3D 4D")]
     assert (below_the_title(piles[0])[:22, :90] != below_the_title(piles[1])[:22, :90]).any()
 
 

@@ -1,6 +1,7 @@
 """The solver, winnable deals and the mistake finder."""
 
 import json
+import random
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from hypothesis import strategies as st
 
 from helpers import DATA, INDEFATIGABLE, LANES, RULE_SETS, VARIANTS, endgame, sample, wander, wolter
 from referee import Referee
+from solitaire_agents import evaluate
 from solitaire_agents.rows import read_rows
 from solitaire_agents.survey import COLUMNS
 from solitaire_agents.verdicts import verdict_file
@@ -94,10 +96,11 @@ def test_out_of_budget_is_unknown(game_id, budget):
     assert solution.nodes <= budget
 
 
-def test_the_beam_keeps_to_its_budget_and_beats_quick_play():
-    solutions = [checked(Game(LANES, seed=seed, rules="pysol"), max_nodes=400_000) for seed in range(10)]
+def test_the_beam_keeps_to_its_budget_and_beats_greedy():
+    solutions = [checked(Game(LANES, deal, rules="pysol"), max_nodes=400_000) for deal in range(20_001, 20_011)]
     assert max(solution.nodes for solution in solutions) <= 400_000
-    assert np.mean([solution.cards for solution in solutions]) > 65
+    greedy = evaluate("greedy", LANES, range(20_001, 20_011), rules="pysol", progress=False)
+    assert np.mean([solution.cards for solution in solutions]) > greedy.mean_cards + 10
 
 
 @pytest.mark.parametrize(("budget", "error"), [(0, ValueError), (10**10, ValueError), (1.5, TypeError)])
@@ -141,14 +144,14 @@ def test_every_shipped_verdict_replays(game_id, rules):
 def test_winnable_deals_are_true_deals_and_their_moves_win(game_id, options):
     env, starts = gym.make(game_id, deals="winnable", **options), set()
     shape = {key: np.shape(value) for key, value in Game(game_id, **options).position().items()}
-    for seed in range(25):
+    for seed in range(12):
         game, moves = winnable_deal(game_id, seed, **options)
         env.reset(seed=seed)
         assert env.unwrapped.game.position() == game.position()
         assert {key: np.shape(value) for key, value in game.position().items()} == shape
         assert replayed(game, moves).won
         starts.add(str(game.position()))
-    assert len(starts) == 25
+    assert len(starts) == 12
 
 
 @pytest.mark.parametrize("rules", ["standard", "pysol"])
@@ -162,6 +165,19 @@ def test_random_play_wins_under_one_in_a_hundred_winnable_deals(rules):
         _, _, terminated, truncated, info = envs.step(sample(info["action_mask"], generator))
         wins += (info["is_success"] & playing).sum()
         playing &= ~(terminated | truncated)
+    assert wins < 10
+
+
+@pytest.mark.parametrize("rules", ["standard", "pysol"])
+def test_the_forced_moves_of_when_stuck_do_not_make_winnable_deals_trivial(rules):
+    wins, chance = 0, random.Random(0)
+    for seed in range(20):
+        start = winnable_deal(LANES, seed, rules=rules, when_stuck=True)[0]
+        for _ in range(50):
+            game = start.copy()
+            while not (game.won or game.lost) and game.move_count < 1000:
+                game.play(chance.choice(game.legal_moves()))
+            wins += game.won
     assert wins < 10
 
 

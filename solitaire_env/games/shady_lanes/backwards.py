@@ -23,7 +23,6 @@ from solitaire_env.games.shady_lanes.rules import (
     list_moves,
     may_go_home,
     showing,
-    turn_up,
 )
 from solitaire_env.jit import Array, clone, copy_bytes, routine, rule, stack, view, wide
 
@@ -38,28 +37,61 @@ def build_winnable(state: State, generator: Array, line: Array) -> int:
     while True:
         trial = clone(state)
         count = _play_backwards(trial, generator, line)
+        for i in range(count // 2):
+            line[i], line[count - 1 - i] = line[count - 1 - i], line[i]
+        # That line draws while it has moves, so when_stuck needs another.
+        if count > 0 and state.when_stuck:
+            count = _find_win(trial, generator, line)
         if count > 0 and not _is_trivial(trial, generator):
+            copy_bytes(state, trial, _BYTES)
+            return count
+
+
+@routine
+def _play_at_random(state: State, generator: Array, line: Array, step: int) -> int:
+    """Go on with `line` from `step`. Return its length when the last card went home."""
+    moves, length = stack(64, np.uint8), step
+    while step < _LONGEST:
+        count, cards = list_moves(state, moves), wide(state.cards)
+        if count == 0:
             break
-    copy_bytes(state, trial, _BYTES)
-    for i in range(count // 2):
-        line[i], line[count - 1 - i] = line[count - 1 - i], line[i]
-    return count
+        line[step] = moves[below(generator, count)]
+        apply(state, wide(line[step]))
+        step += 1
+        length = step if state.cards > cards else length
+    return length
 
 
 @routine
 def _is_trivial(start: State, generator: Array) -> bool:
     """Whether random play wins in a few tries. `when_stuck` forces good moves on it, so there it gets many."""
-    moves = stack(64, np.uint8)
-    for _ in range(100 if start.when_stuck else 8 * wide(start.rules == PYSOL)):
+    line = stack(_LONGEST, np.uint8)
+    for _ in range(150 if start.when_stuck else 8 * wide(start.rules == PYSOL)):
         state = clone(start)
-        for _ in range(_LONGEST):
-            count = list_moves(state, moves)
-            if count == 0:
-                break
-            apply(state, wide(moves[below(generator, count)]))
+        _play_at_random(state, generator, line, 0)
         if state.cards == 104:
             return True
     return False
+
+
+@routine
+def _find_win(start: State, generator: Array, line: Array) -> int:
+    """Give the best line so far one random ending after another. Return the length of a win, or 0."""
+    trial = stack(_LONGEST, np.uint8)
+    length = most = 0
+    for _ in range(100):
+        state, kept = clone(start), below(generator, length + 1)
+        for step in range(kept):
+            trial[step] = line[step]
+            apply(state, wide(line[step]))
+        tried = _play_at_random(state, generator, trial, kept)
+        if state.cards >= most:
+            length, most = tried, wide(state.cards)
+            for step in range(length):
+                line[step] = trial[step]
+        if most == 104:
+            return length
+    return 0
 
 
 @routine
@@ -73,6 +105,10 @@ def _play_backwards(state: State, generator: Array, line: Array) -> int:
     # foundation is unplayed, the less the stock is sorted by rank. The easier pysol rules need much of both.
     haste = 3 + below(generator, 10) if state.rules == PYSOL else 30 + below(generator, 50)
     persistence = 90 if state.rules == PYSOL else 0
+    # Forced moves spoil nearly every standard deal, except where most cards go home straight from the stock.
+    gentle = state.when_stuck and state.rules != PYSOL
+    if gentle:
+        haste, persistence = 100, 50
 
     count = foundation = 0
     for _ in range(20 * _LONGEST):
@@ -80,7 +116,7 @@ def _play_backwards(state: State, generator: Array, line: Array) -> int:
             return count
         if count >= _LONGEST:
             break
-        source, before = _pick_source(generator), clone(state)
+        source = WASTE if gentle and state.cards > 12 and below(generator, 10) < 7 else _pick_source(generator)
         if state.waste_size[0] > 0 and below(generator, 100) < haste:
             action = _undraw(state)
         elif below(generator, 100) < 60:
@@ -89,17 +125,9 @@ def _play_backwards(state: State, generator: Array, line: Array) -> int:
             action = _unplay_foundation(state, foundation, source)
         else:
             action = _unplay_tableau(state, below(generator, PILES), source)
-        if action < 0:
-            continue
-        line[count] = action
-        count += 1
-        # With when_stuck, a card that could not be undrawn at once might have to stay in the waste for good.
-        if state.when_stuck and action // TARGETS == WASTE:
-            line[count] = DRAW
+        if action >= 0:
+            line[count] = action
             count += 1
-            if _undraw(state) < 0:
-                copy_bytes(state, before, _BYTES)
-                count -= 2
     return 0
 
 
@@ -130,16 +158,7 @@ def _undraw(state: State) -> int:
     if not _reserve_is_full(state):
         return -1
     _turn_down(state, pop(state.waste, state.waste_size, 0))
-    if state.when_stuck and not _may_draw(state):
-        push(state.waste, state.waste_size, 0, turn_up(state))
-        return -1
     return DRAW
-
-
-@routine
-def _may_draw(state: State) -> bool:
-    moves = stack(64, np.uint8)
-    return wide(moves[list_moves(state, moves) - 1]) == DRAW
 
 
 @rule
@@ -167,9 +186,7 @@ def _give_back(state: State, card: Card, source: int) -> bool:
             if not _reserve_is_full(state) or state.stock_size[0] == 96:
                 return False
             refill = pop(state.reserve, state.reserve_size, slot)
-            # With no waste, pysol too refills from the stock. That spares when_stuck a draw.
-            spare_draw = state.when_stuck and state.waste_size[0] == 0 and state.stock_size[0] < 95
-            if state.rules == PYSOL and not spare_draw:
+            if state.rules == PYSOL:
                 push(state.waste, state.waste_size, 0, refill)
             else:
                 _turn_down(state, refill)
