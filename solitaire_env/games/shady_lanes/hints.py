@@ -7,7 +7,7 @@ from solitaire_env.games.protocol import State, offer
 from solitaire_env.games.shady_lanes.rules import DRAW, PILES, TARGETS, WASTE
 from solitaire_env.jit import Array, copy_bytes, rule, view, wide
 
-MAX_NODES = 4_000_000
+MAX_NODES = 3_000_000
 KEY_WORDS = 28
 
 
@@ -39,15 +39,23 @@ def prune(state: State, moves: Array, count: int) -> int:
     return kept
 
 
+#: By the set of a suit's ranks that lie in the waste: the cost of the lowest, which holds a foundation up.
+_HELD_UP = np.array([0] + [(14 - (ranks & -ranks).bit_length()) ** 2 // 4 for ranks in range(1, 2**13)], np.uint8)
+
+
 @rule
 def priority(state: State) -> int:
-    """Low cards in the waste hurt most. Spaces help, and so do foundations that rise evenly."""
-    buried = used = uneven = 0
+    """Low cards in the waste hurt most, both copies above all. Spaces help, and so do foundations that rise evenly."""
+    buried = used = uneven = held_up = once = twice = 0
     for i in range(state.waste_size[0]):
-        buried += 14 - rank(state.waste[0, i])
+        card = wide(state.waste[0, i])
+        buried += 14 - rank(card)
+        twice |= once & 1 << card
+        once |= 1 << card
     for pile in range(PILES):
         used += state.tableau_size[pile] > 0
     for each in range(8):
         missing = 13 - wide(state.foundations_size[each])
         uneven += missing * missing
-    return buried + 8 * used + uneven // 4
+        held_up += _HELD_UP[(once if each & 1 else twice) >> (1 + 13 * (each // 2)) & 0x1FFF]
+    return buried + 8 * used + uneven // 4 + 3 * held_up // 4
