@@ -22,7 +22,7 @@ def build_parser() -> Parser:
     for module in (train, evaluate, solve, play, watch):
         summary, _, examples = (module.__doc__ or "").partition("\n\n")
         name = module.__name__.rpartition(".")[2]
-        command = commands.add_parser(name, help=summary, description=summary, epilog=examples)
+        command = commands.add_parser(name, help=summary.replace("%", "%%"), description=summary, epilog=examples)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     return parser

@@ -1,0 +1,73 @@
+"""The notebooks, and the code in the README and in docs/. Run with `python run.py test-manual`."""
+
+import io
+import re
+import shlex
+import sys
+
+import pytest
+
+from helpers import ROOT, python
+from solitaire_agents.cli import build_parser, main
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+#: Flags that cut a documented command short. Of two values for a flag, the later one counts.
+SHORTER = {"train": ["--minutes", "0", "--games", "2"], "evaluate": ["--games", "2"]}
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def commands(page):
+    lines = (shlex.split(line, comments=True) for block in blocks(page, "sh") for line in block.splitlines())
+    return [words[1:] for words in lines if words[:1] == ["solitaire"]]
+
+
+def pages_with(found):
+    return pytest.mark.parametrize("page", [page for page in PAGES if found(page)], ids=lambda page: page.name)
+
+
+@pytest.mark.manual
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_runs_and_has_its_pictures_saved(path, tmp_path):
+    import nbformat
+    from nbclient import NotebookClient
+
+    def pictures(notebook):
+        return sum("image/png" in out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", []))
+
+    notebook = nbformat.read(path, 4)
+    saved = pictures(notebook)
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+    assert pictures(notebook) == saved > 0
+
+
+# test_compilation.py runs the page on adding a game.
+@pytest.mark.manual
+@pages_with(lambda page: blocks(page, "python") and page.stem != "adding-a-game")
+def test_a_pages_python_runs(page, tmp_path):
+    assert python("\n".join(blocks(page, "python")), cwd=tmp_path).strip()
+
+
+@pytest.mark.manual
+@pages_with(commands)
+def test_a_pages_commands_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "stdin", io.StringIO("hint\n"))
+    for position in blocks(page, "json"):
+        (tmp_path / "position.json").write_text(position, encoding="utf-8")
+    for words in commands(page):
+        build_parser().parse_args(words)
+        if "--ray" not in words:  # test_ray.py has a cluster for those.
+            assert main([*words, *SHORTER.get(words[0], []), *["--deals", "1-2"] * ("--deals" in words)]) == 0, words
+
+
+@pytest.mark.parametrize("page", [*PAGES, *ROOT.glob("seeds/*.md")], ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_link_leads_somewhere(page):
+    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
