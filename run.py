@@ -55,7 +55,9 @@ def succeeds(*command: str) -> bool:
 
 
 def run(python: str, module: str, *arguments: str, cwd: Path | None = ROOT) -> int:
-    with subprocess.Popen([python, "-m", module, *arguments], cwd=cwd) as process:
+    # The installation leaves compiling to the first import. With this set, every import of torch would do it anew.
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    with subprocess.Popen([python, "-m", module, *arguments], cwd=cwd, env=env) as process:
         while True:
             try:
                 return process.wait()

@@ -6,14 +6,18 @@ import shlex
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from helpers import INDEFATIGABLE, LANES, command, lines_in, wait_for
+from helpers import INDEFATIGABLE, LANES, command, lines_in, sample, wait_for
 from solitaire_agents import evaluate, load_agent, resume, train
 from solitaire_agents.cli import main
 from solitaire_agents.networks import read_tensors, write_tensors
+from solitaire_agents.runs import Plan
+from solitaire_agents.training_env import TrainingEnv
+from solitaire_env import action_mask
 
 TINY = {"n_envs": 8, "n_steps": 16, "batch_size": 64, "width": 8, "layers": 1, "evaluations": 1, "eval_games": 2}
 
@@ -56,6 +60,24 @@ def test_the_saved_command_makes_the_same_weights_again(run, tmp_path):
     words = shlex.split(json.loads((run / "run.json").read_text())["command"])[1:]
     assert main([*words, "--out", str(tmp_path / "again"), "--games", "2"]) == 0
     assert load_agent(tmp_path / "again", LANES).version == load_agent(run, LANES).version
+
+
+def test_sure_cards_cuts_most_games_short_and_pays_them_as_wins():
+    env = TrainingEnv(Plan.of(INDEFATIGABLE, {"n_envs": 16, "sure_cards": 6, "reward_scale": 1, "win_bonus": 10}))
+    env.seed(0)
+    env.reset()
+    generator, returns, cut = np.random.default_rng(0), np.zeros(16), set()
+    for _ in range(150):
+        observations, rewards, dones, infos = env.step(sample(action_mask(env), generator))
+        returns += rewards
+        for index in np.flatnonzero(dones):
+            if "episode" not in infos[index]:
+                fresh = env.get_attr("game", int(index))[0]
+                assert (returns[index], fresh.cards) == (48 + 10, 4)
+                assert np.array_equal(observations[index], fresh.observe())
+                cut.add(index)
+            returns[index] = 0
+    assert cut == set(range(16)) - {0, 8}
 
 
 def test_the_mlp_policy_trains_on_cards(tmp_path):

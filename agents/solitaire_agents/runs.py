@@ -46,6 +46,7 @@ class Settings:
     reward_scale: float = _setting(0.1, 0, 100, "multiplies the environment's reward")
     win_bonus: float = _setting(0.0, 0, 100, "added to the scaled reward of a win")
     step_cost: float = _setting(0.0, 0, 100, "taken from the scaled reward of each step, so that dawdling does not pay")
+    sure_cards: int = _setting(0, 0, 255, "seven games in eight stop as won at this many cards home; 0 is off")
     max_episode_steps: int = _setting(500, 1, 10**6, "the step limit while training")
     skip_forced: bool = _setting(True, None, None, "play a move that leaves no choice without using a step")
     bfloat16: bool = _setting(True, None, None, "train in 16 bits where the hardware has them")

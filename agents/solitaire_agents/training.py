@@ -10,12 +10,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.vec_env import VecEnvWrapper
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from solitaire_agents.evaluation import HELD_OUT_SEEDS, PlayJob
 from solitaire_agents.learned import PolicyAgent
@@ -26,7 +23,7 @@ from solitaire_agents.pile_network import PileNetwork
 from solitaire_agents.progress import Progress
 from solitaire_agents.report import starting_game
 from solitaire_agents.runs import CHECKPOINT, WEIGHTS, Plan, create_run, read_plan, real_number
-from solitaire_agents.vec_env import make_vec_env
+from solitaire_agents.training_env import TrainingEnv
 from solitaire_env.checks import flag
 from solitaire_env.files import PathLike
 from solitaire_env.games import STEP_LIMIT
@@ -80,7 +77,7 @@ class Trainer:
         self._seconds = math.inf if minutes is None else 60 * real_number("minutes", minutes, 0, 10**6)
         self.settings = settings = plan.settings
         self.shape = Shape(plan.game_id, plan.options["observation"], settings.policy, settings.width, settings.layers)
-        self.env = _TrainingEnv(plan)
+        self.env = TrainingEnv(plan)
         hardware = _device(device)
         self.model = MaskablePPO(
             self.shape.policy_class,
@@ -185,36 +182,6 @@ class Trainer:
             self.model.num_timesteps, self.history = int(notes["steps"]), History(notes["history"])
         except (KeyError, RuntimeError, TypeError, ValueError):
             raise ValueError(f"{path} is not a checkpoint of the run that run.json describes") from None
-
-
-class _TrainingEnv(VecEnvWrapper):
-    """Scales the rewards, and keeps the results of finished games."""
-
-    def __init__(self, plan: Plan) -> None:
-        self._settings = settings = plan.settings
-        limit = settings.max_episode_steps
-        env = make_vec_env(plan.game_id, settings.n_envs, max_episode_steps=limit, **plan.env_options)
-        env.batch.skip_forced = settings.skip_forced
-        self._finished: list[tuple[bool, int, int]] = []
-        super().__init__(env)
-
-    def reset(self) -> Any:
-        return self.venv.reset()
-
-    def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, dones, infos = self.venv.step_wait()
-        rewards = rewards * self._settings.reward_scale - self._settings.step_cost
-        for index in np.flatnonzero(dones):
-            info = infos[index]
-            rewards[index] += self._settings.win_bonus * info["is_success"]
-            self._finished.append((info["is_success"], info["cards"], info["episode"]["l"]))
-        return observations, rewards, dones, infos
-
-    def take_results(self) -> dict[str, float]:
-        """The means over the games that ended since the last call."""
-        finished, self._finished = self._finished, []
-        means = map(fmean, zip(*finished, strict=True))
-        return dict(zip(("win_rate", "mean_cards", "episode_steps"), means, strict=False))
 
 
 def _due(update: int, updates: int, times: int) -> bool:
