@@ -19,10 +19,10 @@ MAX_BYTES = 1_000_000
 MAX_DEPTH = 16
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"?'
-# What editors and people add to JSON: other quotes, comments, and odd spaces.
+# What editors and people add to JSON: other quotes, comments, Markdown fences and odd spaces.
 _LOOSE = re.compile(
     rf"({_STRING})|[“”„]([^“”„\"\n]*)[“”\"]|['‘’]([^'‘’\n]*)['‘’]"
-    r"|((?://|#)[^\n]*|/\*.*?(?:\*/|\Z)|[^\S \n]|[\u200b\ufeff\x1a])",
+    r"|((?://|#|```)[^\n]*|/\*.*?(?:\*/|\Z)|[^\S \n]|[\u200b\ufeff\x1a])",
     re.DOTALL,
 )
 _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")

@@ -152,13 +152,14 @@ TEXT = json.dumps(wolter(), indent=1)
         TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
         TEXT.replace("\n", "\r").encode("utf-32"),
         TEXT.replace('"', "'").encode(),
+        f"```json\n{TEXT}\n```".encode(),
         TEXT.replace('"2H"', "“2H”").replace('"3H"', '"3H", // the top').encode(),
         json.dumps(wolter() | {"foundations": wolter()["foundations"][::-1]}).encode(),
         json.dumps(
             wolter() | {"tableau": [", ".join(pile).replace("TH", "10 h") for pile in wolter()["tableau"]]}
         ).encode(),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_position_is_read_as_people_write_it(tmp_path, data):
     (tmp_path / "typed.json").write_bytes(data)

@@ -20,7 +20,9 @@ def run(*words, **options):
 
 def contents(folder):
     packages = (folder / "solitaire_env", folder / "solitaire_agents")
-    return {path.relative_to(folder): path.read_bytes() for top in packages for path in top.rglob("*") if path.is_file()}
+    return {
+        path.relative_to(folder): path.read_bytes() for top in packages for path in top.rglob("*") if path.is_file()
+    }
 
 
 def install(source, folder):

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from helpers import INDEFATIGABLE, LANES, command, lines_in, wait_for
-from solitaire_agents import evaluate, solve_deals
+from solitaire_agents import Report, evaluate, solve_deals
 from solitaire_agents.intervals import wilson
 from solitaire_agents.rows import read_rows
 from solitaire_agents.survey import COLUMNS, SolveJob
@@ -83,6 +83,16 @@ def test_a_file_of_other_results_is_refused_and_left_alone(tmp_path, name):
     with pytest.raises(ValueError, match=name):
         solve_deals(INDEFATIGABLE, [2], out=path)
     assert [each.read_text() for each in tmp_path.iterdir()] == ["my notes"]
+
+
+def test_a_column_that_a_user_added_is_read_past_but_never_lost(tmp_path):
+    path = tmp_path / "games.csv"
+    report = evaluate("random", LANES, games=1, out=path)
+    path.write_text(path.read_text().replace("\n", ",remarks\n"))
+    assert Report.load(path) == report
+    with pytest.raises(ValueError, match="'remarks', which is no column"):
+        evaluate("random", LANES, games=2, out=path)
+    assert path.read_text().count("remarks") == 2
 
 
 def test_an_evaluation_is_not_resumed_with_another_seed(tmp_path):

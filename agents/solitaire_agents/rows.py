@@ -30,15 +30,19 @@ def kind_of(path: PathLike) -> str:
     return kind
 
 
-def read_rows(path: PathLike, columns: Columns, torn_end: bool = False) -> Iterator[Row]:
-    """The checked rows of a file. With `torn_end`, a last line that a kill cut short is passed over."""
+def read_rows(path: PathLike, columns: Columns, resuming: bool = False) -> Iterator[Row]:
+    """The checked rows of a file.
+
+    With `resuming`, a last line that a kill cut short is passed over, and a column that a user added is
+    refused, since writing the file again would lose it.
+    """
     name, kind = os.fspath(path), kind_of(path)
     if kind == ".json":
         data = read_json(path, MAX_JSON_BYTES)
         if not isinstance(data, dict) or not isinstance(data.get("rows"), list):
             raise ValueError(f"{name} is not a file of results: it has no 'rows'")
         for number, row in enumerate(data["rows"], 1):
-            yield _checked(row, columns, f"{name}, row {number}")
+            yield _checked(row, columns, f"{name}, row {number}", resuming)
         return
     header: list[str] = []
     delimiter = ","
@@ -58,9 +62,9 @@ def read_rows(path: PathLike, columns: Columns, torn_end: bool = False) -> Itera
             cells = None
         # `format` is written last, so a row that has it is whole.
         cut = not (isinstance(cells, dict) and cells.get("format"))
-        if torn_end and cut and not line.endswith("\n") and (header or line.startswith('{"deal')):
+        if resuming and cut and not line.endswith("\n") and (header or line.startswith('{"deal')):
             return
-        yield _checked(cells, columns, where, text=kind == ".csv")
+        yield _checked(cells, columns, where, resuming, text=kind == ".csv")
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -70,11 +74,11 @@ def _cells(line: str, delimiter: str) -> list[str]:
         return []
 
 
-def _checked(cells: Any, columns: Columns, where: str, text: bool = False) -> Row:
+def _checked(cells: Any, columns: Columns, where: str, resuming: bool, text: bool = False) -> Row:
     if not isinstance(cells, dict):
         raise ValueError(f"{where} is not a row of results")
     check_format(where, _from_text(cells.get("format", ""), int) if text else cells.get("format"), FORMAT)
-    if extra := [key for key in cells if key not in columns and key not in ("format", "")]:
+    if resuming and (extra := [key for key in cells if key not in columns and key not in ("format", "")]):
         raise ValueError(f"{where} has {reprlib.repr(extra[0])}, which is no column of these results")
     row = {}
     for column, kind in columns.items():
@@ -149,7 +153,7 @@ class RowFile:
         paths = [path for path in dict.fromkeys([self._path, self._journal]) if path.exists()]
         with replacing(self._journal) as temporary, temporary.open("wb") as file:
             file.write(_header(self._columns, self._kind))
-            for row in itertools.chain.from_iterable(read_rows(path, self._columns, torn_end=True) for path in paths):
+            for row in itertools.chain.from_iterable(read_rows(path, self._columns, resuming=True) for path in paths):
                 for key, value in self._settings.items():
                     if row[key] != value:
                         raise ValueError(
