@@ -21,20 +21,22 @@ WIN_BONUS = 20
 #: An action is dropped once it is this many standard errors behind the leader.
 _BEHIND = 2.5
 _FIRST_ROUND = 64
+#: Budgets that take a few seconds a game. Under the standard rules a game has far fewer decisions.
+_ROLLOUTS, _STANDARD_ROLLOUTS = 3000, 16_000
 
 
 class SearchAgent(Agent):
     """Follows the solver where nothing is hidden, and otherwise tries each move on reshuffled stocks.
 
-    `rollouts` is the most games that it plays out for one decision.
+    `rollouts` is the most games that it plays out for one decision. The default depends on the rule set.
     """
 
     name = "search"
 
-    def __init__(self, seed: int = 0, rollouts: int = 8000) -> None:
+    def __init__(self, seed: int = 0, rollouts: int | None = None) -> None:
         super().__init__(seed)
-        self.rollouts = whole_number("rollouts", rollouts, 1, 10_000_000)
-        self.version += f", {self.rollouts} rollouts"
+        self.rollouts = None if rollouts is None else whole_number("rollouts", rollouts, 1, 10_000_000)
+        self.version += f", {self.rollouts or 'default'} rollouts"
         #: For each game's start: how many moves were played when the solver was asked, and those with its line.
         self._plans: dict[bytes, tuple[int, list[str]]] = {}
 
@@ -65,7 +67,8 @@ class SearchAgent(Agent):
         kernels = instantiate("solitaire_agents.rollouts", game.definition)
         weights, state = rollout_weights(game.id, game.variant.rules), game._state()
         generator = np.array([self.chance(game)], np.uint64)
-        scores, left = np.empty((0, len(actions))), self.rollouts
+        scores = np.empty((0, len(actions)))
+        left = self.rollouts or (_STANDARD_ROLLOUTS if game.variant.rules == "standard" else _ROLLOUTS)
         while len(actions) > 1 and (left >= len(actions) or len(scores) == 0):
             rounds = max(1, min(max(_FIRST_ROUND, len(scores) // 2), left // len(actions), 20_000))
             cards = np.empty((rounds, len(actions)))
