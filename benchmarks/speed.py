@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,8 @@ from solitaire_env.engine import engine_for
 from solitaire_env.jit import Array
 
 STEPS = 400
+#: Large batches are timed in turns of this many steps, so that a change in the machine's load hits both sides.
+TURN = 25
 IDS = tuple(games.REGISTRY)
 
 
@@ -45,26 +48,30 @@ def single(game_id: str) -> Trial:
     return replay_single(env, actions)
 
 
-def record(game_id: str, size: int) -> list[Array]:
+def record(game_id: str, size: int, steps: int = STEPS) -> list[Array]:
     envs, noise, script = gym.make_vec(game_id, size, observation="cards"), np.random.default_rng(0), []
     _, info = envs.reset(seed=0)
-    for _ in range(STEPS):
+    for _ in range(steps):
         script.append(choose(game_id, info["action_mask"], noise))
         info = envs.step(script[-1])[4]
     return script
 
 
-def batched(game_id: str, script: list[Array], **options: Any) -> Trial:
-    envs = gym.make_vec(game_id, len(script[0]), **options)
+def batched(game_id: str, script: list[Array], turn: int = STEPS, **options: Any) -> Trial:
+    """Each trial plays the next `turn` steps of the script, and after its end starts again."""
+    envs, firsts = gym.make_vec(game_id, len(script[0]), **options), cycle(range(0, len(script), turn))
+    results: Any = None
 
     def trial() -> float:
-        results: Any = envs.reset(seed=0)
+        nonlocal results
+        first = next(firsts)
+        if first == 0:
+            envs.reset(seed=0)
         began = time.perf_counter()
-        for actions in script:
+        for actions in script[first : first + turn]:
             # As in a training loop, the last results are alive during the next step.
             results = envs.step(actions)
-        del results
-        return (time.perf_counter() - began) / (len(script) * envs.num_envs)
+        return (time.perf_counter() - began) / (turn * envs.num_envs)
 
     return trial
 
@@ -119,15 +126,15 @@ def main() -> None:
         return
 
     print_header("", *IDS)
-    middle, large = ({game_id: record(game_id, size) for game_id in IDS} for size in (16_384, 65_536))
+    middle = {game_id: record(game_id, 16_384) for game_id in IDS}
     for kind in ("features", "cards"):
-        pairs = ([batched(i, middle[i], observation=kind, num_threads=n) for n in (2, 1)] for i in IDS)
-        ratios = [against(two, one, 7)[1] for two, one in pairs]
+        pairs = ([batched(i, middle[i], TURN, observation=kind, num_threads=n) for n in (2, 1)] for i in IDS)
+        ratios = [against(two, one, STEPS // TURN - 1)[1] for two, one in pairs]
         print_row(f"Two threads against one, 16,384 games, `{kind}`", *(f"{ratio:.2f} x" for ratio in ratios))
+    large = {game_id: record(game_id, 65_536, STEPS // 2) for game_id in IDS}
     for kind in ("features", "cards"):
-        ratios = [
-            against(batched(i, scripts[i], observation=kind), batched(i, large[i], observation=kind), 3)[1] for i in IDS
-        ]
+        pairs = ([batched(i, each[i], TURN, observation=kind) for each in (scripts, large)] for i in IDS)
+        ratios = [against(few, many, STEPS // 2 // TURN - 1)[1] for few, many in pairs]
         print_row(f"Time a step at 65,536 games against 1,024, `{kind}`", *(f"{ratio:.2f} x" for ratio in ratios))
     # Besides its episode, a game has eight bytes of generator.
     print_row("State a game", *(f"{engine_for(i).episode.itemsize + 8} bytes" for i in IDS))

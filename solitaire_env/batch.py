@@ -2,7 +2,6 @@
 
 import reprlib
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +18,8 @@ from solitaire_env.options import EnvOptions
 from solitaire_env.threads import MAX_THREADS, run_all
 
 MAX_GAMES = 1 << 20
+#: The most games that a thread takes at once.
+_LARGEST_PORTION = 512
 
 
 class View(NamedTuple):
@@ -56,11 +57,10 @@ class Batch:
         engine, size = self._engine, self.size
         width, dtype = engine.observation_layout(self.options.observation)
         last = np.empty((size, width), dtype), np.empty((size, engine.rules.ACTIONS), np.int8)
-        edges = (size * part // self._threads for part in range(self._threads + 1))
         self._scratch: dict[str, Any] = {
             "kernels": engine.compiled("batch"),
             "last": (*last, np.empty((2, size), np.int64)),
-            "shares": [(first, stop, engine.new_proof()) for first, stop in pairwise(edges)],
+            "proofs": [engine.new_proof() for _ in range(self._threads)],
         }
 
     def __getstate__(self) -> dict[str, Any]:
@@ -184,7 +184,10 @@ class Batch:
         scratch, options = self._scratch, self.options
         games = self._episodes, self._generators, self._seen, options.variant.blank
         settings = mode, deal_here, self._limit, options.reward == "win", self.skip_forced
-        calls = [(*games, actions, *outputs, *scratch["last"], *settings, *share) for share in scratch["shares"]]
+        sharing = np.zeros(1, np.int64), min(1 + self.size // (16 * self._threads), _LARGEST_PORTION)
+        calls = [
+            (*games, actions, *outputs, *scratch["last"], *settings, *sharing, proof) for proof in scratch["proofs"]
+        ]
         if "advance" not in scratch:
             scratch["advance"] = direct(scratch["kernels"].advance, *calls[0])
         faults, longest = zip(*run_all(scratch["advance"], calls), strict=True)

@@ -134,6 +134,15 @@ def _copy_bytes(_: Any, target: Any, source: Any, count: Any) -> Any:
     return types.void(target, source, types.intp), build
 
 
+def _claim(_: Any, counter: Any, amount: Any) -> Any:
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.atomic_rmw(
+            "add", context.make_array(counter)(context, builder, args[0]).data, args[1], "monotonic"
+        )
+
+    return types.int64(counter, types.int64), build
+
+
 def _count_bits(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(args[0])
 
@@ -163,6 +172,8 @@ view: Callable[[Any, int, Any], Array] = intrinsic(_view)
 clone: Callable[[Record], Record] = intrinsic(_clone)
 #: copy_bytes(target, source, count): between records or contiguous arrays that don't overlap.
 copy_bytes: Callable[[Any, Any, int], None] = intrinsic(_copy_bytes)
+#: claim(counter, amount): add to the int64 `counter[0]` and return what it was, safely among threads.
+claim: Callable[[Array, int], int] = intrinsic(_claim)
 count_bits: Callable[[int], int] = intrinsic(_count_bits)
 bit_length: Callable[[int], int] = intrinsic(_bit_length)
 #: Stops the loop that it is in from being vectorised, which makes a loop of table look-ups slower.

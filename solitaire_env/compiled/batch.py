@@ -3,7 +3,7 @@
 import numpy as np
 
 from solitaire_env.games.protocol import Rules
-from solitaire_env.jit import Array, Record, kernel, routine, stack, wide
+from solitaire_env.jit import Array, Record, claim, kernel, routine, stack, wide
 from solitaire_env.templates import instantiate
 
 game: Rules = globals()["game"]
@@ -37,17 +37,25 @@ def advance(
     limit: int,
     reward_win: bool,
     skip_forced: bool,
-    first: int,
-    stop: int,
+    taken: Array,
+    portion: int,
     proof: Array,
 ) -> tuple[int, int]:
-    """Advance games `first` to `stop - 1`. Return the illegal actions, and the longest memory of positions.
+    """Advance the games. Return the illegal actions, and the longest memory of positions.
 
+    Threads that share `taken`, which starts at 0, take portions in turn, so a slow core holds none up.
     Unless `deal_here`, the caller deals: before the call, or after SAME_STEP and before a RESTART.
     `seen` has no columns without `no_repeat`.
     """
-    faults = longest = 0
-    for i in range(first, stop):
+    faults = longest = stop = 0
+    i = -1
+    while True:
+        i += 1
+        if i == stop:
+            i = claim(taken, portion)
+            stop = i + portion
+        if i >= len(episodes):
+            break
         episode = episodes[i]
         starts, illegal, moved = episode.over, False, False
         if mode == RESTART and not starts:
