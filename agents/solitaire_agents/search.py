@@ -22,7 +22,7 @@ WIN_BONUS = 20
 _BEHIND = 2.5
 _FIRST_ROUND = 64
 #: Budgets that take a few seconds a game. Under the standard rules a game has far fewer decisions.
-_ROLLOUTS, _STANDARD_ROLLOUTS = 3000, 16_000
+_ROLLOUTS, _STANDARD_ROLLOUTS = 2500, 8000
 
 
 class SearchAgent(Agent):

@@ -17,7 +17,7 @@ from solitaire_env.jit import Array
 from solitaire_env.options import Variant
 from solitaire_env.templates import instantiate
 
-_PAIRS, _GAMES, _NOISE, _RATE = 24, 400, 0.3, 0.12
+_PAIRS, _GAMES, _NOISE, _RATE = 240, 40, 0.3, 0.1
 
 
 def mean_cards(variant: Variant, weights: Array, seed: int, games: int) -> float:

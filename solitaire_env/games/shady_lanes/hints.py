@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from solitaire_env.cards import rank
+from solitaire_env.cards import NO_CARD, is_red, rank
 from solitaire_env.games.protocol import State, offer
-from solitaire_env.games.shady_lanes.rules import DRAW, PILES, TARGETS, WASTE
-from solitaire_env.jit import Array, copy_bytes, rule, view, wide
+from solitaire_env.games.shady_lanes.rules import DRAW, PILES, PYSOL, RESERVE, TARGETS, WASTE, showing
+from solitaire_env.jit import Array, copy_bytes, rule, stack, view, wide
 
 MAX_NODES = 3_000_000
 KEY_WORDS = 28
@@ -45,7 +45,7 @@ _HELD_UP = np.array([0] + [(14 - (ranks & -ranks).bit_length()) ** 2 // 4 for ra
 
 @rule
 def priority(state: State) -> int:
-    """Low cards in the waste hurt most, both copies above all. Spaces help, and so do foundations that rise evenly."""
+    """Low cards in the waste hurt most, and more so with their twins. The weights were fitted on deals above 30,000."""
     buried = used = uneven = held_up = once = twice = 0
     for i in range(state.waste_size[0]):
         card = wide(state.waste[0, i])
@@ -58,4 +58,26 @@ def priority(state: State) -> int:
         missing = 13 - wide(state.foundations_size[each])
         uneven += missing * missing
         held_up += _HELD_UP[(once if each & 1 else twice) >> (1 + 13 * (each // 2)) & 0x1FFF]
+    if state.rules == PYSOL:
+        return 800 + (80 * used - 6 * buried + 4 * uneven + 13 * held_up + _pysol_terms(state)) // 32
     return buried + 8 * used + uneven // 4 + 3 * held_up // 4
+
+
+@rule
+def _pysol_terms(state: State) -> int:
+    """Foundations build by colour, so a card has three twins. Low cards in view help, as all can go home from there."""
+    total, lowest = -182 * wide(state.cards), 13
+    counts = stack(32, np.uint8)
+    counts[:] = 0
+    for i in range(state.waste_size[0]):
+        card = wide(state.waste[0, i])
+        kind, lowest = 16 * is_red(card) + rank(card), min(lowest, rank(card))
+        total += 44 * wide(counts[kind]) * (14 - rank(card)) + 8 * (rank(card) - lowest) - 10
+        counts[kind] += 1
+    for pile in range(PILES):
+        top, spare = showing(state, pile), showing(state, RESERVE + pile)
+        if top != NO_CARD:
+            total += 17 * rank(wide(state.tableau[pile, 0])) - 23 * (14 - rank(top))
+        if spare != NO_CARD:
+            total -= 39 * (14 - rank(spare))
+    return total

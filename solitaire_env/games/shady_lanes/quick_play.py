@@ -19,7 +19,7 @@ from solitaire_env.games.shady_lanes.rules import (
 )
 from solitaire_env.jit import Array, rule, stack, wide
 
-_TERMS = 18
+_TERMS = 28
 #: One set of terms for each kind of source (tableau, waste, reserve) and of target (card, space, foundation).
 MOVE_WEIGHTS = 9 * _TERMS
 
@@ -63,6 +63,15 @@ def score_move(state: State, action: int, weights: Array) -> float:
         spaces += other == NO_CARD
     waste = buried(state, 1 if source == WASTE else 0)
     child = card_of(suit(card) ^ 2, rank(card) - 1)
+    children_to_come = 0
+    if rank(card) > ACE:
+        children_to_come = _copies_to_come(state, child) + wide(state.unseen[card_of(suit(child) ^ 1, rank(child))])
+    # What is worth digging for in the waste, and what the card would cover or uncover in the tableau.
+    treasure = 0.0
+    for depth in range(1, 5):
+        treasure += (gap_below(heights, buried(state, depth)) == 0) / depth
+    under = top if target < PILES else uncovered
+    under_gap, to_come = gap_below(heights, under), wide(state.stock_size[0]) / 48
 
     goes_home = target == PILES
     kind = 3 * (0 if source < WASTE else 1 if source == WASTE else 2) + (2 if goes_home else top == NO_CARD)
@@ -87,4 +96,14 @@ def score_move(state: State, action: int, weights: Array) -> float:
         + w[15] * _copies_to_come(state, card) / 2
         + w[16] * (_copies_to_come(state, card - 1) / 2 if rank(card) > ACE else 0.0)
         + w[17] * (rank(card) == KING if target < PILES else _copies_to_come(state, child) / 2 * (rank(card) > ACE))
+        + w[18] * treasure
+        + w[19] * (rank(card) <= 2)
+        + w[20] * (rank(card) <= 4)
+        + w[21] * (rank(card) <= 7)
+        + w[22] * (gap == 0)
+        + w[23] * (under_gap <= 1) * to_come
+        + w[24] * (under_gap <= 2) * (_copies_to_come(state, under) == 0)
+        + w[25] * (_copies_to_come(state, under - 1) / 2 if under_gap == 1 else 0.0)
+        + w[26] * (_copies_to_come(state, card - 1) == 0) * (0 < gap < 13)
+        + w[27] * children_to_come / 2
     )
