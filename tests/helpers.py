@@ -88,7 +88,8 @@ def endgame(game_id, seed, **options):
     """A small random position with most cards at home."""
     chance = random.Random(seed)
     if game_id == LANES:
-        heights = [chance.randint(10, 13) for _ in range(8)]
+        cramped = chance.random() < 0.5
+        heights = [chance.randint(10, 11 if cramped else 13) for _ in range(8)]
         suits = "CCSSHHDD"
     else:
         heights, suits = [chance.choice([1, 2, 3, 5, 13]) for _ in range(4)], "CSHD"
@@ -96,10 +97,12 @@ def endgame(game_id, seed, **options):
     rest = [rank + suit for suit, height in zip(suits, heights, strict=True) for rank in RANKS[height:]]
     chance.shuffle(rest)
     if game_id == LANES:
-        if chance.random() < 0.5:
-            # The lowest cards lie deepest in the waste, which is what loses a pysol game.
-            rest.sort(key=lambda card: -RANKS.index(card[0]))
+        if cramped:
+            # Under pysol it takes kings everywhere, and the lowest cards deep in the waste, to lose an endgame.
+            rest.sort(key=lambda card: (-RANKS.index(card[0]), card[1] in "HD"))
             rest[11:] = rest[:10:-1]
+            first, second = chance.sample(range(len(rest)), 2)
+            rest[first], rest[second] = rest[second], rest[first]
         stock, waste = rest[8:11], rest[11:]
         position = {"tableau": [rest[i : i + 1] for i in range(4)], "reserve": [*rest[4:8], *[None] * 4][:4]}
         position |= {"stock": stock, "waste": waste}

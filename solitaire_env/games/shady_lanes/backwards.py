@@ -66,7 +66,7 @@ def _play_at_random(state: State, generator: Array, line: Array, step: int) -> i
 def _is_trivial(start: State, generator: Array) -> bool:
     """Whether random play wins in a few tries. `when_stuck` forces good moves on it, so there it gets many."""
     line = stack(_LONGEST, np.uint8)
-    for _ in range(150 if start.when_stuck else 8 * wide(start.rules == PYSOL)):
+    for _ in range(150 if start.when_stuck else 40 * wide(start.rules == PYSOL)):
         state = clone(start)
         _play_at_random(state, generator, line, 0)
         if state.cards == 104:
