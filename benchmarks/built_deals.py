@@ -20,7 +20,7 @@ def main() -> None:
             began = time.perf_counter()
             for seed in range(1, 51):
                 winnable_deal("ShadyLanes-v0", seed, rules=rules, when_stuck=when_stuck)
-            seconds, games = (time.perf_counter() - began) / 50, 100 if when_stuck else 2000
+            seconds, games = (time.perf_counter() - began) / 50, 200 if when_stuck else 2000
             random, greedy = (
                 evaluate(name, "ShadyLanes-v0", "winnable", games, rules=rules, when_stuck=when_stuck, progress=False)
                 for name in ("random", "greedy")

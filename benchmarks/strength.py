@@ -40,8 +40,10 @@ def main() -> None:
         for name in NAMES:
             slow = name == "search" and game.HAS_STOCK
             out = args.out / ("-".join([games.plain_name(game_id), *options.values(), name]) + ".csv")
+            # A built deal takes the search several times as long as a random one.
+            count = 1000 if not slow else 100 if "deals" in options else 200
             reports[name] = evaluate(
-                name, game_id, games=200 if slow else 1000, out=out, workers=args.workers if slow else 1, **options
+                name, game_id, games=count, out=out, workers=args.workers if slow else 1, **options
             )
             cells = reports[name].summary()
             print_row(

@@ -66,7 +66,8 @@ def _play_at_random(state: State, generator: Array, line: Array, step: int) -> i
 def _is_trivial(start: State, generator: Array) -> bool:
     """Whether random play wins in a few tries. `when_stuck` forces good moves on it, so there it gets many."""
     line = stack(_LONGEST, np.uint8)
-    for _ in range(150 if start.when_stuck else 40 * wide(start.rules == PYSOL)):
+    tries = (500 if start.when_stuck else 40) if start.rules == PYSOL else 150 * wide(start.when_stuck)
+    for _ in range(tries):
         state = clone(start)
         _play_at_random(state, generator, line, 0)
         if state.cards == 104:
