@@ -62,6 +62,14 @@ def test_the_saved_command_makes_the_same_weights_again(run, tmp_path):
     assert load_agent(tmp_path / "again", LANES).version == load_agent(run, LANES).version
 
 
+def test_the_weights_do_not_depend_on_the_threads_that_torch_had_before():
+    versions = set()
+    for threads in (2, 1):
+        torch.set_num_threads(threads)
+        versions.add(train(LANES, 128, **TINY | {"width": 64, "evaluations": 0}).version)
+    assert len(versions) == 1
+
+
 def test_sure_cards_cuts_most_games_short_and_pays_them_as_wins():
     env = TrainingEnv(Plan.of(INDEFATIGABLE, {"n_envs": 16, "sure_cards": 6, "reward_scale": 1, "win_bonus": 10}))
     env.seed(0)

@@ -79,20 +79,22 @@ class Trainer:
         self.shape = Shape(plan.game_id, plan.options["observation"], settings.policy, settings.width, settings.layers)
         self.env = TrainingEnv(plan)
         hardware = _device(device)
-        self.model = MaskablePPO(
-            self.shape.policy_class,
-            self.env,
-            n_steps=settings.n_steps,
-            batch_size=min(settings.batch_size, settings.n_envs * settings.n_steps),
-            n_epochs=settings.epochs,
-            gamma=settings.gamma,
-            gae_lambda=settings.gae_lambda,
-            clip_range=settings.clip_range,
-            ent_coef=settings.entropy,
-            policy_kwargs=self.shape.policy_kwargs | {"optimizer_kwargs": {"eps": 1e-5, "fused": True}},
-            seed=settings.seed,
-            device=hardware,
-        )
+        # The last bits of the first weights depend on the number of threads.
+        with _torch_threads(settings.threads):
+            self.model = MaskablePPO(
+                self.shape.policy_class,
+                self.env,
+                n_steps=settings.n_steps,
+                batch_size=min(settings.batch_size, settings.n_envs * settings.n_steps),
+                n_epochs=settings.epochs,
+                gamma=settings.gamma,
+                gae_lambda=settings.gae_lambda,
+                clip_range=settings.clip_range,
+                ent_coef=settings.entropy,
+                policy_kwargs=self.shape.policy_kwargs | {"optimizer_kwargs": {"eps": 1e-5, "fused": True}},
+                seed=settings.seed,
+                device=hardware,
+            )
         self.model.set_logger(Logger(None, []))
         network: Any = self.model.policy.mlp_extractor
         if isinstance(network, PileNetwork):
