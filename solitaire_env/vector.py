@@ -21,6 +21,8 @@ class SolitaireVectorEnv(VectorEnv[Array, Any, Array]):
     """`num_envs` games, stepped by one compiled call. It takes every option of the single env."""
 
     metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    # Gymnasium 1.2 closes an env when it is collected, even one whose options were refused.
+    _renderer = Renderer(None)
 
     def __init__(
         self,

@@ -113,6 +113,7 @@ def test_the_rllib_example_makes_no_illegal_move(cluster, minutes):
         assert float(re.search(r"rllib minus random: \S+ \((\S+) to", done.stdout)[1]) > 20
 
 
+@pytest.mark.slow
 def test_rows_are_the_same_after_a_node_is_lost(cluster, local_rows, tmp_path):
     """This leaves one worker, so it comes last."""
     with solving(cluster, tmp_path / "rows.csv") as driver:

@@ -29,7 +29,7 @@ def pair(game_id, mode, size=5, threads=1, **options):
     [
         (LANES, 1, {}),
         (LANES, 2, {"rules": "pysol", "observation": "cards", "no_repeat": True, "max_episode_steps": 170}),
-        (LANES, 3, {"deals": "winnable", "rules": "pysol", "when_stuck": True, "max_episode_steps": 40}),
+        (LANES, 3, {"deals": "winnable", "rules": "pysol", "max_episode_steps": 40}),
         (INDEFATIGABLE, 1, {"max_episode_steps": 25}),
         (INDEFATIGABLE, 8, {"rules": "rows", "redeals": None, "no_repeat": True, "max_episode_steps": 200}),
         (INDEFATIGABLE, 2, {"redeals": 0, "reward": "win", "observation": "cards"}),
