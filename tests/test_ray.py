@@ -90,7 +90,9 @@ def test_an_address_without_a_cluster_gets_one_line(cluster, listening):
         address = f"127.0.0.1:{other.getsockname()[1]}"
         words = command("solve", INDEFATIGABLE, "--deals", "1-2", "--ray", address)
         done = subprocess.run(words, capture_output=True, text=True, timeout=120)
-    assert (done.returncode, address in done.stderr, done.stderr.count("\n")) == (1, True, 1), done.stderr
+    # While it waits for a listener that is no cluster, Ray's own core logs its tries, and cannot be told not to.
+    lines = [line for line in done.stderr.splitlines() if not (listening and "rpc_client" in line)]
+    assert (done.returncode, len(lines), address in lines[-1]) == (1, 1, True), done.stderr
 
 
 @pytest.mark.parametrize("minutes", [0.02, pytest.param(3, marks=pytest.mark.slow)])
