@@ -2,6 +2,7 @@ import gzip
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 import time
@@ -143,12 +144,18 @@ def assert_same(first, second):
         assert np.array_equal(first, second)
 
 
-def python(code, cwd=None, **env):
-    done = subprocess.run(
-        [sys.executable, "-c", code], cwd=cwd, env=os.environ | env, capture_output=True, text=True, timeout=300
-    )
-    assert done.returncode == 0, done.stderr
+def run(*words, **options):
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def python(code, cwd=None, **env):
+    return run(sys.executable, "-c", code, cwd=cwd, env=os.environ | env, timeout=300)
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
 def command(*arguments):

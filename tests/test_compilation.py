@@ -1,14 +1,13 @@
 """A third game made as the manual says, Numba's cache, and bounds checks. Each needs a process of its own."""
 
-import re
 import subprocess
 import sys
 
 import pytest
 
-from helpers import ROOT, python
+from helpers import ROOT, blocks, python
 
-MODULE, USE = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "adding-a-game.md").read_text(), re.DOTALL)
+MODULE, USE = blocks(ROOT / "docs" / "adding-a-game.md", "python")
 REGISTER = "import solitaire_env as s; s.register_game('FourLanes-v0', 'four_lanes')\n"
 
 

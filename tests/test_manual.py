@@ -7,16 +7,12 @@ import sys
 
 import pytest
 
-from helpers import ROOT, python
+from helpers import ROOT, blocks, python
 from solitaire_agents.cli import build_parser, main
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 #: Flags that cut a documented command short. Of two values for a flag, the later one counts.
 SHORTER = {"train": ["--minutes", "0", "--games", "2"], "evaluate": ["--games", "2"]}
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
 def commands(page):

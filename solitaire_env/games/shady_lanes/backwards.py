@@ -82,14 +82,13 @@ def _find_win(start: State, generator: Array, line: Array) -> int:
     length = most = 0
     for _ in range(100):
         state, kept = clone(start), below(generator, length + 1)
+        copy_bytes(trial, line, kept)
         for step in range(kept):
-            trial[step] = line[step]
             apply(state, wide(line[step]))
         tried = _play_at_random(state, generator, trial, kept)
         if state.cards >= most:
             length, most = tried, wide(state.cards)
-            for step in range(length):
-                line[step] = trial[step]
+            copy_bytes(line, trial, length)
         if most == 104:
             return length
     return 0
