@@ -8,12 +8,12 @@ import time
 from timing import print_header, print_row
 
 from solitaire_agents import evaluate
-from solitaire_agents.intervals import percent
+from solitaire_agents.evaluation.intervals import percent
 from solitaire_env import winnable_deal
 
 
 def main() -> None:
-    print_header("Rules", "Time to make a deal", "Deals", "`random` wins", "`greedy` wins", "Its mean cards")
+    print_header("Definition", "Time to make a deal", "Deals", "`random` wins", "`greedy` wins", "Its mean cards")
     for rules in ("standard", "pysol"):
         for when_stuck in (False, True):
             winnable_deal("ShadyLanes-v0", 0, rules=rules, when_stuck=when_stuck)

@@ -19,7 +19,7 @@ import peers
 from timing import Trial, against, cartpole, machine, one_core, print_header, print_row, replay_single
 
 from solitaire_env import games
-from solitaire_env.engine import engine_for
+from solitaire_env.engine.compiler import engine_for
 from solitaire_env.jit import Array
 
 STEPS = 400

@@ -12,10 +12,10 @@ from typing import Any
 from timing import print_header, print_row
 
 from solitaire_agents import Report, compare, evaluate
-from solitaire_agents.intervals import average, percent, wilson
-from solitaire_agents.loading import NAMES
-from solitaire_agents.processes import all_cores
-from solitaire_agents.verdicts import benchmark_verdicts
+from solitaire_agents.evaluation.intervals import average, percent, wilson
+from solitaire_agents.evaluation.verdicts import benchmark_verdicts
+from solitaire_agents.jobs.processes import all_cores
+from solitaire_agents.players.loading import NAMES
 from solitaire_env import games
 
 ROWS: list[tuple[str, dict[str, Any]]] = [
@@ -32,7 +32,7 @@ def main() -> None:
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
     comparisons = []
-    print_header("Rules", "Agent", "Deals", "Won", "Mean cards", "Of the deals known to be winnable")
+    print_header("Definition", "Agent", "Deals", "Won", "Mean cards", "Of the deals known to be winnable")
     for game_id, options in ROWS:
         game = games.find(game_id)
         label = f"{game.NAME} " + ", ".join(f"`{value}`" for value in options.values())

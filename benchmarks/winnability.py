@@ -8,8 +8,8 @@ import argparse
 from timing import print_header, print_row
 
 from solitaire_agents import solve_deals
-from solitaire_agents.intervals import percent
-from solitaire_agents.processes import all_cores
+from solitaire_agents.evaluation.intervals import percent
+from solitaire_agents.jobs.processes import all_cores
 
 
 def main() -> None:
@@ -17,7 +17,7 @@ def main() -> None:
     parser.add_argument("--deals", type=int, default=100_000, help="how many, from deal 1")
     parser.add_argument("--workers", type=int, default=all_cores())
     args = parser.parse_args()
-    print_header("Rules", "Redeals", "Winnable", "Unknown", "Winnable with `when_stuck`", "Unknown")
+    print_header("Definition", "Redeals", "Winnable", "Unknown", "Winnable with `when_stuck`", "Unknown")
     for rules in ("standard", "pysol", "rows"):
         for redeals in range(3):
             cells = []

@@ -70,8 +70,8 @@ def digest(*paths: Path) -> str:
 @cache
 def package_digest() -> str:
     package = Path(__file__).parent
-    shared = [package / name for name in ("jit.py", "cards.py", "deals.py")]
-    return digest(*shared, *sorted(package.glob("games/*.py")), *sorted(package.glob("compiled/*.py")))
+    shared = [package / name for name in ("jit.py", "cards.py")]
+    return digest(*shared, *sorted(package.glob("games/*.py")), *sorted(package.glob("engine/kernels/*.py")))
 
 
 def _address(context: Any, builder: Any, kind: Any, value: Any) -> Any:

@@ -8,12 +8,12 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from solitaire_env.batch import Batch, View
-from solitaire_env.checks import whole_number
-from solitaire_env.contract import METADATA, make_spaces, requested_game
+from solitaire_env._shared.checks import whole_number
+from solitaire_env.env.batch import Batch, View
+from solitaire_env.env.common import METADATA, make_spaces, requested_game
+from solitaire_env.env.options import EnvOptions
 from solitaire_env.games import STEP_LIMIT
 from solitaire_env.jit import Array
-from solitaire_env.options import EnvOptions
 from solitaire_env.render import Renderer
 
 

@@ -47,7 +47,7 @@ def test_the_wheel_trains_evaluates_and_draws(from_wheel, tmp_path):
     env = os.environ | {"PYTHONPATH": str(from_wheel), "PYTHONDONTWRITEBYTECODE": "1"}
     options = {"cwd": tmp_path, "env": env | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}}
     code = (
-        "import solitaire_agents.search as s, solitaire_agents.verdicts as v, solitaire_env as e\n"
+        "import solitaire_agents.players.search as s, solitaire_agents.evaluation.verdicts as v, solitaire_env as e\n"
         "print(e.__file__, s.__file__, v.FOLDER, sep='\\n')\n"
         "assert len(v.benchmark_verdicts('shady-lanes').verdicts) == 1000\n"
         "assert s.rollout_weights('ShadyLanes-v0', 'pysol').any()"

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 import gymnasium as gym
 
 if TYPE_CHECKING:
-    from solitaire_env.games.protocol import Rules
+    from solitaire_env.games.protocol import Definition
 
 STEP_LIMIT = 1000
 #: Each id, and the name of its module.
@@ -59,7 +59,7 @@ def plain_name(game_id: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", game_id.removesuffix("-v0")).lower()
 
 
-def find(name: str) -> "Rules":
+def find(name: str) -> "Definition":
     return _complete(full_id(name))
 
 
@@ -68,34 +68,39 @@ def _letters(name: str) -> str:
 
 
 @cache
-def _complete(game_id: str) -> "Rules":
+def _complete(game_id: str) -> "Definition":
     """A module with the game's own names, the defaults for the rest, and what follows from both."""
+    from solitaire_env.games.templates import instantiate
     from solitaire_env.jit import digest
-    from solitaire_env.templates import instantiate
 
     module = importlib.import_module(REGISTRY[game_id])
     for required in ("NAME", "ZONES", "STATE", "TURN", "FOUNDATION_SUITS", "deal", "list_moves", "apply"):
         if not hasattr(module, required):
             raise ValueError(f"{module.__name__} must define {required} to be a game")
-    game: Any = ModuleType(re.sub(r"\W", "_", game_id))
-    vars(game).update(_public(module))
+    definition: Any = ModuleType(re.sub(r"\W", "_", game_id))
+    vars(definition).update(_public(module))
 
-    piles = {zone.key: zone.piles for zone in game.ZONES}
+    piles = {zone.key: zone.piles for zone in definition.ZONES}
     tableau = [f"t{i + 1}" for i in range(piles["tableau"])]
     sources = tableau + ["w"] * piles.get("waste", 0) + [f"r{i + 1}" for i in range(piles.get("reserve", 0))]
-    game.MOVES = (*(f"{source}-{target}" for source in sources for target in (*tableau, "f")), game.TURN)
-    if len(game.MOVES) > 255:
-        raise ValueError(f"{game_id} has {len(game.MOVES)} actions, and the limit is 255")
-    game.ACTION_OF = {move: action for action, move in enumerate(game.MOVES)}
-    game.ID, game.PILES, game.ACTIONS, game.HAS_STOCK = game_id, len(tableau), len(game.MOVES), "stock" in piles
+    definition.MOVES = (*(f"{source}-{target}" for source in sources for target in (*tableau, "f")), definition.TURN)
+    if len(definition.MOVES) > 255:
+        raise ValueError(f"{game_id} has {len(definition.MOVES)} actions, and the limit is 255")
+    definition.ACTION_OF = {move: action for action, move in enumerate(definition.MOVES)}
+    definition.ID, definition.PILES, definition.ACTIONS, definition.HAS_STOCK = (
+        game_id,
+        len(tableau),
+        len(definition.MOVES),
+        "stock" in piles,
+    )
     file = Path(module.__file__ or "")
-    game.SOURCES = digest(*(sorted(file.parent.glob("*.py")) if hasattr(module, "__path__") else [file]))
+    definition.SOURCES = digest(*(sorted(file.parent.glob("*.py")) if hasattr(module, "__path__") else [file]))
 
-    for name, value in _public(instantiate("solitaire_env.games.defaults", game)).items():
-        vars(game).setdefault(name, value)
-    rows, columns, table = game.FEATURE_SHAPE
-    game.CARDS, game.FEATURES = 52 * game.DECKS, rows * columns + table
-    return cast("Rules", game)
+    for name, value in _public(instantiate("solitaire_env.games.defaults", definition)).items():
+        vars(definition).setdefault(name, value)
+    rows, columns, table = definition.FEATURE_SHAPE
+    definition.CARDS, definition.FEATURES = 52 * definition.DECKS, rows * columns + table
+    return cast("Definition", definition)
 
 
 def _public(module: ModuleType) -> dict[str, Any]:

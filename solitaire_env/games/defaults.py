@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from solitaire_env.cards import NAMES, Card, rank, suit
-from solitaire_env.games.protocol import ONE, Piles, Rules, State
+from solitaire_env.games.protocol import ONE, Definition, Piles, State
 from solitaire_env.jit import Array, copy_bytes, rule, view, wide
 
-game: Rules = globals()["game"]
+definition: Definition = globals()["definition"]
 
 DECKS = 1
 RULE_SETS = ("standard",)
@@ -18,8 +18,8 @@ MAX_NODES = 1_000_000
 BUILDS_WINNABLE = False
 MOVE_WEIGHTS = 0
 
-_BYTES = game.STATE.itemsize
-_FIELDS: dict[str, Any] = dict(game.STATE.fields or {})
+_BYTES = definition.STATE.itemsize
+_FIELDS: dict[str, Any] = dict(definition.STATE.fields or {})
 _STOCK_START = _FIELDS["stock"][1] if "stock" in _FIELDS else 0
 _STOCK_END = _STOCK_START + (_FIELDS["stock"][0].itemsize if "stock" in _FIELDS else 0)
 _HIGHEST = 104
@@ -28,7 +28,7 @@ CARDS_HIGH = np.full(_BYTES, 255, np.uint8)
 FEATURE_SHAPE = (0, 0, _BYTES)
 KEY_WORDS = _BYTES // 8
 
-if game.HAS_STOCK:
+if definition.HAS_STOCK:
 
     @rule
     def may_be_lost(state: State) -> bool:
@@ -54,7 +54,7 @@ def read_piles(state: State) -> Piles:
         zone.key: [
             pile[:size] for pile, size in zip(state[zone.key].tolist(), state[f"{zone.key}_size"].tolist(), strict=True)
         ]
-        for zone in game.ZONES
+        for zone in definition.ZONES
     }
 
 
@@ -112,10 +112,10 @@ def build_winnable(state: State, generator: Array, line: Array) -> int:
     return 0
 
 
-_TARGETS = game.PILES + 1
+_TARGETS = definition.PILES + 1
 
 
 @rule
 def score_move(state: State, action: int, weights: Array) -> float:
     """For rollouts: a foundation move first, then the last action, and no other."""
-    return 1.0 if action % _TARGETS == _TARGETS - 1 else 0.0 if action == game.ACTIONS - 1 else -np.inf
+    return 1.0 if action % _TARGETS == _TARGETS - 1 else 0.0 if action == definition.ACTIONS - 1 else -np.inf

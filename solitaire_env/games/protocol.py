@@ -91,7 +91,7 @@ def four(first: int, second: int, third: int, fourth: int) -> int:
     return first | second << 8 | third << 16 | fourth << 24
 
 
-class Rules(Protocol):
+class Definition(Protocol):
     """A game's module, completed by `games.find` with the defaults and the derived names."""
 
     NAME: str
@@ -143,3 +143,7 @@ class Rules(Protocol):
     #: The name of each action.
     MOVES: tuple[str, ...]
     ACTION_OF: dict[str, int]
+
+
+#: The first release's name for it.
+Rules: TypeAlias = Definition

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_env.game import Game
+from solitaire_env.play.game import Game
 from solitaire_env.render.animation import write_gif
 from solitaire_env.render.table import draw_table
 from solitaire_env.render.text import draw_text

@@ -2,8 +2,8 @@
 
 from PIL import Image
 
-from solitaire_env.files import PathLike, replacing
-from solitaire_env.game import Game
+from solitaire_env._shared.files import PathLike, replacing
+from solitaire_env.play.game import Game
 from solitaire_env.render.table import draw_table
 
 MOST_FRAMES = 2000

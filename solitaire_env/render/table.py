@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from PIL import Image, ImageDraw
 
 from solitaire_env.cards import SUITS
-from solitaire_env.game import Game
-from solitaire_env.games.protocol import Rules
-from solitaire_env.moves import parse_move, place
+from solitaire_env.games.protocol import Definition
+from solitaire_env.play.game import Game
+from solitaire_env.play.notation import parse_move, place
 from solitaire_env.render import faces
 from solitaire_env.render.faces import HEIGHT, WIDTH, font
 from solitaire_env.render.text import redeals_left, status_line, title_line
@@ -24,24 +24,24 @@ _WASTE_SHOWN, _WASTE_FAN = 2, 48
 class Layout:
     """Where each pile lies. Stock, waste and foundations make the upper row, tableau and reserve the lower."""
 
-    def __init__(self, game: Rules) -> None:
-        count: dict[str, int] = {zone.key: zone.piles for zone in game.ZONES}
+    def __init__(self, definition: Definition) -> None:
+        count: dict[str, int] = {zone.key: zone.piles for zone in definition.ZONES}
         reserve, foundations = count.get("reserve", 0), count["foundations"]
-        columns = max(foundations + 3, game.PILES + reserve + (reserve > 0), 9)
-        self.fan_height = _FAN * (next(zone.tallest for zone in game.ZONES if zone.key == "tableau") - 1)
+        columns = max(foundations + 3, definition.PILES + reserve + (reserve > 0), 9)
+        self.fan_height = _FAN * (next(zone.tallest for zone in definition.ZONES if zone.key == "tableau") - 1)
         # Video codecs want multiples of 16.
         self.size = (
             math.ceil((2 * _MARGIN + (columns - 1) * _COLUMN + WIDTH) / 16) * 16,
             math.ceil((_LOWER + self.fan_height + HEIGHT + 10) / 16) * 16,
         )
         left = (self.size[0] - (columns - 1) * _COLUMN - WIDTH) // 2
-        first = (columns - game.PILES - reserve - (reserve > 0)) // 2
+        first = (columns - definition.PILES - reserve - (reserve > 0)) // 2
         starts = {
             "stock": (0, _UPPER),
             "waste": (1, _UPPER),
             "foundations": (columns - foundations, _UPPER),
             "tableau": (first, _LOWER),
-            "reserve": (first + game.PILES + 1, _LOWER),
+            "reserve": (first + definition.PILES + 1, _LOWER),
         }
         self.corner: dict[tuple[str, int], Point] = {
             (key, index): (left + (column + index) * _COLUMN, y)

@@ -3,7 +3,7 @@
 from itertools import zip_longest
 
 from solitaire_env.cards import NAMES, Card, is_red, pretty
-from solitaire_env.game import Game
+from solitaire_env.play.game import Game
 
 _WASTE_SHOWN = 8
 _CELL = 5

@@ -6,7 +6,7 @@ import sys
 import time
 from typing import Any
 
-from solitaire_env.game import Game
+from solitaire_env.play.game import Game
 from solitaire_env.render.table import draw_table
 
 FRAMES_PER_SECOND = 4

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Sequence
 
 import solitaire_env
+from solitaire_agents._extras import explained
 from solitaire_agents.cli import evaluate, play, solve, train, watch
 from solitaire_agents.cli.arguments import Parser
-from solitaire_agents.extras import explained
 
 
 def build_parser() -> Parser:

@@ -7,10 +7,10 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from solitaire_agents.jobs import MOST_DEALS
-from solitaire_agents.processes import all_cores
+from solitaire_agents.jobs.chunks import MOST_DEALS
+from solitaire_agents.jobs.processes import all_cores
 from solitaire_env import Game, winnable_deal
-from solitaire_env.options import RULE_OPTIONS
+from solitaire_env.engine.variant import RULE_OPTIONS
 
 #: An argument that is not given leaves no attribute, so the library's default holds.
 UNSET: Any = argparse.SUPPRESS

@@ -11,9 +11,9 @@ import importlib.util
 from itertools import pairwise
 
 from solitaire_agents.cli import arguments
-from solitaire_agents.evaluation import evaluate
-from solitaire_agents.loading import load_agent
-from solitaire_agents.report import Report, compare, table
+from solitaire_agents.evaluation.report import Report, compare, table
+from solitaire_agents.evaluation.scoring import evaluate
+from solitaire_agents.players.loading import load_agent
 from solitaire_env import games
 from solitaire_env.games import STEP_LIMIT
 

@@ -14,9 +14,9 @@ import secrets
 import sys
 
 from solitaire_agents.cli import arguments
-from solitaire_agents.search import SearchAgent
+from solitaire_agents.players.search import SearchAgent
 from solitaire_env import Game, solve
-from solitaire_env.moves import how_to_write
+from solitaire_env.play.notation import how_to_write
 from solitaire_env.render import draw_text
 
 _COMMANDS = "undo, hint, moves, save FILE, load FILE, restart, help, quit"

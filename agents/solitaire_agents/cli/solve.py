@@ -10,9 +10,9 @@ import argparse
 import textwrap
 
 from solitaire_agents.cli import arguments
-from solitaire_agents.survey import solve_deals
+from solitaire_agents.evaluation.survey import solve_deals
 from solitaire_env import solve
-from solitaire_env.files import check_writable
+from solitaire_env._shared.files import check_writable
 from solitaire_env.render import draw_text
 
 

@@ -17,11 +17,12 @@ from pathlib import Path
 from solitaire_agents.cli import arguments
 from solitaire_agents.cli.arguments import UNSET
 from solitaire_agents.cli.evaluate import print_reports
-from solitaire_agents.evaluation import evaluate
-from solitaire_agents.runs import SETTING_NAMES, Plan, Settings, read_plan
-from solitaire_env.checks import whole_number
+from solitaire_agents.evaluation.scoring import evaluate
+from solitaire_agents.training.runs import SETTING_NAMES, Plan, Settings, read_plan
+from solitaire_env._shared.checks import whole_number
+from solitaire_env.engine.variant import RULE_OPTIONS
+from solitaire_env.env.options import ENV_OPTIONS
 from solitaire_env.games import full_id, plain_name
-from solitaire_env.options import ENV_OPTIONS, RULE_OPTIONS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -75,14 +76,14 @@ def run(args: argparse.Namespace) -> None:
         names = (Path("runs", f"{plain_name(full_id(args.game))}-{number}") for number in itertools.count(1))
         folder = Path(args.out) if args.out else next(path for path in names if not path.exists())
 
-    from solitaire_agents import training
+    from solitaire_agents.training import trainer
 
     _keep_freed_memory()
     common = {"device": args.device, "minutes": args.minutes}
     if args.resume is not None:
-        agent = training.resume(folder, **common)
+        agent = trainer.resume(folder, **common)
     else:
-        agent = training.train(
+        agent = trainer.train(
             args.game, out=folder, overwrite=args.overwrite, start_from=args.start_from, **common, **chosen
         )
     print(f"The run is in {folder}. To use it: --agent {shlex.quote(str(folder))}")

@@ -12,10 +12,10 @@ import time
 from collections.abc import Iterator
 
 from solitaire_agents.cli import arguments
-from solitaire_agents.loading import load_agent
-from solitaire_agents.runs import real_number
+from solitaire_agents.players.loading import load_agent
 from solitaire_env import Game, solve
-from solitaire_env.files import check_writable
+from solitaire_env._shared.checks import real_number
+from solitaire_env._shared.files import check_writable
 from solitaire_env.games import STEP_LIMIT
 from solitaire_env.render import draw_text, write_gif
 from solitaire_env.render.text import status_line

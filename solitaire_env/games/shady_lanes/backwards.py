@@ -6,7 +6,6 @@ The deal that a seed gives is frozen, and with it every choice made here.
 import numpy as np
 
 from solitaire_env.cards import NO_CARD, Card, card_of
-from solitaire_env.deals import below
 from solitaire_env.games.protocol import State, pop, push, top_of
 from solitaire_env.games.shady_lanes.rules import (
     DRAW,
@@ -24,6 +23,7 @@ from solitaire_env.games.shady_lanes.rules import (
     may_go_home,
     showing,
 )
+from solitaire_env.games.shuffles import below
 from solitaire_env.jit import Array, clone, copy_bytes, routine, rule, stack, view, wide
 
 BUILDS_WINNABLE = True

@@ -1,0 +1,1 @@
+"""Whole programs that train with other libraries than Stable-Baselines3."""

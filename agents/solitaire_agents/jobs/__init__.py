@@ -1,0 +1,5 @@
+"""Work over many deals: chunks, result files, local processes and Ray."""
+
+from solitaire_env._shared.old_paths import old_names
+
+__getattr__ = old_names(__name__)

@@ -1,0 +1,77 @@
+"""Tunes the policy that the `search` agent plays its rollouts with, by an evolution strategy.
+
+python -m solitaire_agents.tuning shady-lanes --rules pysol
+"""
+
+import argparse
+import json
+
+import numpy as np
+
+from solitaire_agents.jobs.progress import Progress
+from solitaire_agents.players.search import ROLLOUT_FORMAT, rollout_file
+from solitaire_env._shared.files import write_text
+from solitaire_env.engine.dealer import new_generator
+from solitaire_env.engine.variant import Variant
+from solitaire_env.games import plain_name
+from solitaire_env.games.templates import instantiate
+from solitaire_env.jit import Array
+
+_PAIRS, _GAMES, _NOISE, _RATE = 240, 40, 0.3, 0.1
+
+
+def mean_cards(variant: Variant, weights: Array, seed: int, games: int) -> float:
+    """The policy's result on random deals, which are never the numbered ones."""
+    cards = np.empty(games)
+    kernels = instantiate("solitaire_agents.players.rollouts", variant.engine.definition)
+    kernels.try_deals(variant.blank, weights, new_generator(seed)[0], cards)
+    return float(cards.mean())
+
+
+def tune(variant: Variant, generations: int, seed: int = 0) -> Array:
+    """Climb a gradient that is estimated from pairs of opposite changes, each pair on the same deals."""
+    random = np.random.default_rng(seed)
+    weights = np.zeros(variant.engine.definition.MOVE_WEIGHTS)
+    momentum, scale = np.zeros_like(weights), np.zeros_like(weights)
+    with Progress("tuning", generations) as progress:
+        for generation in range(generations):
+            changes = random.normal(size=(_PAIRS, len(weights)))
+            seeds = random.integers(2**62, size=_PAIRS).tolist()
+            results = np.array(
+                [
+                    [mean_cards(variant, weights + sign * _NOISE * change, deals, _GAMES) for sign in (1, -1)]
+                    for change, deals in zip(changes, seeds, strict=True)
+                ]
+            )
+            gradient = (results[:, 0] - results[:, 1]) @ changes
+            momentum += 0.2 * (gradient - momentum)
+            scale += max(0.05, 1 / (generation + 1)) * (gradient**2 - scale)
+            weights += 2 * _RATE * (1 - generation / generations) * momentum / np.sqrt(scale + 1e-9)
+            progress.update(generation + 1, f"{results.mean():.1f} cards")
+    return weights
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("game")
+    parser.add_argument("--rules", default="standard")
+    parser.add_argument("--generations", type=int, default=300)
+    args = parser.parse_args()
+    try:
+        variant = Variant.of(args.game, {"rules": args.rules})
+    except ValueError as error:
+        parser.error(str(error))
+    weights = tune(variant, args.generations).round(3)
+    command = f"python -m solitaire_agents.tuning {plain_name(variant.game_id)} --rules {args.rules}"
+    saved = {
+        "format": ROLLOUT_FORMAT,
+        "command": f"{command} --generations {args.generations}",
+        "mean_cards": mean_cards(variant, weights, 2**63, 100_000),
+        "weights": weights.tolist(),
+    }
+    write_text(rollout_file(variant.game_id, args.rules), json.dumps(saved) + "\n")
+    print(f"{variant}: {saved['mean_cards']:.2f} cards on 100,000 new random deals")
+
+
+if __name__ == "__main__":
+    main()

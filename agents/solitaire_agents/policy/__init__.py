@@ -1,0 +1,5 @@
+"""Networks, and the files that hold their weights."""
+
+from solitaire_env._shared.old_paths import old_names
+
+__getattr__ = old_names(__name__)

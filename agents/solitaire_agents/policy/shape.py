@@ -1,0 +1,6 @@
+"""What a stored policy may be. It needs no torch, so the command line can check settings quickly."""
+
+#: The file in a run's folder that holds the weights.
+WEIGHTS = "policy.safetensors"
+POLICIES = ("cards", "mlp")
+MOST_WIDTH, MOST_LAYERS = 1024, 8

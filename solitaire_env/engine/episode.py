@@ -1,0 +1,54 @@
+"""One game in progress, as the kernels hold it. `Game`, the single env and the solver share it."""
+
+import numpy as np
+
+from solitaire_env.engine.variant import Variant
+from solitaire_env.jit import Array
+
+
+class Episode:
+    """A start, the actions played from it, and the record that they lead to. Nothing here checks its input."""
+
+    __slots__ = ("actions", "engine", "memory", "record", "start", "variant")
+
+    def __init__(self, variant: Variant, start: bytes, actions: bytes = b"", memory: bytes | None = None) -> None:
+        """`start` is the bytes of a state. `memory` is those of the record, which are worked out if not given."""
+        self.variant, self.engine = variant, variant.engine
+        self.start, self.actions = start, bytearray(actions)
+        # The same memory twice: bytes are quicker for Python to read, and kernels want the record.
+        self.memory = bytearray(memory or self.engine.episode.itemsize)
+        self.record = np.frombuffer(self.memory, self.engine.episode)
+        if memory is None:
+            self.replay()
+
+    def replay(self) -> None:
+        """Work the record out from the start and the actions."""
+        self.engine.replay(self.record, self.start, self.actions, self.engine.proof)
+
+    def move(self, action: int) -> None:
+        """Play a legal action."""
+        self.engine.move(self.record, action, self.engine.proof)
+        self.actions.append(action)
+
+    def state(self) -> Array:
+        """A copy of the current state, as an array of one."""
+        return np.frombuffer(self.memory[: len(self.start)], self.engine.definition.STATE)
+
+    def legal(self) -> Array:
+        """Whether each action is legal. The array changes with the next move."""
+        return np.frombuffer(self.memory, np.bool_, self.engine.definition.ACTIONS, self.engine.offset["legal"])
+
+    def look(self, observation: str) -> tuple[Array, Array]:
+        """The observation of the given kind, and the mask."""
+        engine = self.engine
+        out, mask = np.empty(*engine.observation_layout(observation)), np.empty(engine.definition.ACTIONS, np.int8)
+        engine.step(observation)(self.record, engine.single.LOOK, False, out, mask, engine.proof)
+        return out, mask
+
+    def recall(self) -> tuple[Array, Array]:
+        """How often the game has been where each action leads, and the mask of `no_repeat`."""
+        count = self.engine.definition.ACTIONS
+        visits, mask = np.empty(count, np.int64), np.empty(count, np.int8)
+        seen = np.empty(len(self.actions) + 1, np.uint64)
+        self.engine.recall(self.record, self.start, self.actions, seen, visits, mask)
+        return visits, mask

@@ -1,0 +1,215 @@
+"""One game in progress: its legal moves, the proof that it is lost, and what an agent sees of it."""
+
+from typing import Any
+
+import numpy as np
+
+from solitaire_env.engine.kernels.hashing import hash_words, same_words
+from solitaire_env.games.protocol import ONE, Definition, State
+from solitaire_env.games.shuffles import random_deck
+from solitaire_env.jit import Array, Record, clone, copy_bytes, routine, rule, stack, view, wide
+
+definition: Definition = globals()["definition"]
+
+ACTIONS, CARDS, FEATURES, KEY_WORDS = definition.ACTIONS, definition.CARDS, definition.FEATURES, definition.KEY_WORDS
+TURN, TARGETS = ACTIONS - 1, definition.PILES + 1
+STATE_BYTES = definition.STATE.itemsize
+#: `offer` writes one place past the moves that it keeps.
+MOVE_ROOM = ACTIONS + 1
+_QUADS = (FEATURES + 3) // 4
+_LEGAL_WORDS = (ACTIONS + 7) // 8
+
+#: Moves without a card going home before a full proof is tried. The quick one is also tried half way.
+PATIENCE = 32
+#: The most positions that a proof looks at.
+PROOF_NODES = 2048
+_PROOF_SLOTS = 2 * PROOF_NODES
+_SHORT_LIST = 32
+
+EPISODE = np.dtype(
+    [
+        ("state", definition.STATE),
+        ("steps", "i8"),
+        ("seen", "i4"),  # how many positions `no_repeat` remembers
+        ("patience", "u1"),
+        ("choices", "u1"),  # how many moves are legal
+        ("lost", "?"),
+        ("over", "?"),  # the env has reported the end
+        ("legal", "u1", (8 * _LEGAL_WORDS,)),
+    ]
+)
+PROOF_NODE = np.dtype([("state", definition.STATE), ("key", "u8", (KEY_WORDS,))])
+
+
+@routine
+def deal_random(state: State, blank: State, generator: Array) -> None:
+    deck = stack(CARDS, np.uint8)
+    random_deck(deck, generator)
+    copy_bytes(state, blank, STATE_BYTES)
+    definition.deal(state, deck)
+
+
+@routine
+def list_moves(state: State, moves: Array) -> int:
+    return definition.list_moves(state, moves)
+
+
+@routine
+def useful_moves(state: State, moves: Array) -> int:
+    return definition.prune(state, moves, list_moves(state, moves))
+
+
+@routine
+def apply(state: State, action: int) -> None:
+    definition.apply(state, action)
+
+
+@routine
+def _is_hopeless(state: State) -> bool:
+    return definition.is_hopeless(state)
+
+
+@routine
+def proves_lost(state: State, proof: Array) -> bool:
+    """Whether a walk over every position in reach ends, within its budget, with no card going home."""
+    slots, moves = stack(_PROOF_SLOTS, np.uint16), stack(MOVE_ROOM, np.uint8)
+    slots[:] = 0
+    # Most games are not lost, and trying the promising positions first shows that soonest.
+    waiting, priorities = stack(PROOF_NODES, np.int16), stack(PROOF_NODES, np.int16)
+    copy_bytes(proof[0].state, state, STATE_BYTES)
+    count = left = _remember(proof, slots, wide(0))
+    waiting[0] = priorities[0] = 0
+    while left:
+        left -= 1
+        best = left
+        for i in range(max(left - _SHORT_LIST, 0), left):
+            best = i if priorities[i] < priorities[best] else best
+        parent = proof[waiting[best]].state
+        waiting[best], priorities[best] = waiting[left], priorities[left]
+        for i in range(useful_moves(parent, moves)):
+            if moves[i] % TARGETS == TARGETS - 1 or count == PROOF_NODES:
+                return False
+            child = proof[count].state
+            copy_bytes(child, parent, STATE_BYTES)
+            apply(child, wide(moves[i]))
+            if _remember(proof, slots, count) > count:
+                if not _is_hopeless(child):
+                    waiting[left], priorities[left] = count, definition.priority(child)
+                    left += 1
+                count += 1
+    return True
+
+
+@rule
+def _remember(proof: Array, slots: Array, count: int) -> int:
+    """Keep the position in `proof[count]` if it is new. Return the new count."""
+    key = proof[count].key
+    definition.write_key(proof[count].state, key)
+    slot = wide(hash_words(key, KEY_WORDS)) & (_PROOF_SLOTS - 1)
+    while slots[slot]:
+        if same_words(proof[slots[slot] - 1].key, key, KEY_WORDS):
+            return count
+        slot = (slot + 1) & (_PROOF_SLOTS - 1)
+    slots[slot] = count + 1
+    return count + 1
+
+
+@routine
+def _judge(episode: Record, proof: Array) -> None:
+    state, moves = episode.state, stack(MOVE_ROOM, np.uint8)
+    count = list_moves(state, moves)
+    view(episode.legal, _LEGAL_WORDS, np.uint64)[:] = 0
+    for i in range(count):
+        episode.legal[moves[i]] = 1
+    episode.choices = count
+    if count == 0:
+        episode.lost = state.cards < CARDS
+    if episode.patience % (PATIENCE // 2) == 0 and episode.patience < PATIENCE:
+        if not episode.lost and state.cards < CARDS and definition.may_be_lost(state):
+            episode.lost = _is_hopeless(state) or (episode.patience == 0 and proves_lost(state, proof))
+        if episode.patience == 0:
+            episode.patience = PATIENCE
+
+
+@rule
+def begin(episode: Record, proof: Array) -> None:
+    """Start from the position in `episode.state`."""
+    episode.steps = episode.seen = episode.patience = 0
+    episode.lost = episode.over = False
+    _judge(episode, proof)
+
+
+@rule
+def move(episode: Record, action: int, proof: Array) -> int:
+    """Make a legal move. Return how many cards it brings home."""
+    before = wide(episode.state.cards)
+    apply(episode.state, action)
+    gained = episode.state.cards - before
+    episode.patience = PATIENCE if gained else episode.patience - 1
+    _judge(episode, proof)
+    return wide(gained)
+
+
+@rule
+def is_illegal(episode: Record, action: int) -> bool:
+    """With no move at all, the mask offers the last action, so that action is no fault."""
+    return not episode.legal[action] and not (action == TURN and episode.choices == 0)
+
+
+@rule
+def has_ended(episode: Record) -> bool:
+    return bool(episode.lost | (episode.state.cards == CARDS))
+
+
+@rule
+def write_mask(episode: Record, mask: Array) -> None:
+    copy_bytes(mask, episode.legal, ACTIONS)
+    if episode.choices == 0:
+        mask[TURN] = 1
+
+
+@routine
+def write_features(state: State, out: Array) -> None:
+    quads = stack(_QUADS, np.uint32)
+    definition.write_features(state, quads)
+    features = view(quads, FEATURES, np.uint8)
+    for i in range(FEATURES):
+        out[i] = np.float32(features[i]) * np.float32(1 / ONE)
+
+
+@rule
+def observe(state: State, out: Array) -> None:
+    """Write the observation that the type of `out` stands for."""
+    if out.itemsize == 1:
+        definition.write_cards(state, view(out, len(out), np.uint8))
+    else:
+        write_features(state, view(out, FEATURES, np.float32))
+
+
+@routine
+def fingerprint(state: State) -> Any:
+    return hash_words(view(state, STATE_BYTES // 8, np.uint64), STATE_BYTES // 8)
+
+
+@routine
+def count_visits(episode: Record, seen: Array, count: int, visits: Array) -> None:
+    """For each legal move, how many of the first `count` fingerprints are of the position that it leads to."""
+    for action in range(ACTIONS):
+        visits[action] = 0
+        if episode.legal[action]:
+            after = clone(episode.state)
+            apply(after, action)
+            mark, total = fingerprint(after), 0
+            for i in range(count):
+                total += seen[i] == mark
+            visits[action] = total
+
+
+@routine
+def hide_repeats(visits: Array, mask: Array) -> None:
+    fresh = False
+    for action in range(ACTIONS):
+        fresh |= (mask[action] != 0) & (visits[action] == 0)
+    if fresh:
+        for action in range(ACTIONS):
+            mask[action] &= visits[action] == 0

@@ -1,0 +1,1 @@
+"""`Game` and `States`, with move notation, positions and saved games."""

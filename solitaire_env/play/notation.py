@@ -1,0 +1,70 @@
+"""Moves as text: reading one as it is typed, and saying why one is illegal."""
+
+import re
+import reprlib
+from typing import Any
+
+from solitaire_env.cards import NO_CARD, Card, squeeze
+from solitaire_env.engine.episode import Episode
+from solitaire_env.games.protocol import Definition, Fields, Piles, State
+
+
+def parse_move(definition: Definition, move: Any) -> int:
+    """The action for `t1-t5`, in any case, with or without the dash."""
+    if not isinstance(move, str):
+        raise TypeError(f"a move is a string such as 't1-t2', not {reprlib.repr(move)}")
+    if move not in definition.ACTION_OF:
+        tidy = squeeze(move).lower()
+        if pair := re.fullmatch(r"([tr]\d+|w)(?:[-–—,>→]*|to)(t\d+|f)", tidy):
+            tidy = f"{pair[1]}-{pair[2]}"
+        if tidy not in definition.ACTION_OF:
+            raise ValueError(f"{reprlib.repr(move)} is not a move in {definition.NAME}: {how_to_write(definition)}")
+        move = tidy
+    return definition.ACTION_OF[move]
+
+
+def how_to_write(definition: Definition) -> str:
+    spans = {"tableau": "t1 to t{}", "waste": "w", "reserve": "r1 to r{}"}
+    sources = ", ".join(spans[zone.key].format(zone.piles) for zone in definition.ZONES if zone.key in spans)
+    return f"write {definition.TURN}, or a source ({sources}) and a target (t1 to t{definition.PILES}, f) as in t1-t2"
+
+
+def place(name: str) -> tuple[str, int]:
+    """The zone and the index of a pile such as `t3`."""
+    return {"t": "tableau", "w": "waste", "r": "reserve"}[name[0]], int(name[1:] or 1) - 1
+
+
+def top_card(piles: Piles, name: str) -> Card:
+    key, index = place(name)
+    return piles[key][index][-1] if piles[key][index] else NO_CARD
+
+
+def refusal(episode: Episode, action: int) -> ValueError:
+    """The error for an illegal action."""
+    return ValueError(explain_illegal(episode.engine.definition, Fields(episode.state()), action))
+
+
+def explain_illegal(definition: Definition, state: State, action: int) -> str:
+    """Why the rules refused the action."""
+    return f"{definition.MOVES[action]} is illegal: {_reason(definition, state, definition.MOVES[action])}"
+
+
+def _reason(definition: Definition, state: State, move: str) -> str:
+    piles = definition.read_piles(state)
+    if state.cards == definition.CARDS:
+        return "the game is won"
+    if move == definition.TURN:
+        if definition.REDEALS is not None and state.redeals == 0:
+            return "no redeal is left"
+        if definition.HAS_STOCK and not piles["stock"][0]:
+            return "the stock is empty"
+        if state.when_stuck:
+            return "with when_stuck it must wait until every move left is one that the next could take back"
+        return "the rules do not allow it now"
+    source, target = move.split("-")
+    card = top_card(piles, source)
+    if card == NO_CARD:
+        return f"{'the waste' if source == 'w' else source} is empty"
+    if source == target:
+        return "a card cannot move onto its own pile"
+    return definition.why_illegal(state, card, move, NO_CARD if target == "f" else top_card(piles, target))

@@ -1,0 +1,41 @@
+"""Where a game went wrong."""
+
+from dataclasses import dataclass
+
+from solitaire_env.play.game import Game
+from solitaire_env.solver.solutions import solve
+
+
+@dataclass(frozen=True)
+class Mistake:
+    #: The move's place in `game.moves`, from 0.
+    index: int
+    move: str
+    #: The game just before the move, which is proved winnable, and a line that wins it.
+    before: Game
+    winning_moves: list[str]
+    #: Whether the position after the move is proved unwinnable. If not, the solver ran out of budget there,
+    #: and the mistake is this move or a later one.
+    certain: bool
+
+
+def first_mistake(game: Game, max_nodes: int | None = None) -> Mistake | None:
+    """The move that turned a winnable game into an unwinnable one.
+
+    None if the solver finds no win from the start, or cannot prove that the game can no longer be won.
+    """
+    if solve(game, max_nodes).status != "unwinnable":
+        return None
+    best = solve(game.rewound(), max_nodes)
+    if best.status != "winnable":
+        return None
+    # No move makes an unwinnable game winnable, so the turn can be found by halving.
+    good, bad, certain = 0, game.move_count, True
+    while bad - good > 1:
+        middle = (good + bad) // 2
+        solution = solve(game.rewound(middle), max_nodes)
+        if solution.status == "winnable":
+            good, best = middle, solution
+        else:
+            bad, certain = middle, solution.status == "unwinnable"
+    return Mistake(good, game.moves[good], game.rewound(good), best.moves, certain)

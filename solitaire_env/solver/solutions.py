@@ -1,0 +1,48 @@
+"""The solver, and deals that can be won."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from solitaire_env._shared.checks import whole_number
+from solitaire_env.engine.dealer import Dealer, new_generator
+from solitaire_env.engine.searches import Status, search
+from solitaire_env.engine.variant import Variant
+from solitaire_env.play.game import Game
+
+#: Nodes are numbered in 32 bits.
+MOST_NODES = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Solution:
+    #: `winnable` comes with a winning line, `unwinnable` is a proof, and `unknown` is out of budget.
+    status: Status
+    #: The best line found, from the game's current position.
+    moves: list[str]
+    #: The cards on the foundations at the end of that line.
+    cards: int
+    #: The positions that the search made.
+    nodes: int
+
+
+def node_budget(variant: Variant, max_nodes: int | None) -> int:
+    default = variant.engine.definition.MAX_NODES
+    return default if max_nodes is None else whole_number("max_nodes", max_nodes, 1, MOST_NODES)
+
+
+def solve(game: Game, max_nodes: int | None = None) -> Solution:
+    """Search for a win from the current position, seeing every card. The game is left as it was."""
+    if not isinstance(game, Game):
+        raise TypeError(f"solve needs a Game, such as env.unwrapped.game, not {type(game).__name__}")
+    found = search(game.variant.engine, game.episode.state(), node_budget(game.variant, max_nodes))
+    names = game.definition.MOVES
+    return Solution(found.status, [names[action] for action in found.line.tolist()], found.cards, found.nodes)
+
+
+def winnable_deal(game_id: str, seed: int | None = None, **options: Any) -> tuple[Game, list[str]]:
+    """The game that `deals="winnable"` deals after `reset(seed=seed)`, and moves that win it."""
+    dealer = Dealer(Variant.of(game_id, options), "winnable")
+    game = Game.from_episode(dealer.next_episode(new_generator(seed)))
+    assert dealer.line is not None
+    length = game.variant.engine.compiled("detours").shorten(game.episode.state(), dealer.line)
+    return game, [game.definition.MOVES[action] for action in dealer.line[:length].tolist()]

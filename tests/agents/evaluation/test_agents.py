@@ -1,0 +1,181 @@
+"""The agents, and their evaluation."""
+
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+import solitaire_agents
+from helpers import IDS, INDEFATIGABLE, LANES, RULE_SETS, indefatigable, lanes, wander
+from solitaire_agents import Report, compare, evaluate, load_agent
+from solitaire_agents.evaluation.intervals import mcnemar, mean_interval, mean_is_zero, wilson
+from solitaire_agents.players.loading import NAMES
+from solitaire_agents.players.search import SearchAgent
+from solitaire_env import Game, winnable_deal
+
+HELD_OUT = range(20_001, 20_101)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("rules", ["standard", "pysol"])
+def test_reordering_the_stock_never_changes_a_seeded_agents_move(name, rules):
+    choices = 0
+    for seed in range(24):
+        game = wander(Game(LANES, seed=seed, rules=rules), 5 * seed, seed)
+        if len(game.legal_moves()) > 1:
+            agents = [
+                SearchAgent(1, 60) if name == "search" else load_agent(name, LANES, 1, rules=rules) for _ in range(3)
+            ]
+            assert len({agent.act(game.shuffle_hidden(i) if i else game) for i, agent in enumerate(agents)}) == 1
+            choices += 1
+    assert choices >= 5
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_no_agent_takes_a_hop_back(name):
+    game = lanes("5D 4S / 5H / 2D / 2D")
+    game.play("t1-t2")
+    assert game.legal_moves() == ["draw", "t2-t1"]
+    assert {load_agent(name, LANES, seed).act(game) for seed in range(6)} == {"draw"}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_finished_game_has_no_move(name):
+    with pytest.raises(ValueError, match="no legal move"):
+        load_agent(name, LANES).act(lanes("5H / 5H / 5D / 5D", stock=None))
+
+
+def test_greedy_plays_home_first_and_redeals_last():
+    assert load_agent("greedy", INDEFATIGABLE).act(indefatigable("2C / 6C / 5C")) == "t1-f"
+    assert load_agent("greedy", LANES).act(lanes("4S / 5H / 2D / 2D")) == "t1-t2"
+
+
+@pytest.mark.parametrize("rules", ["standard", "pysol", "rows"])
+def test_search_wins_every_winnable_indefatigable_deal(rules):
+    report = evaluate("search", INDEFATIGABLE, range(281, 401), rules=rules)
+    assert report.winnable_win_rate == 1
+    assert report.winnable == {"standard": 117, "pysol": 118, "rows": 120}[rules]
+
+
+def test_search_finds_a_new_plan_when_its_advice_is_not_taken():
+    agent, game = load_agent("search", INDEFATIGABLE), Game(INDEFATIGABLE, deal=1)
+    advice = agent.act(game)
+    game.play(next(move for move in game.legal_moves() if move not in (advice, "redeal")))
+    for _ in range(200):
+        if not game.won:
+            game.play(agent.act(game))
+    assert game.won
+
+
+def test_search_beats_greedy_on_shady_lanes():
+    reports = [evaluate(agent, LANES, HELD_OUT[:20], rules="pysol") for agent in (SearchAgent(rollouts=100), "greedy")]
+    assert compare(*reports).cards_interval[0] > 0
+
+
+@pytest.mark.parametrize(
+    ("game_id", "options"),
+    [
+        *((game_id, {"rules": rules, "deals": HELD_OUT}) for game_id, rules in RULE_SETS),
+        (LANES, {"deals": "winnable", "games": 100}),
+    ],
+)
+def test_shipped_weights_beat_greedy(game_id, options):
+    assert compare(*(evaluate(name, game_id, **options) for name in ("ppo", "greedy"))).cards_interval[0] > 0
+
+
+def test_shipped_weights_are_small_and_say_how_they_were_made():
+    files = sorted(Path(solitaire_agents.__file__).with_name("weights").glob("*.safetensors"))
+    assert len(files) == 6
+    for path in files:
+        notes = json.loads(path.with_suffix(".json").read_text())
+        assert path.stat().st_size < 2_000_000
+        assert f"--steps {notes['settings']['steps']} --seed {notes['settings']['seed']}" in notes["command"]
+
+
+@pytest.mark.parametrize("name", ["random", "ppo"])
+@pytest.mark.parametrize("game_id", IDS)
+def test_a_game_does_not_depend_on_the_rest_of_its_batch(name, game_id):
+    together = evaluate(name, game_id, HELD_OUT[:12], seed=4).games
+    assert together[7:10] == [evaluate(name, game_id, [deal], seed=4).games[0] for deal in HELD_OUT[7:10]]
+
+
+def test_the_seed_changes_a_random_agents_games():
+    assert evaluate("random", LANES, games=3, seed=1).games != evaluate("random", LANES, games=3, seed=2).games
+
+
+def test_probabilities_are_those_of_the_moves_that_the_policy_plays():
+    agent, game = load_agent("ppo", INDEFATIGABLE), Game(INDEFATIGABLE, deal=1)
+    shares = agent.probabilities(game)
+    assert (sorted(shares), max(shares, key=shares.get)) == (game.legal_moves(), agent.act(game))
+    assert sum(shares.values()) == pytest.approx(1)
+
+
+def test_a_report_holds_games_that_replay_to_their_results():
+    report = evaluate("greedy", INDEFATIGABLE, range(290, 310))
+    ends = [report.replay(game.deal) for game in report.games]
+    assert [(end.won, end.cards) for end in ends] == [(game.won, game.cards) for game in report.games]
+    assert (report.win_rate, report.mean_cards) == (sum(e.won for e in ends) / 20, sum(e.cards for e in ends) / 20)
+    assert [game.deal for game in report.games if not game.winnable] == [292, 307]
+    assert report.to_dataframe()["cards"].tolist() == [end.cards for end in ends]
+
+
+def test_winnable_deals_are_named_by_their_seeds():
+    played = evaluate("greedy", LANES, deals="winnable", games=2).games[1]
+    game, _ = winnable_deal(LANES, played.deal)
+    for move in played.moves:
+        game.play(move)
+    assert (game.cards, played.winnable) == (played.cards, True)
+
+
+def test_a_users_agent_may_be_an_object_or_a_function_and_cannot_harm_the_game():
+    class Meddler:
+        def act(self, game):
+            move = game.legal_moves()[-1]
+            game.play(move)
+            return move
+
+    def last_action(game):
+        return game.definition.ACTION_OF[game.legal_moves()[-1]]
+
+    first, second = (evaluate(agent, LANES, games=2, max_episode_steps=50) for agent in (Meddler(), last_action))
+    assert (first.games, first.agent, second.agent) == (second.games, "Meddler", "last_action")
+
+
+def test_illegal_moves_are_reported_or_raised():
+    with pytest.warns(UserWarning, match="10 illegal moves"):
+        report = evaluate(lambda game: "t1-t1", LANES, games=2, max_episode_steps=5)
+    assert [(game.illegal, game.moves) for game in report.games] == [(5, [])] * 2
+    with pytest.raises(ValueError, match="t1-t1 is illegal"):
+        evaluate(lambda game: "t1-t1", LANES, games=1, illegal="raise")
+    with pytest.raises(TypeError, match="must return a move"):
+        evaluate(lambda game: None, LANES, games=1)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json", "jsonl"])
+def test_a_saved_report_comes_back_whole(tmp_path, suffix):
+    report = evaluate("random", INDEFATIGABLE, [10**20 - 1, 2], redeals=None, name='=1+1, "é"')
+    report.save(tmp_path / f"report.{suffix}")
+    assert Report.load(tmp_path / f"report.{suffix}") == report
+
+
+def test_a_name_is_no_formula_in_a_csv(tmp_path):
+    evaluate("random", LANES, games=1, name="=cmd()", out=tmp_path / "games.csv")
+    with (tmp_path / "games.csv").open() as file:
+        assert next(csv.DictReader(file))["agent"] == "'=cmd()"
+
+
+def test_a_comparison_needs_the_same_deals_and_rules():
+    report = evaluate("random", LANES, games=2)
+    with pytest.raises(ValueError, match="same deals"):
+        compare(report, evaluate("random", LANES, games=3))
+    with pytest.raises(ValueError, match="differ in rules"):
+        compare(report, evaluate("random", LANES, games=2, rules="pysol"))
+
+
+def test_intervals_match_values_worked_out_by_formula():
+    assert wilson(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
+    assert wilson(0, 20) == pytest.approx((0, 0.1611), abs=1e-4)
+    assert mean_interval([1, 2, 3, 4]) == pytest.approx((1.2348, 3.7652), abs=1e-4)
+    assert mean_is_zero([1, -1, 3, 1]) == pytest.approx(0.2207, abs=1e-4)
+    assert (mcnemar(1, 9), mcnemar(0, 0)) == pytest.approx((22 / 1024, 1))

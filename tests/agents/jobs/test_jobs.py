@@ -1,0 +1,136 @@
+"""Runs over many deals: workers, result files and resume."""
+
+import os
+import subprocess
+
+import pytest
+
+from helpers import INDEFATIGABLE, LANES, command, lines_in, wait_for
+from solitaire_agents import Report, evaluate, solve_deals
+from solitaire_agents.evaluation.intervals import wilson
+from solitaire_agents.evaluation.survey import COLUMNS, SolveJob
+from solitaire_agents.jobs.rows import read_rows
+
+each_kind = pytest.mark.parametrize("name", ["rows.csv", "rows.jsonl", "rows.json"])
+
+
+@pytest.fixture
+def solved(monkeypatch):
+    """The deals that this process hands to the solver."""
+    deals, run = [], SolveJob.run
+    monkeypatch.setattr(SolveJob, "run", lambda job, chunk: deals.extend(chunk) or run(job, chunk))
+    return deals
+
+
+def test_the_interval_is_widened_by_the_unknowns():
+    survey = solve_deals(INDEFATIGABLE, range(1, 101), redeals=0, max_nodes=330)
+    won, unknown = survey.count("winnable"), survey.count("unknown")
+    assert min(won, unknown, survey.count("unwinnable")) > 0
+    assert survey.interval == (wilson(won, 100)[0], wilson(won + unknown, 100)[1])
+
+
+def test_workers_write_the_same_file_as_one_process(tmp_path):
+    for workers in (1, 2):
+        solve_deals(INDEFATIGABLE, range(1, 1601), out=tmp_path / f"{workers}.csv", workers=workers)
+    assert (tmp_path / "1.csv").read_bytes() == (tmp_path / "2.csv").read_bytes()
+    assert lines_in(tmp_path / "2.csv") == 1601
+
+
+@each_kind
+def test_a_second_run_solves_only_what_is_missing_and_keeps_the_rest(tmp_path, name, solved):
+    solve_deals(INDEFATIGABLE, [7, 3, 99], out=tmp_path / name)
+    survey = solve_deals(INDEFATIGABLE, range(2, 8), out=tmp_path / name)
+    assert solved == [7, 3, 99, 2, 4, 5, 6]
+    assert [verdict.deal for verdict in survey.verdicts] == [2, 3, 4, 5, 6, 7]
+    assert [row["deal"] for row in read_rows(tmp_path / name, COLUMNS)] == [2, 3, 4, 5, 6, 7, 99]
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows.jsonl"])
+@pytest.mark.parametrize("lost_bytes", [1, 2, 3, 30, 200])
+def test_a_row_cut_short_is_made_again(tmp_path, name, lost_bytes):
+    path = tmp_path / name
+    solve_deals(INDEFATIGABLE, range(1, 4), out=path)
+    whole = path.read_bytes()
+    path.write_bytes(whole[:-lost_bytes])
+    solve_deals(INDEFATIGABLE, range(1, 4), out=path)
+    assert path.read_bytes() == whole
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_that_a_spreadsheet_saved_resumes(tmp_path, encoding, solved):
+    path = tmp_path / "rows.csv"
+    solve_deals(INDEFATIGABLE, range(1, 4), out=path)
+    whole = path.read_text()
+    path.write_bytes(
+        (whole.replace(",", ";").replace("false", "FALSE").replace("\n", "\r\n") + ";;;\r\n").encode(encoding)
+    )
+    solve_deals(INDEFATIGABLE, range(1, 4), out=path)
+    assert (path.read_text(), solved) == (whole, [1, 2, 3])
+
+
+@each_kind
+def test_a_file_of_other_results_is_refused_and_left_alone(tmp_path, name):
+    path = tmp_path / name
+    solve_deals(INDEFATIGABLE, [1], out=path)
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match="rules='standard', not 'rows'"):
+        solve_deals(INDEFATIGABLE, [2], rules="rows", out=path)
+    with pytest.raises(ValueError, match="column"):
+        evaluate("random", INDEFATIGABLE, [2], out=path)
+    assert path.read_bytes() == before
+    path.write_text("my notes")
+    with pytest.raises(ValueError, match=name):
+        solve_deals(INDEFATIGABLE, [2], out=path)
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["my notes"]
+
+
+def test_a_column_that_a_user_added_is_read_past_but_never_lost(tmp_path):
+    path = tmp_path / "games.csv"
+    report = evaluate("random", LANES, games=1, out=path)
+    path.write_text(path.read_text().replace("\n", ",remarks\n"))
+    assert Report.load(path) == report
+    with pytest.raises(ValueError, match="'remarks', which is no column"):
+        evaluate("random", LANES, games=2, out=path)
+    assert path.read_text().count("remarks") == 2
+
+
+def test_an_evaluation_is_not_resumed_with_another_seed(tmp_path):
+    evaluate("random", LANES, games=1, out=tmp_path / "games.csv")
+    with pytest.raises(ValueError, match="version='seed 0', not 'seed 1'"):
+        evaluate("random", LANES, games=2, seed=1, out=tmp_path / "games.csv")
+
+
+def test_a_killed_command_resumes(tmp_path):
+    path = tmp_path / "rows.jsonl"
+    words = command("solve", "indefatigable", "--deals", "1-12000", "--workers", 2, "--out", path)
+    with subprocess.Popen(words) as process:
+        wait_for(lambda: lines_in(path) > 0, process)
+        process.kill()
+    assert lines_in(path) < 12_000
+    subprocess.run(words, check=True)
+    assert [row["deal"] for row in read_rows(path, COLUMNS)] == list(range(1, 12_001))
+
+
+class DiesOnce:
+    def __init__(self, marker):
+        self.marker = marker
+
+    def act(self, game):
+        if game.deal == 3 and not self.marker.exists():
+            self.marker.touch()
+            os._exit(1)
+        return game.legal_moves()[0]
+
+
+def test_a_dead_worker_loses_no_deal(tmp_path):
+    agent = DiesOnce(tmp_path / "died")
+    report = evaluate(agent, LANES, games=6, max_episode_steps=10, workers=2)
+    assert agent.marker.exists()
+    assert report == evaluate(agent, LANES, games=6, max_episode_steps=10)
+
+
+@pytest.mark.parametrize(("deals", "cause"), [([1, 2, 1], "deal 1 is listed twice"), (range(1, 10**19), "at most")])
+def test_bad_deals_are_refused(deals, cause):
+    with pytest.raises(ValueError, match=cause):
+        solve_deals(INDEFATIGABLE, deals)

@@ -1,0 +1,197 @@
+"""The solver, winnable deals and the mistake finder."""
+
+import json
+import random
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from helpers import DATA, INDEFATIGABLE, LANES, RULE_SETS, VARIANTS, endgame, sample, wander, wolter
+from referee import Referee
+from solitaire_agents import evaluate
+from solitaire_agents.evaluation.survey import COLUMNS
+from solitaire_agents.evaluation.verdicts import verdict_file
+from solitaire_agents.jobs.rows import read_rows
+from solitaire_env import Game, first_mistake, solve, winnable_deal
+
+REFERENCE = [json.loads(line) for line in (DATA / "indefatigable-unwinnable.jsonl").read_text().splitlines()]
+
+
+def replayed(game, moves):
+    game = game.copy()
+    for move in moves:
+        game.play(move)
+    return game
+
+
+def checked(game, **budget):
+    solution = solve(game, **budget)
+    end = replayed(game, solution.moves)
+    assert (end.cards, end.won) == (solution.cards, solution.status == "winnable")
+    return solution
+
+
+@pytest.mark.parametrize("reference", REFERENCE, ids=lambda each: str(each["options"]))
+def test_ten_thousand_verdicts_equal_an_independent_solvers(reference):
+    statuses = {deal: checked(Game(INDEFATIGABLE, deal, **reference["options"])).status for deal in range(1, 10_001)}
+    assert [deal for deal, status in statuses.items() if status != "winnable"] == reference["unwinnable"]
+    assert "unknown" not in statuses.values()
+
+
+@pytest.mark.parametrize("rules", ["standard", "pysol", "rows"])
+def test_wolters_position_is_unwinnable(rules):
+    assert solve(Game(INDEFATIGABLE, position=wolter(), rules=rules)).status == "unwinnable"
+
+
+def agrees_with_exhaustive_search(game_id, options, seed):
+    game = endgame(game_id, seed, **options)
+    most = Referee(game_id, **options).most_cards(game.position(), limit=400)
+    if most is None:
+        return None
+    solution = checked(game)
+    assert solution.status == ("winnable" if most == game.definition.CARDS else "unwinnable")
+    assert solution.cards == most
+    return solution.status
+
+
+@given(st.sampled_from(VARIANTS), st.integers(0, 2**32))
+def test_small_endgames_agree_with_exhaustive_search(variant, seed):
+    agrees_with_exhaustive_search(*variant, seed)
+
+
+@pytest.mark.parametrize("rules", ["standard", "pysol"])
+def test_those_endgames_have_both_verdicts(rules):
+    verdicts = Counter(agrees_with_exhaustive_search(LANES, {"rules": rules}, seed) for seed in range(80))
+    assert verdicts["winnable"] > 0
+    assert verdicts["unwinnable"] > 0
+
+
+@pytest.mark.parametrize("options", [{"when_stuck": True}, {"redeals": None}, {"rules": "pysol", "when_stuck": True}])
+def test_unwinnable_deals_without_a_reference_file_agree_with_exhaustive_search(options):
+    confirmed = 0
+    for deal in REFERENCE[1]["unwinnable"][:25]:
+        game = Game(INDEFATIGABLE, deal, **options)
+        if checked(game).status == "unwinnable":
+            most = Referee(INDEFATIGABLE, **options).most_cards(game.position(), limit=200)
+            assert most != 52
+            confirmed += most is not None
+    assert confirmed >= 5
+
+
+@pytest.mark.parametrize("game_id", [LANES, INDEFATIGABLE])
+@pytest.mark.parametrize("budget", [1, 2, 50])
+def test_out_of_budget_is_unknown(game_id, budget):
+    game = wander(Game(game_id, deal=1), 2)
+    before = game.position(), game.moves
+    solution = checked(game, max_nodes=budget)
+    assert (solution.status, game.position(), game.moves) == ("unknown", *before)
+    assert solution.nodes <= budget
+
+
+def test_the_beam_keeps_to_its_budget_and_beats_greedy():
+    solutions = [checked(Game(LANES, deal, rules="pysol"), max_nodes=400_000) for deal in range(20_001, 20_011)]
+    assert max(solution.nodes for solution in solutions) <= 400_000
+    greedy = evaluate("greedy", LANES, range(20_001, 20_011), rules="pysol", progress=False)
+    assert np.mean([solution.cards for solution in solutions]) > greedy.mean_cards + 10
+
+
+@pytest.mark.parametrize(("budget", "error"), [(0, ValueError), (10**10, ValueError), (1.5, TypeError)])
+def test_a_bad_budget_is_refused(budget, error):
+    with pytest.raises(error, match="max_nodes"):
+        solve(Game(LANES), budget)
+
+
+def test_a_winning_line_never_moves_a_card_twice_running():
+    for deal in range(1, 200):
+        moves = [move.split("-") for move in solve(Game(INDEFATIGABLE, deal)).moves]
+        assert all(moves[i][-1] != moves[i + 1][0] for i in range(len(moves) - 1) if moves[i] != ["redeal"])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+def test_ctrl_c_stops_a_long_search():
+    code = (
+        "import signal, solitaire_env as s; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "g = s.Game('shady-lanes', deal=1); s.solve(g, 300_000); print(flush=True); s.solve(g, 10**9)"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(0.3)
+            process.send_signal(signal.SIGINT)
+            assert b"KeyboardInterrupt" in process.communicate(timeout=20)[1]
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize(("game_id", "rules"), RULE_SETS)
+def test_every_shipped_verdict_replays(game_id, rules):
+    rows = list(read_rows(verdict_file(Game(game_id, rules=rules).variant), COLUMNS))
+    assert [row["deal"] for row in rows] == list(range(1, 1001))
+    for row in rows:
+        end = replayed(Game(game_id, row["deal"], rules=rules), row["moves"])
+        assert (end.cards, end.won) == (row["cards"], row["status"] == "winnable")
+
+
+@pytest.mark.parametrize(("game_id", "options"), VARIANTS)
+def test_winnable_deals_are_true_deals_and_their_moves_win(game_id, options):
+    env, starts = gym.make(game_id, deals="winnable", **options), set()
+    shape = {key: np.shape(value) for key, value in Game(game_id, **options).position().items()}
+    for seed in range(12):
+        game, moves = winnable_deal(game_id, seed, **options)
+        env.reset(seed=seed)
+        assert env.unwrapped.game.position() == game.position()
+        assert {key: np.shape(value) for key, value in game.position().items()} == shape
+        assert replayed(game, moves).won
+        starts.add(str(game.position()))
+    assert len(starts) == 12
+
+
+@pytest.mark.parametrize("rules", ["standard", "pysol"])
+def test_random_play_wins_under_one_in_a_hundred_winnable_deals(rules):
+    envs, generator = (
+        gym.make_vec(LANES, 1000, rules=rules, deals="winnable", observation="cards"),
+        np.random.default_rng(0),
+    )
+    info, playing, wins = envs.reset(seed=0)[1], np.ones(1000, bool), 0
+    while playing.any():
+        _, _, terminated, truncated, info = envs.step(sample(info["action_mask"], generator))
+        wins += (info["is_success"] & playing).sum()
+        playing &= ~(terminated | truncated)
+    assert wins < 10
+
+
+@pytest.mark.parametrize("rules", ["standard", "pysol"])
+def test_the_forced_moves_of_when_stuck_do_not_make_winnable_deals_trivial(rules):
+    wins, chance = 0, random.Random(0)
+    for seed in range(20):
+        start = winnable_deal(LANES, seed, rules=rules, when_stuck=True)[0]
+        for _ in range(50):
+            game = start.copy()
+            while not (game.won or game.lost) and game.move_count < 1000:
+                game.play(chance.choice(game.legal_moves()))
+            wins += game.won
+    assert wins < 10
+
+
+def test_the_first_mistake_is_the_move_after_which_no_win_remains():
+    found = 0
+    for seed in range(40):
+        game = wander(Game(INDEFATIGABLE, seed=seed, redeals=0), 40, seed)
+        statuses = [solve(game.rewound(count)).status for count in range(game.move_count + 1)]
+        mistake = first_mistake(game)
+        if statuses[0] == statuses[-1]:
+            assert mistake is None
+        else:
+            assert (mistake.index + 1, mistake.certain) == (statuses.index("unwinnable"), True)
+            assert mistake.move == game.moves[mistake.index] != mistake.winning_moves[0]
+            assert replayed(mistake.before, mistake.winning_moves).won
+            found += 1
+    assert found >= 3
