@@ -1,50 +1,88 @@
-"""Agents for solitaire-env: baselines, search, PPO training and evaluation.
+"""Agents for solitaire-env, and the tools to train, score and compare them.
 
-Names are imported on first use, so that what needs no torch runs without it.
+- To score an agent, shipped or your own: `evaluate`, which returns a `Report`; then `table` and `compare`.
+- To get an agent: `load_agent` for a shipped or trained one, `NetworkAgent` for your network, or subclass `Agent`.
+- To train one: `train`, `resume` and `learning_curve`; or your own loop on `make_vec_env` with `CardPolicy`.
+- To find what can be won: `solve_deals` and `benchmark_verdicts`.
+
+Example:
+    >>> from solitaire_agents import compare, evaluate
+    >>> greedy, random = (evaluate(name, "Indefatigable-v0", games=100) for name in ("greedy", "random"))
+    >>> compare(greedy, random)
+
+Each name is imported when it is first used, so what needs no torch runs without the `agents` extra.
 """
 
 import importlib
+import importlib.util
 from typing import TYPE_CHECKING, Any
 
 from solitaire_agents import _moved  # noqa: F401
+from solitaire_agents._extras import explained
 from solitaire_env._shared.old_paths import old_names
 
 if TYPE_CHECKING:
+    from solitaire_agents.evaluation.report import Played as Played
     from solitaire_agents.evaluation.report import Report as Report
     from solitaire_agents.evaluation.report import compare as compare
+    from solitaire_agents.evaluation.report import table as table
     from solitaire_agents.evaluation.scoring import evaluate as evaluate
+    from solitaire_agents.evaluation.survey import Survey as Survey
+    from solitaire_agents.evaluation.survey import Verdict as Verdict
     from solitaire_agents.evaluation.survey import solve_deals as solve_deals
+    from solitaire_agents.evaluation.verdicts import benchmark_verdicts as benchmark_verdicts
     from solitaire_agents.players.base import Agent as Agent
+    from solitaire_agents.players.learned import ModelAgent as ModelAgent
+    from solitaire_agents.players.learned import PolicyAgent as PolicyAgent
     from solitaire_agents.players.loading import load_agent as load_agent
+    from solitaire_agents.players.network import NetworkAgent as NetworkAgent
+    from solitaire_agents.players.search import SearchAgent as SearchAgent
     from solitaire_agents.policy.card_policy import CardPolicy as CardPolicy
+    from solitaire_agents.training.logs import learning_curve as learning_curve
     from solitaire_agents.training.runs import Settings as Settings
     from solitaire_agents.training.trainer import resume as resume
     from solitaire_agents.training.trainer import train as train
     from solitaire_agents.training.vec_env import make_vec_env as make_vec_env
 
-_HOMES = {
+#: The module that holds each name of the core install.
+_CORE = {
     "Agent": "players.base",
-    "CardPolicy": "policy.card_policy",
+    "NetworkAgent": "players.network",
+    "Played": "evaluation.report",
     "Report": "evaluation.report",
+    "SearchAgent": "players.search",
     "Settings": "training.runs",
+    "Survey": "evaluation.survey",
+    "Verdict": "evaluation.survey",
+    "benchmark_verdicts": "evaluation.verdicts",
     "compare": "evaluation.report",
     "evaluate": "evaluation.scoring",
     "load_agent": "players.loading",
+    "solve_deals": "evaluation.survey",
+    "table": "evaluation.report",
+}
+#: The same for the names that need the `agents` extra.
+_WITH_EXTRA = {
+    "CardPolicy": "policy.card_policy",
+    "ModelAgent": "players.learned",
+    "PolicyAgent": "players.learned",
+    "learning_curve": "training.logs",
     "make_vec_env": "training.vec_env",
     "resume": "training.trainer",
-    "solve_deals": "evaluation.survey",
     "train": "training.trainer",
 }
+_HOMES = _CORE | _WITH_EXTRA
+
+# help() and `import *` fetch every listed name, so only those that can be imported are listed.
+__all__ = sorted(_HOMES if importlib.util.find_spec("sb3_contrib") else _CORE)
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         return old_names(__name__)(name)
-    from solitaire_agents._extras import explained
-
     with explained():
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted(_HOMES)
+    return list(__all__)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_AGENTS = ("torch", "stable_baselines3", "sb3_contrib", "safetensors", "tensorboard", "matplotlib", "pandas")
+_AGENTS = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "matplotlib", "pandas")
 _EXTRA_OF = dict.fromkeys(_AGENTS, "agents") | {"ray": "ray"}
 
 
 @contextmanager
 def explained() -> Iterator[None]:
+    """If an import in the block fails for want of an optional package, say which extra installs it."""
     try:
         yield
     except ModuleNotFoundError as error:

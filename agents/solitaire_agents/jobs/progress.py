@@ -1,52 +1,68 @@
-"""A progress bar on standard error. It needs no package, so that `solitaire solve` runs on the core alone."""
+"""A progress bar on standard error, drawn by tqdm."""
 
-import shutil
 import sys
-import time
-from datetime import timedelta
-from typing import Self
+import threading
+import warnings
+from typing import Any, Self
+
+_SECONDS_BETWEEN_LOG_LINES = 15
 
 
 class Progress:
-    """Redraws one line in a terminal or a notebook, and adds a line now and then to a log."""
+    """Shows how far a job has come. Use it in a `with` block.
+
+    A terminal gets one line that is redrawn, and a notebook a widget if ipywidgets is installed. A log gets a plain
+    line every 15 seconds, and so nothing from a short job.
+
+    Args:
+        label: The text before the bar.
+        total: The amount of work, in any unit.
+        done: How much of it was done before this run. It does not count towards the rate.
+        show: False shows nothing.
+    """
 
     def __init__(self, label: str, total: int, done: int = 0, show: bool = True) -> None:
-        self._label, self._total, self._first, self._show = label, total, done, show
-        self._done, self._note = done, ""
-        self._live = sys.stderr.isatty() or "ipykernel" in sys.modules
-        self._began = self._drawn = time.monotonic()
-        self._width, self._shown = 0, -1
+        self._bar = _new_bar(desc=label, total=total, initial=done) if show else None
 
     def __enter__(self) -> Self:
-        if self._live:
-            self._draw()
         return self
 
-    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        if error is None and (self._live or self._shown != self._done):
-            self._draw()
-        if self._show and self._live:
-            print(file=sys.stderr)
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
 
     def update(self, done: int, note: str = "") -> None:
-        self._done, self._note = done, note or self._note
-        if time.monotonic() - self._drawn > (0.2 if self._live else 15):
-            self._draw()
+        """Move the bar.
 
-    def _draw(self) -> None:
-        self._drawn, self._shown = time.monotonic(), self._done
-        if not self._show:
-            return
-        share, spent = min(self._done / max(self._total, 1), 1), self._drawn - self._began
-        clock = str(timedelta(seconds=round(spent)))
-        if self._first < self._done < self._total:
-            left = spent * (self._total - self._done) / (self._done - self._first)
-            clock = f"{timedelta(seconds=round(left))} left"
-        bar = "#" * int(16 * share)
-        line = f"{self._label} {share:4.0%} |{bar:16}| {self._done:,}/{self._total:,} {clock} {self._note}".rstrip()
-        if self._live:
-            line = line[: shutil.get_terminal_size((120, 24)).columns - 1]
-            print(f"\r{line:{self._width}}", end="", file=sys.stderr, flush=True)
-            self._width = len(line)
-        else:
-            print(line, file=sys.stderr, flush=True)
+        Args:
+            done: The work done so far, in all.
+            note: Text for the end of the line. By default the last note stays.
+        """
+        if self._bar is not None:
+            if note:
+                self._bar.set_postfix_str(note, refresh=False)
+            self._bar.update(min(done, self._bar.total) - self._bar.n)
+
+
+class _LogLines:
+    """A stream that puts each redrawn bar on a line of its own."""
+
+    def write(self, text: str) -> None:
+        if text.strip():
+            print(text.strip(), file=sys.stderr, flush=True)
+
+
+def _new_bar(**options: Any) -> Any:
+    with warnings.catch_warnings():
+        # Without ipywidgets tqdm warns, and draws the bar as text, which serves as well.
+        warnings.filterwarnings("ignore", "IProgress not found")
+        from tqdm import auto, std
+
+    if sys.stderr.isatty() or "ipykernel" in sys.modules:
+        kind, options = auto.tqdm, options | {"dynamic_ncols": sys.stderr.isatty()}
+    else:
+        seconds = _SECONDS_BETWEEN_LOG_LINES
+        kind, options = std.tqdm, options | {"file": _LogLines(), "delay": seconds, "mininterval": seconds}
+    # tqdm's defaults are a watching thread, and a lock between processes that a killed run would leave behind.
+    plain = type("Bar", (kind,), {"monitor_interval": 0, "_lock": threading.RLock()})
+    return plain(unit="", unit_scale=options["total"] >= 100_000, miniters=0, smoothing=0, **options)

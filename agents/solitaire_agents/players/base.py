@@ -11,38 +11,97 @@ from solitaire_env._shared.checks import whole_number
 from solitaire_env.games.protocol import Definition
 from solitaire_env.jit import Array
 
+#: How many games an evaluation plays side by side, unless the agent asks for another number.
+BATCH_SIZE = 250
+
 
 class Agent(ABC):
-    """Chooses moves. Its choice depends on its seed and on what it sees of the game, and on nothing else."""
+    """The base class of everything that chooses moves. A subclass needs only `act`.
+
+    An agent's choice should depend on its seed and on what it sees of the game, and on nothing else. Then neither
+    batches nor worker processes change a result.
+
+    Args:
+        seed: A whole number from 0 (the default) that seeds `chance`.
+
+    Attributes:
+        name: What reports call the agent. By default they use the name of its class.
+        seed: The seed.
+        version: Text that tells the agent from others of its name. `evaluate` resumes a file only for the same
+            version, so change it, in the class or on the instance, whenever you change how the agent plays.
+    """
 
     name = ""
     seed = 0
+    version = ""
 
     def __init__(self, seed: int = 0) -> None:
         self.seed = whole_number("seed", seed, 0)
-        #: What tells it from others of its name. An evaluation is resumed only with the same version.
-        self.version = f"seed {self.seed}"
+        declared = type(self).version
+        has_own = isinstance(declared, str | int | float) and declared != ""
+        self.version = f"{declared}, seed {self.seed}" if has_own else f"seed {self.seed}"
 
     @abstractmethod
     def act(self, game: Game) -> str:
-        """A legal move."""
+        """Choose a move, and leave the game as it is.
+
+        Args:
+            game: A game that has a legal move.
+
+        Returns:
+            A legal move, such as `"t1-f"`.
+        """
 
     def act_batch(self, games: Sequence[Game]) -> list[str]:
-        """A move for each game."""
+        """Choose a move in each of several games. Override it where that is faster than one game at a time.
+
+        Args:
+            games: Games under the same rules, each with a legal move.
+
+        Returns:
+            A move for each game, in their order.
+        """
         return [self.act(game) for game in games]
 
     def batch_size(self, game: Definition) -> int:
-        """How many deals an evaluation plays side by side, and sends to a worker at once."""
-        return 250
+        """Say how many deals an evaluation should play side by side, and send to a worker at once.
+
+        Args:
+            game: The definition of the game to be played, as in `Game.definition`.
+
+        Returns:
+            250. A slow agent returns fewer, so that its work is shared out evenly and saved often.
+        """
+        return BATCH_SIZE
 
     def chance(self, game: Game) -> int:
-        """64 random bits. They come from the position, so neither batches nor workers change a result."""
+        """Draw random bits that depend only on the seed, the number of moves played and the visible cards.
+
+        Args:
+            game: The game in which the agent is to move.
+
+        Returns:
+            A number from 0 to 2**64 - 1.
+        """
         seen = f"{self.seed} {game.move_count} ".encode() + game.observe("cards").tobytes()
         return int.from_bytes(hashlib.blake2b(seen, digest_size=8).digest(), "little")
 
 
 def fresh_actions(game: Game) -> Array:
-    """The legal actions that lead where the game has been least often. Keeping to them ends every loop."""
+    """Find the legal actions that lead to the positions which the game has visited least often.
+
+    An agent that keeps to these cannot stay in a loop while there is a way out of it.
+
+    Args:
+        game: A game that has a legal move.
+
+    Returns:
+        One action or more, in rising order.
+
+    Raises:
+        TypeError: If `game` is not a `Game`.
+        ValueError: If there is no legal move.
+    """
     if not isinstance(game, Game):
         raise TypeError(f"an agent acts on a Game, such as env.unwrapped.game, not {type(game).__name__}")
     actions = np.array(game.legal_actions())

@@ -1,20 +1,25 @@
-"""Agents that play a neural policy: its likeliest move among those that lead somewhere new."""
+"""The agents that play a Stable-Baselines3 policy: stored weights, or a user's model."""
 
 import hashlib
 import inspect
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.torch_layers import FlattenExtractor
 
-from solitaire_agents.players.base import Agent, fresh_actions
+from solitaire_agents.players.model_input import ModelInput
+from solitaire_agents.players.network import NetworkAgent
+from solitaire_agents.policy.card_policy import CardPolicy
 from solitaire_agents.policy.weight_files import Network
-from solitaire_env import Game
-from solitaire_env.env.common import make_spaces
-from solitaire_env.env.options import EnvOptions
+from solitaire_env._shared.checks import flag
+from solitaire_env.games import full_id
 from solitaire_env.jit import Array
+
+#: The last bits of a logit depend on the size of the batch. In double precision, rounding to this removes them.
+_DECIMALS = 6
 
 
 def _digest(tensors: Iterable[torch.Tensor]) -> str:
@@ -22,93 +27,133 @@ def _digest(tensors: Iterable[torch.Tensor]) -> str:
     return f"weights {hashlib.sha256(data).hexdigest()[:12]}"
 
 
-def _masks(games: Sequence[Game], game_id: str) -> Array:
-    choices = [fresh_actions(game) for game in games]
-    masks = np.zeros((len(games), games[0].definition.ACTIONS), np.bool_)
-    for mask, game, actions in zip(masks, games, choices, strict=True):
-        if game.id != game_id:
-            raise ValueError(f"this agent's weights are for {game_id}, not for {game.id}")
-        mask[actions] = True
-    return masks
+def _takes_masks(method: Any) -> bool:
+    return "action_masks" in inspect.signature(method).parameters
 
 
-class PolicyAgent(Agent):
-    """Trained weights, shipped or from a run."""
+def _policy_logits(policy: Any, seen: Any, masks: Array) -> Any:
+    """The logits of any actor-critic policy, by SB3's public methods."""
+    policy.set_training_mode(False)
+    given = {"action_masks": masks} if _takes_masks(policy.get_distribution) else {}
+    return policy.get_distribution(policy.obs_to_tensor(seen)[0], **given).distribution.logits
+
+
+class PolicyAgent(NetworkAgent):
+    """Plays stored weights: the shipped `ppo`, or a run's. `load_agent` and `train` return one.
+
+    Args:
+        network: The weights, with the shape of their policy.
+        name: What reports call the agent. The default is `"ppo"`.
+        seed: Kept as `seed`. The agent's moves do not depend on it.
+
+    Attributes:
+        network: The weights and their shape.
+    """
 
     def __init__(self, network: Network, name: str = "ppo", seed: int = 0) -> None:
-        super().__init__(seed)
-        self.network, self.name = network, name
-        self.version = _digest(network.weights[key] for key in sorted(network.weights))
-        self._exact = network.build().double()
+        self.network, self._policy = network, network.build()
+        # A user's own policy class may not work in double precision.
+        plain = type(self._policy) in (CardPolicy, MaskableActorCriticPolicy)
+        self._exact = plain and type(self._policy.pi_features_extractor) is FlattenExtractor
+        if self._exact:
+            self._policy.double()
+        version = _digest(network.weights[key] for key in sorted(network.weights))
+        shape = network.shape
+        super().__init__(self._forward, observation=shape.observation, name=name, version=version, game_id=shape.game)
+        self.seed = seed
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpack, (
-            self.network.shape,
-            {k: v.numpy() for k, v in self.network.weights.items()},
-            self.name,
-            self.seed,
-        )
+        return PolicyAgent, (self.network, self.name, self.seed)
 
     @property
     def policy(self) -> MaskableActorCriticPolicy:
         """A new SB3 policy with these weights."""
         return self.network.build()
 
-    def act(self, game: Game) -> str:
-        return self.act_batch([game])[0]
-
-    def act_batch(self, games: Sequence[Game]) -> list[str]:
-        actions = self._logits(games).argmax(1).tolist() if games else []
-        return [games[0].definition.MOVES[action] for action in actions]
-
-    def probabilities(self, game: Game) -> dict[str, float]:
-        """The policy's probability of each move that it considers, the highest first."""
-        logits = self._logits([game])[0]
-        odds = np.exp(logits - logits.max())
-        order = np.argsort(-logits, kind="stable")[: np.isfinite(logits).sum()]
-        return {game.definition.MOVES[action]: float(odds[action] / odds.sum()) for action in order}
-
-    def _logits(self, games: Sequence[Game]) -> Array:
-        masks = _masks(games, self.network.shape.game)
-        logits, undecided = np.zeros(masks.shape), np.flatnonzero(masks.sum(1) > 1)
-        if len(undecided):
-            seen = np.stack([games[index].observe(self.network.shape.observation) for index in undecided.tolist()])
-            with torch.no_grad():
-                latent = self._exact.mlp_extractor.forward_actor(torch.from_numpy(seen).double())
-                # The last bits depend on the size of the batch. In double precision, rounding removes them.
-                logits[undecided] = self._exact.action_net(latent).numpy().round(6)
-        return np.where(masks, logits, -np.inf)
+    def _forward(self, observations: Array, masks: Array) -> Any:
+        if not self._exact:
+            return _policy_logits(self._policy, observations, masks)
+        latent = self._policy.mlp_extractor.forward_actor(torch.from_numpy(observations).double())
+        return self._policy.action_net(latent).numpy().round(_DECIMALS)
 
 
 def _unpack(shape: Any, arrays: dict[str, Array], name: str, seed: int) -> PolicyAgent:
+    """Pickles of the first release name this function."""
     return PolicyAgent(Network(shape, {key: torch.tensor(array) for key, array in arrays.items()}), name, seed)
 
 
-class ModelAgent(Agent):
-    """A user's SB3 model or policy. One that takes no masks is given none, and may play illegal moves."""
+class ModelAgent(NetworkAgent):
+    """Plays your Stable-Baselines3 model. `evaluate` makes one of these when it is given a model.
 
-    def __init__(self, model: Any, game_id: str, observation: str | None) -> None:
-        super().__init__()
-        self._policy, self._game_id, self.name = getattr(model, "policy", model), game_id, type(model).__name__
-        self.version = _digest(self._policy.parameters())
-        self._masked = "action_masks" in inspect.signature(self._policy.predict).parameters
-        normalizer = model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
-        self._normalize = normalizer.normalize_obs if normalizer else np.asarray
-        for each in [observation] if observation else ["features", "cards"]:
-            observations, actions = make_spaces(EnvOptions.of(game_id, {"observation": each}))
-            if (model.observation_space.shape, model.action_space) == (observations.shape, actions):
-                self._observation = each
-                return
-        raise ValueError(
-            f"this model was made for another game or observation: it has observations of shape "
-            f"{model.observation_space.shape} and {model.action_space}, which do not fit {game_id}"
+    The model may read the plain observation or that of `DictObservation`, with any keys. A recurrent model's
+    memory is carried from move to move.
+
+    Args:
+        model: A model, such as a `MaskablePPO`, a `PPO` or a `RecurrentPPO`, or its policy.
+        game_id: The game that it was trained on, such as `"Indefatigable-v0"`.
+        observation: `"features"` or `"cards"`. By default the model's observation space decides.
+        normalizer: What changed the observations in training: the `VecNormalize`, or a function from a batch of the
+            environment's observations to the model's. By default it is the model's own `VecNormalize`, which a
+            model that was loaded without its env has lost.
+        masked: Whether to keep the model to legal moves that avoid a loop. By default that is done if it was trained
+            with masks, as an argument or in its observation. Any other model plays as it would in the environment,
+            illegal moves included.
+
+    Raises:
+        ValueError: If the model was trained on another game, or on observations that a wrapper had changed and no
+            `normalizer` is given.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        game_id: str,
+        observation: str | None = None,
+        *,
+        normalizer: Any = None,
+        masked: bool | None = None,
+    ) -> None:
+        self._policy = policy = getattr(model, "policy", model)
+        self._input = ModelInput.of(model, full_id(game_id), observation, normalizer)
+        trained_with_masks = _takes_masks(policy.predict) or self._input.mask_key is not None
+        self._applies_masks = trained_with_masks if masked is None else flag("masked", masked)
+        if masked and not hasattr(policy, "get_distribution"):
+            raise ValueError(f"{type(model).__name__} has no logits to mask: give its action values to NetworkAgent")
+        memory = None
+        if hasattr(policy, "lstm_actor"):
+            memory = (np.zeros((policy.lstm_actor.num_layers, policy.lstm_actor.hidden_size), np.float32),) * 2
+        changed = "" if self._applies_masks == trained_with_masks else f", masked={self._applies_masks}"
+        super().__init__(
+            self._forward if memory is None else self._forward_with_memory,
+            memory,
+            observation=self._input.observation,
+            name=type(model).__name__,
+            version=_digest(policy.parameters()) + changed,
+            game_id=game_id,
         )
 
-    def act(self, game: Game) -> str:
-        return self.act_batch([game])[0]
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "function" in state:
+            vars(self).update(state)
+        else:  # A pickle of the first release.
+            normalizer = getattr(state["_normalize"], "__self__", None)
+            normalizer = normalizer if hasattr(normalizer, "normalize_obs") else None
+            ModelAgent.__init__(self, state["_policy"], state["_game_id"], state["_observation"], normalizer=normalizer)
+            self.name = state["name"]
 
-    def act_batch(self, games: Sequence[Game]) -> list[str]:
-        masks = {"action_masks": _masks(games, self._game_id)} if self._masked else {}
-        seen = self._normalize(np.stack([game.observe(self._observation) for game in games]))
-        actions, _ = self._policy.predict(seen, deterministic=True, **masks)
-        return [games[0].definition.MOVES[action] for action in actions.tolist()]
+    def _forward(self, observations: Array, masks: Array) -> Any:
+        seen = self._input.prepare(observations, masks)
+        if hasattr(self._policy, "get_distribution"):
+            return _policy_logits(self._policy, seen, masks if self._applies_masks else np.ones_like(masks))
+        # A policy such as DQN's has an action, and no distribution.
+        actions, _ = self._policy.predict(seen, deterministic=True)
+        return np.where(np.arange(masks.shape[1]) == actions[:, None], 0.0, -np.inf)
+
+    def _forward_with_memory(self, observations: Array, masks: Array, memory: tuple[Array, ...]) -> Any:
+        policy = self._policy
+        policy.set_training_mode(False)
+        # SB3 wants the layers first, and then the games.
+        states = tuple(torch.as_tensor(part, device=policy.device).transpose(0, 1).contiguous() for part in memory)
+        seen = policy.obs_to_tensor(self._input.prepare(observations, masks))[0]
+        distribution, states = policy.get_distribution(seen, states, torch.zeros(len(masks), device=policy.device))
+        return distribution.distribution.logits, tuple(part.transpose(0, 1) for part in states)

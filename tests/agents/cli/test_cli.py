@@ -144,7 +144,7 @@ def test_without_the_extras_solve_and_play_work_and_the_rest_names_the_extra(tmp
         out = python(
             f"""
 import io, sys
-sys.modules.update(dict.fromkeys(["torch", "stable_baselines3", "sb3_contrib", "safetensors", "ray"]))
+sys.modules.update(dict.fromkeys(["torch", "stable_baselines3", "sb3_contrib", "ray"]))
 sys.stdin, sys.stderr = io.StringIO("hint"), sys.stdout
 from solitaire_agents.cli import main
 lines = ["solve indefatigable --deals 1-3", "play indefatigable --deal 1", "train indefatigable",
