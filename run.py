@@ -3,87 +3,207 @@
 python run.py train [ARGUMENTS]   solitaire train; by default on Indefatigable
 python run.py test [ARGUMENTS]    the tests
 python run.py notebooks           open the notebooks in JupyterLab
-python run.py lint                ruff and mypy
-python run.py test-manual         run the notebooks, the manual's code and an installed wheel
-python run.py test-ray [ARGS]     the Ray tests, in an environment of their own
+python run.py docs                build the manual and the API reference, in docs/_build
+
+For contributors:
+
+python run.py lint                ruff, import-linter and mypy
+python run.py test-manual [ARGS]  the slow tests: the notebooks, the manual's code, an installed wheel
+python run.py test-recipes [ARGS] docs/recipes.md, against the real libraries
+python run.py test-ray [ARGS]     the Ray tests, on a loopback cluster
+python run.py test-lowest [ARGS]  the tests of solitaire_env, on the lowest versions that it declares
+python run.py install [NAME]      only set up an environment: dev (the default), neighbours or lowest
+python run.py pin                 write the installed versions to constraints/
 """
+
+import sys
+
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit("solitaire-env needs Python 3.11 or newer.")
 
 import hashlib
 import os
 import subprocess
-import sys
+import tomllib
 import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-TORCH_CPU = "torch==2.13.0+cpu"
 TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+#: Older ones reject packages on that index over the spelling of their names, and cannot read dependency groups.
+RECENT_PIP = "pip>=25.1"
 #: Tests run on a few cores at most: each process loads torch.
-PARALLEL = ["-n", str(min(os.cpu_count() or 1, 4)), "--dist", "loadfile"]
+PARALLEL = ["-n", str(min(os.cpu_count() or 1, 4))]
+#: The tests that need solitaire_env alone.
+CORE_TESTS = ["tests/games", "tests/play", "tests/solver", "tests/render", "tests/env"]
 
 
-def prepare(name: str, extras: str) -> str:
-    """Install the project and its extras in the environment `name`, unless that is done. Return its Python."""
-    folder = ROOT / name
-    python = str(folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
-    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
-    stamp = folder / f"installed-{extras}"
-    if stamp.exists() and stamp.read_text() == wanted:
-        return python
-    print(f"Installing into {name}, which takes a minute or two.", flush=True)
-    if not succeeds(python, "-m", "pip", "--version"):
-        try:
-            venv.create(folder, with_pip=True, symlinks=os.name != "nt")
-        except (subprocess.CalledProcessError, OSError) as error:
-            sys.exit(f"Cannot make {folder} ({error}). On Debian and Ubuntu, install python3-venv.")
-    install = [python, "-m", "pip", "install", "--quiet", "--no-compile"]
-    # On Linux, PyPI's torch brings gigabytes of CUDA. Elsewhere it is a CPU build.
-    needs_cpu_build = sys.platform == "linux" and not succeeds(python, "-m", "pip", "show", "torch")
-    if needs_cpu_build and not (
-        succeeds(*install, TORCH_CPU) or succeeds(*install, "torch", "--index-url", TORCH_CPU_INDEX)
-    ):
-        print("No CPU build of torch can be had here, so the usual one is installed.", flush=True)
-    done = subprocess.run([*install, "--editable", f"{ROOT}[{extras}]"], capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"{done.stdout}{done.stderr}The installation failed.")
-    stamp.write_text(wanted)
-    return python
+class Environment:
+    """A virtual environment in the folder `name`, beside this file.
 
+    It holds the versions in `constraints/<constraints>.txt`. One with a `base` also sees the packages of that other
+    environment, so it holds only what it adds or needs in another version, and torch is installed once.
+    """
 
-def succeeds(*command: str) -> bool:
-    return os.path.exists(command[0]) and subprocess.run(command, capture_output=True).returncode == 0
+    def __init__(self, name: str, constraints: str, base: "Environment | None" = None) -> None:
+        self.folder = ROOT / name
+        self.python = self.folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+        self.constraints = ROOT / "constraints" / f"{constraints}.txt"
+        self.base = base
 
+    def install(self, extra: str, *more: str, torch: bool = True) -> "Environment":
+        """Install the project with `extra`, and pip's arguments `more`, unless that is done."""
+        inputs = (ROOT / "pyproject.toml").read_bytes() + self.constraints.read_bytes() + bytes(ROOT)
+        stamp, wanted = self.folder / f"installed-{extra}", hashlib.sha256(inputs).hexdigest()
+        if stamp.exists() and stamp.read_text() == wanted:
+            return self
+        print(f"Installing into {self.folder.name}, which takes a minute or two.", flush=True)
+        self._create()
+        if torch and sys.platform == "linux" and not self._has("torch"):
+            self._install_cpu_torch()
+        project = ["--editable", f"{ROOT}[{extra}]" if extra else str(ROOT), *more]
+        # Wheels alone: on a Python that is newer than the tested versions, pip would try to compile them.
+        if error := self._pip_install("--constraint", self._tested_versions(), "--only-binary", ":all:", *project):
+            print(f"{error}\nThe tested versions cannot be installed here, so pip chooses others.", flush=True)
+            if error := self._pip_install(*project):
+                sys.exit(f"{error}\nThe installation failed.")
+        stamp.write_text(wanted)
+        return self
 
-def run(python: str, module: str, *arguments: str, cwd: Path | None = ROOT) -> int:
-    # The installation leaves compiling to the first import. With this set, every import of torch would do it anew.
-    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    with subprocess.Popen([python, "-m", module, *arguments], cwd=cwd, env=env) as process:
-        while True:
+    def run(self, module: str, *arguments: str, cwd: Path | None = None, **variables: str) -> int:
+        """Run `python -m module` with more environment variables, by default in ROOT. Return its exit status."""
+        # The installation leaves compiling to the first import. With this set, every import of torch would do it anew.
+        env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"} | variables
+        with subprocess.Popen([self.python, "-m", module, *arguments], cwd=cwd or ROOT, env=env) as process:
+            while True:
+                try:
+                    return process.wait()
+                except KeyboardInterrupt:  # The child got it too, and decides what it means.
+                    continue
+
+    def pin(self) -> None:
+        """Write the versions that this environment holds to its constraints file."""
+        listed = self._ask("-m", "pip", "freeze", "--local", "--exclude-editable").stdout.split()
+        # The +cpu of torch is no part of its version on other platforms.
+        self.constraints.write_text("".join(line.partition("+")[0] + "\n" for line in listed))
+
+    def _ask(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run([self.python, *arguments], capture_output=True, text=True, errors="replace", cwd=ROOT)
+
+    def _has(self, package: str) -> bool:
+        code = f"import importlib.metadata as m; m.version({package!r})"
+        return self.python.exists() and self._ask("-c", code).returncode == 0
+
+    def _pip_install(self, *arguments: str) -> str:
+        """Return what pip said if it failed, and an empty string if it did not."""
+        done = self._ask("-m", "pip", "install", "--no-compile", "--quiet", *arguments)
+        return (done.stdout + done.stderr).strip() or "pip failed." if done.returncode else ""
+
+    def _site_packages(self) -> Path:
+        return Path(self._ask("-c", "import sysconfig; print(sysconfig.get_path('purelib'))").stdout.strip())
+
+    def _create(self) -> None:
+        if not self._has("pip"):
             try:
-                return process.wait()
-            except KeyboardInterrupt:  # The child got it too, and decides what it means.
-                continue
+                venv.create(self.folder, with_pip=self.base is None, symlinks=os.name != "nt")
+            except (subprocess.CalledProcessError, OSError) as error:
+                sys.exit(f"Cannot make {self.folder} ({error}). On Debian and Ubuntu, install python3-venv.")
+        if self.base:
+            # Relative, so that it survives a move of the checkout.
+            own = self._site_packages()
+            (own / "base.pth").write_text(os.path.relpath(self.base._site_packages(), own))  # noqa: SLF001
+        elif error := self._pip_install(RECENT_PIP):
+            print(f"{error}\npip cannot be upgraded, so the old one is used.", flush=True)
+
+    def _install_cpu_torch(self) -> None:
+        """On Linux, PyPI's torch brings gigabytes of CUDA. Elsewhere it is a CPU build."""
+        tested = next(line for line in self.constraints.read_text().split() if line.startswith("torch=="))
+        index = ("--index-url", TORCH_CPU_INDEX)
+        for arguments in [(f"{tested}+cpu",), (f"{tested}+cpu", *index), ("torch", *index)]:
+            if not (error := self._pip_install(*arguments)):
+                return
+        print(f"{error}\nNo CPU build of torch can be had, so the usual one is installed, with CUDA.", flush=True)
+
+    def _tested_versions(self) -> str:
+        """Write the constraints for pip, and return their path. They leave alone a torch that is already there."""
+        keep_torch = self._has("torch")
+        lines = [line for line in self.constraints.read_text().split() if not keep_torch or "torch==" not in line]
+        path = self.folder / "constraints.txt"
+        path.write_text("\n".join(lines))
+        return str(path)
+
+
+def main_environment(extra: str = "dev") -> Environment:
+    """`.venv`, with the project and `extra`."""
+    return Environment(".venv", "main").install(extra)
+
+
+def neighbours() -> Environment:
+    """Ray and the libraries of docs/recipes.md, which hold Gymnasium and pandas to older versions."""
+    return Environment(".venv-neighbours", "neighbours", main_environment()).install("rllib", "--group", "recipes")
+
+
+def lowest() -> Environment:
+    """solitaire_env without torch, with each dependency at the lower bound that pyproject.toml gives it."""
+    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
+    floors = [dependency.partition(",")[0].replace(">=", "==") for dependency in dependencies]
+    return Environment(".venv-lowest", "lowest").install("video", "--group", "runner", *floors, torch=False)
+
+
+ENVIRONMENTS = {"dev": main_environment, "neighbours": neighbours, "lowest": lowest}
+
+
+def lint() -> int:
+    """Run every static check, so that one run shows all that is wrong."""
+    environment = main_environment()
+    lint_imports = environment.python.with_name("lint-imports")
+    statuses = [
+        environment.run("ruff", "check"),
+        environment.run("ruff", "format", "--check"),
+        subprocess.run([lint_imports, "--no-cache"], cwd=ROOT).returncode,
+        environment.run("mypy"),
+    ]
+    return int(any(statuses))
 
 
 def main(task: str = "", *arguments: str) -> int:
+    """Do a task of this file's docstring, and return the exit status."""
     if task == "train":
-        return run(prepare(".venv", "agents"), "solitaire_agents", "train", *(arguments or ["indefatigable"]), cwd=None)
+        arguments = arguments or ("indefatigable",)
+        return main_environment("agents").run("solitaire_agents", "train", *arguments, cwd=Path.cwd())
     if task == "test":
-        return run(prepare(".venv", "dev"), "pytest", *PARALLEL, *arguments)
+        return main_environment().run("pytest", *PARALLEL, "--dist", "loadfile", *arguments)
     if task == "notebooks":
-        return run(prepare(".venv", "notebooks"), "jupyterlab", "notebooks", *arguments)
-    if task == "lint":
-        python = prepare(".venv", "dev")
-        return run(python, "ruff", "check") or run(python, "ruff", "format", "--check") or run(python, "mypy")
+        return main_environment("notebooks").run("jupyterlab", "notebooks", *arguments)
+    if task == "docs":
+        strict = ["--fail-on-warning", "--fresh-env", "--quiet"]
+        status = main_environment().run("sphinx", *strict, "--conf-dir", "docs", ".", "docs/_build/html", *arguments)
+        if status == 0:
+            print(f"Open {(ROOT / 'docs/_build/html/docs/index.html').as_uri()}")
+        return status
+    if task == "lint" and not arguments:
+        return lint()
     if task == "test-manual":
-        return run(prepare(".venv", "dev"), "pytest", *PARALLEL[:2], "-m", "manual", *arguments)
+        return main_environment().run("pytest", *PARALLEL, "--dist", "worksteal", "-m", "manual", *arguments)
+    if task == "test-recipes":
+        return neighbours().run("pytest", "-m", "recipe", "tests/test_recipes.py", *arguments)
     if task == "test-ray":
-        return run(prepare(".venv-ray", "test,rllib"), "pytest", "-m", "ray", *arguments)
+        return neighbours().run("pytest", "-m", "ray", "tests/agents/jobs", *arguments)
+    if task == "test-lowest":
+        environment = lowest()
+        # Two versions of Numba would keep replacing each other's files in one cache.
+        return environment.run("pytest", *CORE_TESTS, *arguments, NUMBA_CACHE_DIR=str(environment.folder / "numba"))
+    if task == "install" and set(arguments) <= set(ENVIRONMENTS):
+        for name in arguments or ["dev"]:
+            ENVIRONMENTS[name]()
+        return 0
+    if task == "pin" and not arguments:
+        for prepare in ENVIRONMENTS.values():
+            prepare().pin()
+        return 0
     print(__doc__)
     return 0 if task in ("-h", "--help") else 2
 
 
 if __name__ == "__main__":
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("solitaire-env needs Python 3.11 or newer.")
     sys.exit(main(*sys.argv[1:]))

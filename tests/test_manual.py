@@ -1,4 +1,4 @@
-"""The notebooks, and the code in the README and in docs/. Run with `python run.py test-manual`."""
+"""The code and the links in the README and in docs/. Run with `python run.py test-manual`."""
 
 import io
 import re
@@ -24,24 +24,9 @@ def pages_with(found):
     return pytest.mark.parametrize("page", [page for page in PAGES if found(page)], ids=lambda page: page.name)
 
 
+# test_compilation.py runs the page on adding a game, and test_recipes.py the recipes.
 @pytest.mark.manual
-@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
-def test_a_notebook_runs_and_has_its_pictures_saved(path, tmp_path):
-    import nbformat
-    from nbclient import NotebookClient
-
-    def pictures(notebook):
-        return sum("image/png" in out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", []))
-
-    notebook = nbformat.read(path, 4)
-    saved = pictures(notebook)
-    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
-    assert pictures(notebook) == saved > 0
-
-
-# test_compilation.py runs the page on adding a game.
-@pytest.mark.manual
-@pages_with(lambda page: blocks(page, "python") and page.stem != "adding-a-game")
+@pages_with(lambda page: blocks(page, "python") and page.stem not in ("adding-a-game", "recipes"))
 def test_a_pages_python_runs(page, tmp_path):
     assert python("\n".join(blocks(page, "python")), cwd=tmp_path).strip()
 
@@ -59,7 +44,11 @@ def test_a_pages_commands_run(page, tmp_path, monkeypatch):
             assert main([*words, *SHORTER.get(words[0], []), *["--deals", "1-2"] * ("--deals" in words)]) == 0, words
 
 
-@pytest.mark.parametrize("page", [*PAGES, *ROOT.glob("seeds/*.md")], ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize(
+    "page",
+    [*PAGES, ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("seeds/*.md"))],
+    ids=lambda page: str(page.relative_to(ROOT)),
+)
 def test_every_link_leads_somewhere(page):
     for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / name if name else page

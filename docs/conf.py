@@ -1,0 +1,114 @@
+"""Sphinx's settings. `python run.py docs` builds the site.
+
+The source folder is the repository's root, so that a relative link leads to the same place on the site as in the plain
+Markdown. The pages hold no Sphinx markup: the functions here add the menu and the API reference as Sphinx reads them.
+"""
+
+import importlib
+import inspect
+import re
+from pathlib import Path
+
+from sphinx.application import Sphinx
+
+import solitaire_env
+
+ROOT = Path(__file__).resolve().parents[1]
+PACKAGES = ("solitaire_env", "solitaire_agents")
+LINK = re.compile(r"\[([^]]+)\]\(([^)#]+)\)")
+
+project = "solitaire-env"
+release = solitaire_env.__version__
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon", "sphinx.ext.viewcode"]
+root_doc = "docs/index"
+include_patterns = ["*.md", "docs/*.md", "docs/api/*.rst", "seeds/*.md", "notebooks/*.ipynb"]
+exclude_patterns = [".*", "docs/_build", "runs"]
+
+myst_heading_anchors = 4
+# The notebooks are saved with their outputs.
+nb_execution_mode = "off"
+
+# In a docstring, single backticks mark code, as in Markdown.
+default_role = "code"
+autosummary_generate = False
+autodoc_member_order = "bysource"
+autodoc_preserve_defaults = True
+autoclass_content = "both"
+napoleon_use_ivar = True
+python_maximum_signature_line_length = 100
+python_use_unqualified_type_names = True
+toc_object_entries_show_parents = "hide"
+viewcode_follow_imported_members = True
+
+html_theme = "furo"
+html_title = f"{project} {release}"
+html_show_copyright = False
+html_copy_source = False
+
+
+def toctree(caption: str, entries: list[str]) -> str:
+    """A part of the site's menu, in MyST's markup."""
+    return "\n".join(["", "```{toctree}", ":hidden:", f":caption: {caption}", "", *entries, "```", ""])
+
+
+def menu(index: str, pages: set[str]) -> str:
+    """The site's menu: a part for each section of the index, with the pages that the section links to.
+
+    Those of `pages` that the index does not list come last, so a new page needs no change here.
+    """
+    unlisted, parts = pages - {root_doc}, []
+    for section in index.split("\n## ")[1:]:
+        entries = []
+        for title, target in LINK.findall(section):
+            page = (ROOT / "docs" / target).resolve().relative_to(ROOT).with_suffix("").as_posix()
+            if page in unlisted:
+                unlisted.remove(page)
+                entries.append(f"{title.replace('`', '')} </{page}>")
+        parts.append(toctree(section.partition("\n")[0], entries))
+    if unlisted:
+        parts.append(toctree("More", [f"/{page}" for page in sorted(unlisted)]))
+    return "".join(parts)
+
+
+def without_folder_links(page: str, text: str) -> str:
+    """The site has no page for a folder. A link to the notebooks leads to their list, and any other becomes text."""
+
+    def replace(link: re.Match[str]) -> str:
+        target = ((ROOT / page).parent / link[2]).resolve()
+        if target == ROOT / "notebooks":
+            return f"[{link[1]}](/{root_doc}.md#notebooks)"
+        return link[1] if target.is_dir() else link[0]
+
+    return LINK.sub(replace, text)
+
+
+def reference(package: str) -> str:
+    """A table of the names in a package's `__all__`, and then the docstring of each, in reStructuredText."""
+    module = importlib.import_module(package)
+    lines = ["", f".. automodule:: {package}", "", ".. autosummary::", "   :nosignatures:", ""]
+    lines += [f"   {name}" for name in module.__all__]
+    for name in module.__all__:
+        value = getattr(module, name)
+        if not inspect.isclass(value):
+            lines += ["", f".. autofunction:: {name}"]
+            continue
+        lines += ["", f".. autoclass:: {name}", "   :members:"]
+        # Members from a base class of ours are shown, and those from Gymnasium, SB3 or torch are not.
+        foreign = [base.__name__ for base in value.__mro__ if not base.__module__.startswith(PACKAGES)]
+        lines.append(f"   :inherited-members: {', '.join(foreign)}")
+    return "\n".join(lines) + "\n"
+
+
+def complete_page(app: Sphinx, page: str, source: list[str]) -> None:
+    """Add to a page's text, in `source[0]`, what only the site needs."""
+    if page.startswith("docs/api/"):
+        source[0] += reference(page.removeprefix("docs/api/"))
+    elif not page.startswith("notebooks/"):
+        source[0] = without_folder_links(page, source[0])
+    if page == root_doc:
+        source[0] += menu(source[0], app.env.found_docs)
+
+
+def setup(app: Sphinx) -> None:
+    """Sphinx calls this before it reads a page."""
+    app.connect("source-read", complete_page)
