@@ -26,6 +26,13 @@ from solitaire_agents.policy.pile_network import PileNetwork
 from solitaire_env import DictObservation, Game, games
 from solitaire_env.engine.variant import Variant
 
+#: Rewards are scaled down, to keep the value loss from swamping the policy's.
+REWARD_SCALE = 0.1
+#: The logit of a masked action. It is finite, since minus infinity would make the entropy NaN.
+MASKED_LOGIT = -1e9
+#: Training games are cut off here, so that little time goes on those that lead nowhere.
+STEP_LIMIT = 300
+
 
 class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
     """The pile network, with the logits of masked actions pushed out of reach."""
@@ -36,7 +43,7 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
 
     def _forward(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
         logits, summary = self.network(batch[Columns.OBS]["observations"])
-        masked = logits.masked_fill(batch[Columns.OBS]["action_mask"] == 0, -1e9)
+        masked = logits.masked_fill(batch[Columns.OBS]["action_mask"] == 0, MASKED_LOGIT)
         return {Columns.ACTION_DIST_INPUTS: masked, Columns.EMBEDDINGS: summary}
 
     def _forward_exploration(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
@@ -49,9 +56,9 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
 
 
 def make_env(config: dict[str, Any]) -> gym.Env[Any, Any]:
-    # With illegal="raise", a single action outside the rules would stop the training.
-    env = gym.make(config["game"], rules=config["rules"], illegal="raise", no_repeat=True, max_episode_steps=300)
-    return DictObservation(gym.wrappers.TransformReward(env, lambda reward: 0.1 * float(reward)))
+    """Make one env, for the `game` and `rules` in `config`. A single illegal action would stop the training."""
+    env = gym.make(config["game"], rules=config["rules"], illegal="raise", no_repeat=True, max_episode_steps=STEP_LIMIT)
+    return DictObservation(gym.wrappers.TransformReward(env, lambda reward: REWARD_SCALE * float(reward)))
 
 
 class RLlibAgent:
@@ -63,13 +70,23 @@ class RLlibAgent:
         self._module = module
 
     def act(self, game: Game) -> int:
+        """Return the likeliest action in `game`, of those that repeat no position."""
         seen = {"observations": game.observe(), "action_mask": game.action_mask(no_repeat=True)}
         batch = {Columns.OBS: {key: torch.from_numpy(value)[None] for key, value in seen.items()}}
         return int(self._module.forward_inference(batch)[Columns.ACTION_DIST_INPUTS].argmax())
 
 
 def train(variant: Variant, runners: int, minutes: float) -> RLlibAgent:
-    """Train on the cluster that this process has joined."""
+    """Train on the cluster that this process has joined.
+
+    Args:
+        variant: The game and its rule set.
+        runners: How many remote env runners collect games. Each takes one of the cluster's cores.
+        minutes: When to stop. The iteration under way is finished first.
+
+    Returns:
+        The trained agent.
+    """
     register_env("solitaire", make_env)
     config = (
         PPOConfig()
@@ -97,7 +114,7 @@ def train(variant: Variant, runners: int, minutes: float) -> RLlibAgent:
         end = time.monotonic() + 60 * minutes
         while time.monotonic() < end:
             result = algorithm.train()["env_runners"]
-            cards = 10 * result.get("episode_return_mean", 0)
+            cards = result.get("episode_return_mean", 0) / REWARD_SCALE
             print(
                 f"{result['num_env_steps_sampled_lifetime']:,.0f} steps: {cards:.1f} cards played home a game",
                 flush=True,
@@ -108,6 +125,7 @@ def train(variant: Variant, runners: int, minutes: float) -> RLlibAgent:
 
 
 def main() -> None:
+    """Train as the command line says, and print the result beside random play."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("game", help="shady-lanes or indefatigable")
     parser.add_argument("--rules", default="standard")

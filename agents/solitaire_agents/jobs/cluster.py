@@ -14,14 +14,26 @@ import ray
 from solitaire_agents.jobs.rows import Row
 from solitaire_agents.jobs.tasks import Runner, Task
 
+#: How long to wait for an address to accept a connection, and then for the cluster there to answer.
+_LISTEN_SECONDS = 5
 _CONNECT_SECONDS = 20
 #: How often Ray runs a chunk again whose worker died.
 _RETRIES = 10
+#: Chunks in flight: two for each core, so that no worker waits, and a surplus from which an autoscaler sees demand.
+_CHUNKS_PER_CORE = 2
+_SURPLUS_CHUNKS = 8
 
 
 @contextlib.contextmanager
 def connected(address: str) -> Iterator[Runner]:
-    """Join the cluster at `address`. A program that has called `ray.init` keeps its own connection."""
+    """Join a cluster for the length of a `with` block. A program that has called `ray.init` keeps its connection.
+
+    Args:
+        address: As for `connect`.
+
+    Yields:
+        A function that runs a task on each of a list of chunks on the cluster, and yields their rows as they come.
+    """
     ours = not ray.is_initialized()
     if ours:
         connect(address)
@@ -33,7 +45,17 @@ def connected(address: str) -> Iterator[Runner]:
 
 
 def connect(address: str) -> None:
-    """Like `ray.init(address)`, which would try a wrong address for many minutes."""
+    """Join a cluster as `ray.init` does, but give up within 30 seconds, where it would try for many minutes.
+
+    Args:
+        address: `"HOST:PORT"` of the head or `"auto"`, from a machine of the cluster; or `"ray://HOST:PORT"`, from
+            any machine.
+
+    Raises:
+        TypeError: The address is not a string.
+        ValueError: It has none of these forms.
+        ConnectionError: No cluster answers there, or this machine lacks the cluster's token.
+    """
     if not isinstance(address, str):
         raise TypeError(f"a Ray address is a string such as 'head:6379', not {address!r}")
     if address != "auto":
@@ -63,11 +85,12 @@ def _check_listening(address: str) -> None:
     if not host or not port:
         raise ValueError(f"{address!r} is not a Ray address: write HOST:PORT, ray://HOST:PORT or auto")
     try:
-        socket.create_connection((host, port), timeout=5).close()
+        socket.create_connection((host, port), timeout=_LISTEN_SECONDS).close()
     except OSError as error:
         reason = error.strerror or error
         raise ConnectionError(
-            f"no Ray cluster listens at {address} ({reason}): start one with `ray start --head`"
+            f"no Ray cluster listens at {address} ({reason}): start one with `ray get-auth-token --generate` "
+            "and `ray start --head`"
         ) from None
 
 
@@ -81,11 +104,13 @@ def _run_on_cluster(task: Task, chunks: list[list[int]]) -> Iterator[list[Row]]:
     running: list[Any] = []
     try:
         while True:
-            # Asked each time, since nodes come and go. The surplus lets an autoscaler see the demand.
-            room = 2 * int(ray.cluster_resources().get("CPU", 0)) + 8 - len(running)
+            # Counted each time, since nodes come and go.
+            cores = int(ray.cluster_resources().get("CPU", 0))
+            room = _CHUNKS_PER_CORE * cores + _SURPLUS_CHUNKS - len(running)
             running += [remote.remote(shared, chunk) for chunk in islice(queue, max(room, 0))]
             if not running:
                 return
+            # Wait for one chunk, then take all that are done.
             ray.wait(running)
             done, running = ray.wait(running, num_returns=len(running), timeout=0)
             yield from map(ray.get, done)

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+from unittest.mock import patch
 
 import pytest
 
@@ -19,8 +20,9 @@ MANY = range(1, 12_001)
 
 
 @pytest.fixture(scope="module")
-def cluster():
-    with loopback_cluster(nodes=2) as cluster:
+def cluster(tmp_path_factory):
+    # As on macOS, the temporary folder's path leaves no room for those of Ray's sockets.
+    with patch("tempfile.tempdir", str(tmp_path_factory.mktemp("long" * 7))), loopback_cluster(nodes=2) as cluster:
         yield cluster
 
 
