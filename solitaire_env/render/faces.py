@@ -7,17 +7,48 @@ from PIL import Image, ImageDraw, ImageFont
 
 from solitaire_env.cards import Card, is_red, pretty, rank, suit
 
+#: The size of a card, in pixels. The other lengths here are pixels from its top left corner.
 WIDTH, HEIGHT = 64, 90
 #: Shapes are drawn this many times too large and then reduced, as Pillow does not smooth edges.
 FINE = 4
 _PAPER, _EDGE, _RED, _BLACK = "#fdfdf8", "#5c6660", "#c81e28", "#1b1b22"
+_COURT, _BACK, _BACK_PATTERN = "#f6e7b8", "#274b8f", "#4e74bd"
+_SPACE, _SPACE_EDGE, _SPACE_SUIT = "#185c37", "#4f9a70", "#3c8660"
 _CLUBS, _SPADES, _HEARTS, _DIAMONDS = range(4)
+
+_CORNER_RADIUS, _PANEL_RADIUS = 6, 3
+#: The rank and the small suit at the top of a card. A ten is wider, and pushes its suit to the right.
+_INDEX_LEFT, _INDEX_BASELINE, _INDEX_FONT = 5, 18.5, 20
+_INDEX_SUIT_X, _INDEX_SUIT_X_OF_TEN, _INDEX_SUIT_Y, _INDEX_SUIT_RADIUS = 30, 37, 11.5, 7.5
+_PIPS_MIDDLE, _PIPS_HALF_WIDTH, _PIPS_HALF_HEIGHT, _PIP_RADIUS = 55, 15, 22, 6.2
+_ACE_Y, _ACE_RADIUS = 54, 18
+_COURT_PANEL = (8, 26, WIDTH - 8, HEIGHT - 7)
+_COURT_LETTER_Y, _COURT_FONT, _COURT_SUIT_Y, _COURT_SUIT_RADIUS = 44, 29, 70, 8
+_BACK_PANEL = (4, 4, WIDTH - 4, HEIGHT - 4)
+_BACK_COLUMNS, _BACK_ROWS, _BACK_DIAMOND_RADIUS = range(12, 53, 10), range(12, 79, 11), 4
+_SPACE_LINE, _SPACE_SUIT_RADIUS = 1.5, 14
+
+# The outlines of the suits, from -1 to 1 in both directions. The heart is the usual parametric heart curve.
+_ANGLES = [step * math.tau / 72 for step in range(72)]
+_HEART = [
+    (math.sin(t) ** 3, -(13 * math.cos(t) - 5 * math.cos(2 * t) - 2 * math.cos(3 * t) - math.cos(4 * t) + 2.5) / 15)
+    for t in _ANGLES
+]
+_STEM = [(0, -0.1), (0.12, 0.6), (0.42, 1), (-0.42, 1), (-0.12, 0.6)]
+#: The centre and radius of a club's three leaves, and of the disc that joins them.
+_CLUB_DISCS = ((0, -0.56, 0.45), (-0.55, 0.2, 0.45), (0.55, 0.2, 0.45), (0, 0, 0.25))
+_OUTLINES: dict[int, list[list[tuple[float, float]]]] = {
+    _CLUBS: [_STEM, *([(x + r * math.cos(t), y + r * math.sin(t)) for t in _ANGLES] for x, y, r in _CLUB_DISCS)],
+    _SPADES: [_STEM, [(0.92 * x, -0.88 * y - 0.22) for x, y in _HEART]],
+    _HEARTS: [_HEART],
+    _DIAMONDS: [[(0, -1.08), (0.82, 0), (0, 1.08), (-0.82, 0)]],
+}
 
 # Where the pips of each rank stand, from -1 to 1 in both directions.
 _CORNERS = [(-1.0, -1.0), (1.0, -1.0), (-1.0, 1.0), (1.0, 1.0)]
 _SIX = [*_CORNERS, (-1.0, 0.0), (1.0, 0.0)]
 _EIGHT = [*_CORNERS, *((x, y / 3) for x, y in _CORNERS)]
-_PIPS: dict[int, list[tuple[float, float]]] = {
+PIPS: dict[int, list[tuple[float, float]]] = {
     2: [(0, -1), (0, 1)],
     3: [(0, -1), (0, 0), (0, 1)],
     4: _CORNERS,
@@ -32,36 +63,24 @@ _PIPS: dict[int, list[tuple[float, float]]] = {
 
 @cache
 def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Pillow's own font, `size` pixels high. It looks the same on every system."""
     return ImageFont.load_default(size)
 
 
 def _draw_suit(draw: ImageDraw.ImageDraw, which: int, x: float, y: float, radius: float, ink: str) -> None:
-    def shape(points: list[tuple[float, float]]) -> None:
-        draw.polygon([(FINE * (x + radius * dx), FINE * (y + radius * dy)) for dx, dy in points], ink)
-
-    turn = [step * math.tau / 72 for step in range(72)]
-    heart = [
-        (math.sin(t) ** 3, -(13 * math.cos(t) - 5 * math.cos(2 * t) - 2 * math.cos(3 * t) - math.cos(4 * t) + 2.5) / 15)
-        for t in turn
-    ]
-    if which == _HEARTS:
-        shape(heart)
-    elif which == _DIAMONDS:
-        shape([(0, -1.08), (0.82, 0), (0, 1.08), (-0.82, 0)])
-    else:
-        shape([(0, -0.1), (0.12, 0.6), (0.42, 1), (-0.42, 1), (-0.12, 0.6)])
-        if which == _SPADES:
-            shape([(0.92 * dx, -0.88 * dy - 0.22) for dx, dy in heart])
-        else:
-            for cx, cy, size in ((0, -0.56, 0.45), (-0.55, 0.2, 0.45), (0.55, 0.2, 0.45), (0, 0, 0.25)):
-                shape([(cx + size * math.cos(t), cy + size * math.sin(t)) for t in turn])
+    for outline in _OUTLINES[which]:
+        draw.polygon([_fine_point(x + radius * dx, y + radius * dy) for dx, dy in outline], ink)
 
 
 def _blank(fill: str | None, edge: str, line: float = 1) -> tuple[Image.Image, ImageDraw.ImageDraw]:
     image = Image.new("RGBA", (FINE * WIDTH, FINE * HEIGHT))
     draw = ImageDraw.Draw(image)
-    draw.rounded_rectangle((0, 0, FINE * WIDTH - 1, FINE * HEIGHT - 1), 6 * FINE, fill, edge, round(FINE * line))
+    draw.rounded_rectangle((0, 0, FINE * WIDTH - 1, FINE * HEIGHT - 1), _CORNER_RADIUS * FINE, fill, edge, round(FINE * line))
     return image, draw
+
+
+def _fine_point(x: float, y: float) -> tuple[float, float]:
+    return FINE * x, FINE * y
 
 
 def _fine(*values: float) -> tuple[float, ...]:
@@ -70,42 +89,46 @@ def _fine(*values: float) -> tuple[float, ...]:
 
 @cache
 def face(card: Card) -> Image.Image:
-    """The top strip names the card, since a fan shows nothing more."""
+    """The face of a card. Its rank and suit are both at the top, which is all that shows in a tableau pile."""
     image, draw = _blank(_PAPER, _EDGE)
     ink, letter = _RED if is_red(card) else _BLACK, pretty(card)[:-1]
-    draw.text((5 * FINE, 18.5 * FINE), letter, ink, font(20 * FINE), "ls", stroke_width=2)
-    _draw_suit(draw, suit(card), 37 if letter == "10" else 30, 11.5, 7.5, ink)
-    if rank(card) in _PIPS:
-        for dx, dy in _PIPS[rank(card)]:
-            _draw_suit(draw, suit(card), WIDTH / 2 + 15 * dx, 55 + 22 * dy, 6.2, ink)
+    draw.text(_fine_point(_INDEX_LEFT, _INDEX_BASELINE), letter, ink, font(_INDEX_FONT * FINE), "ls", stroke_width=2)
+    suit_x = _INDEX_SUIT_X_OF_TEN if letter == "10" else _INDEX_SUIT_X
+    _draw_suit(draw, suit(card), suit_x, _INDEX_SUIT_Y, _INDEX_SUIT_RADIUS, ink)
+    if rank(card) in PIPS:
+        for dx, dy in PIPS[rank(card)]:
+            x, y = WIDTH / 2 + _PIPS_HALF_WIDTH * dx, _PIPS_MIDDLE + _PIPS_HALF_HEIGHT * dy
+            _draw_suit(draw, suit(card), x, y, _PIP_RADIUS, ink)
     elif letter == "A":
-        _draw_suit(draw, suit(card), WIDTH / 2, 54, 18, ink)
+        _draw_suit(draw, suit(card), WIDTH / 2, _ACE_Y, _ACE_RADIUS, ink)
     else:
-        draw.rounded_rectangle(_fine(8, 26, WIDTH - 8, HEIGHT - 7), 3 * FINE, "#f6e7b8", ink, FINE)
-        draw.text((FINE * WIDTH / 2, 44 * FINE), letter, ink, font(29 * FINE), "mm", stroke_width=3)
-        _draw_suit(draw, suit(card), WIDTH / 2, 70, 8, ink)
+        draw.rounded_rectangle(_fine(*_COURT_PANEL), _PANEL_RADIUS * FINE, _COURT, ink, FINE)
+        draw.text(_fine_point(WIDTH / 2, _COURT_LETTER_Y), letter, ink, font(_COURT_FONT * FINE), "mm", stroke_width=3)
+        _draw_suit(draw, suit(card), WIDTH / 2, _COURT_SUIT_Y, _COURT_SUIT_RADIUS, ink)
     return image.reduce(FINE)
 
 
 @cache
 def back() -> Image.Image:
+    """The back of a card."""
     image, draw = _blank(_PAPER, _EDGE)
-    draw.rounded_rectangle(_fine(4, 4, WIDTH - 4, HEIGHT - 4), 3 * FINE, "#274b8f")
-    for row in range(7):
-        for column in range(5):
-            _draw_suit(draw, _DIAMONDS, 12 + 10 * column, 12 + 11 * row, 4, "#4e74bd")
+    draw.rounded_rectangle(_fine(*_BACK_PANEL), _PANEL_RADIUS * FINE, _BACK)
+    for y in _BACK_ROWS:
+        for x in _BACK_COLUMNS:
+            _draw_suit(draw, _DIAMONDS, x, y, _BACK_DIAMOND_RADIUS, _BACK_PATTERN)
     return image.reduce(FINE)
 
 
 @cache
 def space(which: int | None = None) -> Image.Image:
-    """An empty place, with a suit on it for a foundation."""
-    image, draw = _blank("#185c37", "#4f9a70", 1.5)
+    """An empty place. For a foundation, `which` is the index in `SUITS` of the suit to show on it."""
+    image, draw = _blank(_SPACE, _SPACE_EDGE, _SPACE_LINE)
     if which is not None:
-        _draw_suit(draw, which, WIDTH / 2, HEIGHT / 2, 14, "#3c8660")
+        _draw_suit(draw, which, WIDTH / 2, HEIGHT / 2, _SPACE_SUIT_RADIUS, _SPACE_SUIT)
     return image.reduce(FINE)
 
 
 @cache
 def frame(colour: str, line: float) -> Image.Image:
+    """A card's outline, `line` pixels wide, to lay over a card as a mark."""
     return _blank(None, colour, line)[0].reduce(FINE)

@@ -6,10 +6,13 @@ from solitaire_env.cards import NAMES, Card, is_red, pretty
 from solitaire_env.play.game import Game
 
 _WASTE_SHOWN = 8
+#: The characters that a card takes in a row, with the gap after it.
 _CELL = 5
+_RED_ON_WHITE, _BLACK_ON_WHITE, _PLAIN = "\x1b[31;107m", "\x1b[30;107m", "\x1b[0m"
 
 
 def status_line(game: Game) -> str:
+    """How the game stands, such as `17 of 104 cards home, move 90: w-f`."""
     parts = [f"{game.cards} of {game.definition.CARDS} cards home", f"move {game.move_count}"]
     if game.last_move:
         parts[-1] += f": {game.last_move}"
@@ -17,23 +20,33 @@ def status_line(game: Game) -> str:
 
 
 def title_line(game: Game) -> str:
+    """Which game it is, such as `Shady Lanes, standard rules, deal 27`."""
     return f"{game.variant}" + (f", deal {game.deal}" if game.deal else "")
 
 
 def redeals_left(game: Game) -> str:
+    """The number of redeals left, or `unlimited`, in a game that has redeals."""
     count = game.position()["redeals_left"]
     return "unlimited" if count is None else str(count)
 
 
 def draw_text(game: Game, colour: bool = False) -> str:
-    """Piles run down the page, so the card to play is the lowest. Without `colour` it is plain ASCII."""
+    """Draw the table as text. Piles run down the page, so the card that can be played is the lowest.
+
+    Args:
+        game: The game to draw, as it stands.
+        colour: Whether to use suit signs and a terminal's colour codes. With False, the default, it is plain ASCII.
+
+    Returns:
+        The lines, with no line end after the last. They show the stock's size, and the top eight cards of the waste.
+    """
 
     def cell(card: Card | None, blank: str = "") -> str:
         if card is None:
             return f"{blank:>3}".ljust(_CELL)
         if not colour:
             return f"{NAMES[card]:>3}".ljust(_CELL)
-        return f"\x1b[{31 if is_red(card) else 30};107m{pretty(card):>3} \x1b[0m "
+        return f"{_RED_ON_WHITE if is_red(card) else _BLACK_ON_WHITE}{pretty(card):>3} {_PLAIN} "
 
     piles = game.piles()
     lines = [title_line(game), status_line(game), ""]

@@ -17,7 +17,7 @@ class Window:
 
     def __init__(self) -> None:
         self._root: Any = None
-        self._dismissed, self._shown = False, 0.0
+        self._dismissed, self._last_shown_at = False, 0.0
         try:
             import tkinter
         except ImportError:
@@ -34,6 +34,7 @@ class Window:
         tkinter.Label(self._root, image=self._picture, borderwidth=0).pack()
 
     def show(self, game: Game) -> None:
+        """Show the game as it stands, after a pause that keeps to `FRAMES_PER_SECOND`."""
         if self._dismissed:
             return
         if self._root is None:
@@ -41,14 +42,14 @@ class Window:
             return
         pixels = io.BytesIO()
         draw_table(game).save(pixels, "PPM")
-        time.sleep(max(0.0, self._shown + 1 / FRAMES_PER_SECOND - time.monotonic()))
+        time.sleep(max(0.0, self._last_shown_at + 1 / FRAMES_PER_SECOND - time.monotonic()))
         self._root.title(game.definition.NAME)
         self._picture.configure(data=pixels.getvalue())
         self._root.update()
-        self._shown = time.monotonic()
+        self._last_shown_at = time.monotonic()
 
     def close(self) -> None:
-        """Once it is closed, by the program or by the user, play goes on unseen."""
+        """Close the window, as the user also may. Later calls of `show` do nothing."""
         self._dismissed = True
         if self._root is not None:
             with contextlib.suppress(Exception):

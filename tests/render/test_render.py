@@ -12,7 +12,7 @@ from PIL import Image
 from helpers import IDS, INDEFATIGABLE, LANES, indefatigable, lanes, python, wander
 from solitaire_env import Game
 from solitaire_env.render import draw_table, faces, write_gif
-from solitaire_env.render.table import Layout
+from solitaire_env.render.layout import Layout
 
 
 def test_the_text_picture():
@@ -84,6 +84,14 @@ def test_a_gif_has_a_frame_for_each_position(tmp_path):
         gif.seek(6)
         assert gif.n_frames == 7
         assert np.abs(np.array(gif.convert("RGB"), int) - np.array(draw_table(game))).mean() < 3
+
+
+def test_a_trimmed_gif_ends_just_below_the_tallest_pile_of_the_game(tmp_path):
+    game = lanes("7C 6H 5S / 6D / KD / 2C")
+    game.play("t1-t2")
+    write_gif(game, tmp_path / "game.gif", trim=True)
+    with Image.open(tmp_path / "game.gif") as gif:
+        assert 0 < gif.height - Layout(game.definition).spots("tableau", 0, 3)[-1][1] - faces.HEIGHT < 16
 
 
 def test_record_video(tmp_path):

@@ -1,0 +1,88 @@
+"""The still picture that stands in for the replay page where scripts do not run."""
+
+from collections.abc import Sequence
+
+from PIL import Image, ImageDraw
+
+from solitaire_env.render.arrows import Arrow, draw_arrows
+from solitaire_env.render.faces import font
+from solitaire_env.render.layout import MARGIN, Layout, tallest_pile
+from solitaire_env.render.table import BAR, FAINT_TEXT, FELT, TEXT, draw_table
+from solitaire_env.render.timeline import COSTLY, Frame, axis, expected_cards
+
+_PLAYED, _BEST, _EXPECTED, _HOME = "#ff5c54", "#1f6fff", "#8fc1ff", "#2f8a58"
+_ARROW_WEIGHT = 0.6
+#: The plot is drawn this many times too large and then reduced, as Pillow does not smooth edges.
+_FINE = 2
+
+# Lengths in pixels.
+_ROOM_FOR_ARROWS = 60
+_PANEL_HEIGHT, _CAPTION_MIDDLE = 164, 20
+_PLOT_LEFT, _PLOT_TOP, _PLOT_BOTTOM = 48, 44, 136
+_CAPTION_FONT, _AXIS_FONT, _AXIS_GAP = 15, 13, 8
+_LINE_WIDTH, _MARK_RADIUS, _WORST_MARK_RADIUS = 2, 3.5, 6
+
+
+def draw_poster(frames: Sequence[Frame]) -> Image.Image:
+    """The table before the costliest move, or at the end if no move was costly, above a plot of the whole game."""
+    worst = max(frames, key=lambda frame: frame.cost)
+    shown = worst if worst.cost >= COSTLY else frames[-1]
+    game, layout = shown.game, Layout(shown.game.definition)
+    height, caption = layout.height_for(tallest_pile(game)), f"The game after its {game.move_count} moves"
+    if shown.judged:
+        table, judged = draw_table(game, {}), shown.judged
+        arrows = [
+            Arrow(*layout.move_corners(game, move), _ARROW_WEIGHT, f"{role}: {move}{_share(shown, move)}", colour)
+            for role, move, colour in (("played", judged.move, _PLAYED), ("best", judged.best, _BEST))
+        ]
+        draw_arrows(table, arrows)
+        height = min(height + _ROOM_FOR_ARROWS, table.height)
+        cost = f"{judged.cost:.0f}" if judged.exact else f"about {judged.cost:.1f}"
+        caption = f"Move {game.move_count + 1} cost the most: {cost} card{'' if cost == '1' else 's'}"
+    else:
+        table = draw_table(game)
+    poster = Image.new("RGB", (table.width, height + _PANEL_HEIGHT))
+    poster.paste(table)
+    poster.paste(_draw_plot(frames, shown, caption, table.width), (0, height))
+    return poster
+
+
+def _share(frame: Frame, move: str) -> str:
+    return f" ({frame.policy.get(move, 0):.0%})" if isinstance(frame.policy, dict) else ""
+
+
+def _draw_plot(frames: Sequence[Frame], shown: Frame, caption: str, width: int) -> Image.Image:
+    panel = Image.new("RGB", (_FINE * width, _FINE * _PANEL_HEIGHT), BAR)
+    draw = ImageDraw.Draw(panel)
+    moves, (low, high), right = len(frames) - 1, axis(frames), width - MARGIN
+
+    def point(move: int, cards: float) -> tuple[float, float]:
+        x = _PLOT_LEFT + (right - _PLOT_LEFT) * move / max(moves, 1)
+        return _FINE * x, _FINE * (_PLOT_BOTTOM - (_PLOT_BOTTOM - _PLOT_TOP) * (cards - low) / (high - low))
+
+    def write(x: float, y: float, text: str, anchor: str, colour: str = FAINT_TEXT, size: int = _AXIS_FONT) -> float:
+        draw.text((_FINE * x, _FINE * y), text, colour, font(_FINE * size), anchor)
+        return font(size).getlength(text)
+
+    write(MARGIN, _CAPTION_MIDDLE, caption, "lm", TEXT, _CAPTION_FONT)
+    for cards, y in ((low, _PLOT_BOTTOM), (high, _PLOT_TOP)):
+        draw.line([point(0, cards), point(max(moves, 1), cards)], FELT, _FINE)
+        write(_PLOT_LEFT - _AXIS_GAP, y, str(cards), "rm")
+    write(_PLOT_LEFT, _PLOT_BOTTOM + _AXIS_GAP, "start", "lt")
+    write(right, _PLOT_BOTTOM + _AXIS_GAP, f"move {moves}", "rt")
+
+    home = [point(move, frame.game.cards) for move, frame in enumerate(frames)]
+    draw.polygon([point(0, low), *home, point(moves, low)], _HOME)
+    legend = [("cards home", FAINT_TEXT)]
+    expected = [point(move, cards) for move, cards in enumerate(expected_cards(frames))]
+    if expected:
+        legend += [("expected at the end", _EXPECTED), ("costly move", _PLAYED)]
+        draw.line(expected, _EXPECTED, _FINE * _LINE_WIDTH, "curve")
+    for (x, y), frame in zip(expected, frames, strict=False):
+        if frame.cost >= COSTLY:
+            radius = _FINE * (_WORST_MARK_RADIUS if frame is shown else _MARK_RADIUS)
+            draw.ellipse((x - radius, y - radius, x + radius, y + radius), _PLAYED, BAR, _FINE)
+    end: float = right
+    for text, colour in reversed(legend):
+        end -= write(end, _CAPTION_MIDDLE, text, "rm", colour) + MARGIN
+    return panel.reduce(_FINE)

@@ -1,0 +1,186 @@
+"""A game position by position, with what an agent and a judge make of each move: the data of the replay page."""
+
+import math
+import reprlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from solitaire_env._shared.checks import real_number
+from solitaire_env.cards import KING, NAMES
+from solitaire_env.play.game import Game
+from solitaire_env.play.notation import parse_move
+from solitaire_env.render import faces
+from solitaire_env.render.layout import Layout, Place, move_places
+from solitaire_env.render.text import redeals_left, title_line
+
+#: A move that costs at least this many cards is marked. Smaller estimates are mostly the judge's own error.
+COSTLY = 0.5
+#: The page lists so many moves of a position: the played one, the best one, and the agent's likeliest.
+MOVES_LISTED = 7
+_PROBABILITY_DIGITS, _CARD_DIGITS = 4, 2
+
+
+class JudgedMove(Protocol):
+    """What a judge says of one move that was played. The steps of `solitaire_agents.review` are such."""
+
+    @property
+    def move(self) -> str:
+        """The move that was played."""
+
+    @property
+    def best(self) -> str:
+        """The move that the judge would have played."""
+
+    @property
+    def cost(self) -> float:
+        """How many fewer cards are expected home after the played move than after the best."""
+
+    @property
+    def exact(self) -> bool:
+        """Whether the figures are proved, and not estimated."""
+
+    @property
+    def expected(self) -> float:
+        """The cards expected home at the end of the game, before the move."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One position of a game, and the decision that was taken there."""
+
+    game: Game
+    #: The move that came next. The last position has none.
+    played: str | None
+    #: The agent's probabilities, its one choice, or None where there is no agent.
+    policy: dict[str, float] | str | None
+    judged: JudgedMove | None
+
+    @property
+    def cost(self) -> float:
+        """The cards that the next move cost; 0 without a judge."""
+        return self.judged.cost if self.judged else 0.0
+
+
+def frames_of(
+    game: Game, policy: Sequence[Mapping[str, float] | str] | None, review: Sequence[JudgedMove] | None
+) -> list[Frame]:
+    """Check that the annotations belong to the game, and pair them with its positions. `Replay` has the arguments."""
+    if not isinstance(game, Game):
+        raise TypeError(f"a replay shows a Game, such as env.unwrapped.game, not {reprlib.repr(game)}")
+    moves = game.moves
+    if policy is not None and len(policy) not in (len(moves), len(moves) + 1):
+        raise ValueError(f"the policy has {len(policy):,} entries, and the game has {len(moves):,} moves")
+    if review is not None and [step.move for step in review] != moves:
+        raise ValueError("the review is of another game: its moves are not the moves played")
+    frames, position = [], game.rewound()
+    for index, played in enumerate([*moves, None]):
+        entry = _checked_policy(position, policy[index]) if policy is not None and index < len(policy) else None
+        judged = review[index] if review is not None and played else None
+        if judged:
+            _legal(position, judged.best)
+            for name, cards in (("cost", judged.cost), ("expected cards", judged.expected)):
+                if not math.isfinite(cards):
+                    raise ValueError(f"the {name} of move {index + 1} must be a number, not {cards}")
+        frames.append(Frame(position.copy(), played, entry, judged))
+        if played:
+            position.play(played)
+    return frames
+
+
+def _checked_policy(game: Game, entry: Mapping[str, float] | str) -> dict[str, float] | str:
+    if isinstance(entry, str):
+        return _legal(game, entry)
+    return {_legal(game, move): real_number(f"the probability of {move}", share, 0, 1) for move, share in entry.items()}
+
+
+def _legal(game: Game, typed: str) -> str:
+    action = parse_move(game.definition, typed)
+    if action not in game.legal_actions():
+        raise ValueError(f"{game.definition.MOVES[action]} is not legal after {game.move_count} moves of this game")
+    return game.definition.MOVES[action]
+
+
+def expected_cards(frames: Sequence[Frame]) -> list[float]:
+    """The judge's figure before each move, and then the result if the game is over. Without a judge it is empty."""
+    expected, end = [float(frame.judged.expected) for frame in frames if frame.judged], frames[-1].game
+    return [*expected, end.cards] if expected and (end.won or end.lost) else expected
+
+
+def axis(frames: Sequence[Frame]) -> tuple[int, int]:
+    """The fewest and the most cards on a plot of the game. Both are whole suits."""
+    start, end = frames[0].game, frames[-1].game
+    most = max([end.cards, *expected_cards(frames)])
+    all_cards = end.definition.CARDS
+    return min(start.cards // KING * KING, all_cards - KING), min((int(most) // KING + 1) * KING, all_cards)
+
+
+def page_data(frames: Sequence[Frame], agent_name: str) -> dict[str, Any]:
+    """Everything that the page's script shows, ready for JSON. The script knows no rule, so nothing is left to infer.
+
+    A pile is named by its index in `piles`. The stock's cards are left out: a frame has only their number.
+    """
+    game = frames[-1].game
+    layout = Layout(game.definition)
+    zones = [zone for zone in game.definition.ZONES if zone.key != "stock"]
+    # The place of the stock comes first. In a game without a stock it shows the redeals left.
+    places: list[Place] = [("stock", 0), *((zone.key, index) for zone in zones for index in range(zone.piles))]
+    written: list[dict[str, Any]] = []
+    before: list[list[int]] = [[] for _ in places]
+    for frame in frames:
+        piles = frame.game.piles()
+        now = [[] if key == "stock" else piles[key][index] for key, index in places]
+        fields = {"changes": _changes(before, now), "home": frame.game.cards, **_decision(frame, places)}
+        if game.definition.HAS_STOCK:
+            fields["stock"] = len(piles["stock"][0])
+        if game.definition.REDEALS is not None:
+            fields["redeals"] = redeals_left(frame.game)
+        written.append(fields)
+        before = now
+    return {
+        "title": title_line(game),
+        "agent": agent_name,
+        "result": "won" if game.won else "lost" if game.lost else "unfinished",
+        "cards": game.definition.CARDS,
+        "costly": COSTLY,
+        "expected": [round(cards, _CARD_DIGITS) for cards in expected_cards(frames)],
+        "axis": axis(frames),
+        "columns": layout.columns,
+        "piles": [{"zone": key, "index": index, "cell": layout.cell[key, index]} for key, index in places],
+        "foundationSuits": game.definition.FOUNDATION_SUITS,
+        "pips": faces.PIPS,
+        "frames": written,
+    }
+
+
+def _changes(before: list[list[int]], now: list[list[int]]) -> list[list[int | str]]:
+    """For each pile that changed: its index, how many of its cards stay, and the names of the cards put on them."""
+    changes: list[list[int | str]] = []
+    for pile, (old, new) in enumerate(zip(before, now, strict=True)):
+        if old != new:
+            shorter = min(len(old), len(new))
+            kept = shorter if old[:shorter] == new[:shorter] else 0
+            changes.append([pile, kept, *(NAMES[card] for card in new[kept:])])
+    return changes
+
+
+def _decision(frame: Frame, places: list[Place]) -> dict[str, Any]:
+    """A frame's fields about its next move. A listed move is its name, source, target and probability, if any."""
+    probabilities = frame.policy if isinstance(frame.policy, dict) else {}
+    fields: dict[str, Any] = {
+        "played": frame.played,
+        "chosen": frame.policy if isinstance(frame.policy, str) else None,
+        "best": frame.judged and _legal(frame.game, frame.judged.best),
+    }
+    likeliest = sorted(probabilities, key=probabilities.__getitem__, reverse=True)
+    listed = list(dict.fromkeys(filter(None, [*fields.values(), *likeliest])))[:MOVES_LISTED]
+    listed.sort(key=lambda move: probabilities.get(move, 0), reverse=True)
+    fields["moves"] = [
+        [move, *map(places.index, move_places(frame.game, move))]
+        + ([round(probabilities.get(move, 0), _PROBABILITY_DIGITS)] if probabilities else [])
+        for move in listed
+    ]
+    if frame.judged:
+        fields["cost"] = round(float(frame.judged.cost), _CARD_DIGITS)
+        fields["exact"] = bool(frame.judged.exact)
+    return {name: value for name, value in fields.items() if value is not None}
