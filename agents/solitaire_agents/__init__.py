@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from solitaire_agents.evaluation.report import compare as compare
     from solitaire_agents.evaluation.report import table as table
     from solitaire_agents.evaluation.scoring import evaluate as evaluate
+    from solitaire_agents.evaluation.showing import show as show
     from solitaire_agents.evaluation.survey import Survey as Survey
     from solitaire_agents.evaluation.survey import Verdict as Verdict
     from solitaire_agents.evaluation.survey import solve_deals as solve_deals
@@ -58,6 +59,7 @@ _CORE = {
     "compare": "evaluation.report",
     "evaluate": "evaluation.scoring",
     "load_agent": "players.loading",
+    "show": "evaluation.showing",
     "solve_deals": "evaluation.survey",
     "table": "evaluation.report",
 }

@@ -75,7 +75,9 @@ def _draw_suit(draw: ImageDraw.ImageDraw, which: int, x: float, y: float, radius
 def _blank(fill: str | None, edge: str, line: float = 1) -> tuple[Image.Image, ImageDraw.ImageDraw]:
     image = Image.new("RGBA", (FINE * WIDTH, FINE * HEIGHT))
     draw = ImageDraw.Draw(image)
-    draw.rounded_rectangle((0, 0, FINE * WIDTH - 1, FINE * HEIGHT - 1), _CORNER_RADIUS * FINE, fill, edge, round(FINE * line))
+    draw.rounded_rectangle(
+        (0, 0, FINE * WIDTH - 1, FINE * HEIGHT - 1), _CORNER_RADIUS * FINE, fill, edge, round(FINE * line)
+    )
     return image, draw
 
 

@@ -26,7 +26,9 @@ def indices_with_a_choice(game):
 
 def tallest_lanes():
     """A pile of 24 cards, and a waste of 76."""
-    game = lanes("2C 3C 4C 5C 6C 7C 8C TC JC QC 2S 3S KS / / /", "9C 9C 9H 9H", stock="2H 3S 4H 5S 6H 7S 8H 9S TH JS QH")
+    game = lanes(
+        "2C 3C 4C 5C 6C 7C 8C TC JC QC 2S 3S KS / / /", "9C 9C 9H 9H", stock="2H 3S 4H 5S 6H 7S 8H 9S TH JS QH"
+    )
     for move in ["draw", "w-t1"] * 11 + ["draw"] * 76:
         game.play(move)
     return game

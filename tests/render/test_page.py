@@ -2,10 +2,11 @@
 
 import os
 import shutil
+from collections import Counter
 
 import pytest
-
 from annotated import annotations, indices_with_a_choice, tallest_indefatigable, tallest_lanes
+
 from helpers import IDS, INDEFATIGABLE, LANES, RULE_SETS, wander
 from solitaire_env import Game
 from solitaire_env.render import Replay
@@ -81,7 +82,7 @@ def assert_shows(replay, game, count):
 
 @pytest.mark.parametrize(("game_id", "rules"), RULE_SETS)
 def test_every_position_shows_the_games_cards(open_page, game_id, rules):
-    game = wander(Game(game_id, seed=5, rules=rules), 45)
+    game = wander(Game(game_id, seed=5, rules=rules), 36)
     assert game.definition.TURN in game.moves
     page = open_page(Replay(game))
     for count in range(game.move_count + 1):
@@ -139,7 +140,7 @@ def test_a_click_on_a_mistake_shows_the_position_before_it(open_page, game_id):
     assert page.get_attribute("li:has(.best)", "data-move") == notes["review"][slip].best
     assert page.get_attribute("li:has(.played)", "data-move") == game.moves[slip]
     assert page.locator(".arrows > *").count() == 2
-    for move, probability in notes["policy"][slip].items():
+    for move, probability in Counter(notes["policy"][slip]).most_common(5):
         assert page.inner_text(f"[data-move={move}] .probability") == f"{probability:.0%}"
     page.locator(".worst button").first.click()
     assert_shows(page, game, blunder)

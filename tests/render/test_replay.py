@@ -8,9 +8,9 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+from annotated import annotations, indices_with_a_choice
 from PIL import Image
 
-from annotated import annotations, indices_with_a_choice
 from helpers import IDS, INDEFATIGABLE, LANES, wander
 from solitaire_env import Game
 from solitaire_env.render import Replay, draw_table

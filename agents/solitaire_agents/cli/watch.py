@@ -1,8 +1,9 @@
-"""Watch an agent, the solver or a saved game, in the terminal or as a GIF.
+"""Watch an agent, the solver or a saved game, in the terminal, as a page to step through, or as a GIF.
 
 examples:
   solitaire watch indefatigable --agent ppo --deal 617
   solitaire watch shady-lanes --rules pysol --agent solver --deal 3 --gif lanes.gif
+  solitaire watch shady-lanes --head-start 7 --agent ppo --deal 1 --html replay.html
   solitaire watch saved.json
 """
 
@@ -11,14 +12,21 @@ import sys
 import time
 from collections.abc import Iterator
 
+import colorama
+
 from solitaire_agents.cli import arguments
-from solitaire_agents.players.loading import load_agent
+from solitaire_agents.evaluation.showing import show
+from solitaire_agents.players.base import Agent
+from solitaire_agents.players.loading import NAMES, load_agent
 from solitaire_env import Game, solve
 from solitaire_env._shared.checks import real_number
 from solitaire_env._shared.files import check_writable
 from solitaire_env.games import STEP_LIMIT
 from solitaire_env.render import draw_text, write_gif
+from solitaire_env.render.animation import DEFAULT_DELAY, LONGEST_DELAY
 from solitaire_env.render.text import status_line
+
+_CLEAR_SCREEN = "\x1b[H\x1b[2J"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,39 +34,62 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_start(parser)
     parser.add_argument(
         "--agent",
-        help="random, greedy, ppo, search, solver or a run's folder (default: a saved game's own moves, else search)",
+        help=f"{', '.join(NAMES)}, solver or a run's folder (default: a saved game's own moves, else search)",
     )
     parser.add_argument("--seed", type=arguments.count, default=0, help="seeds the agent (default 0)")
     parser.add_argument("--delay", type=float, metavar="SECONDS", help="for each move (default 0.4; 0 in a pipe)")
+    parser.add_argument("--html", metavar="FILE", help="write a replay page, and show nothing")
     parser.add_argument("--gif", metavar="FILE", help="write an animation, and show nothing")
     parser.add_argument("--save", metavar="FILE", help="keep it as a saved game")
 
 
 def run(args: argparse.Namespace) -> None:
-    live = sys.stdout.isatty()
-    delay = 0.4 * bool(live or args.gif) if args.delay is None else real_number("--delay", args.delay, 0, 60)
-    if args.gif and not args.gif.lower().endswith(".gif"):
-        raise ValueError(f"{args.gif} must end in .gif")
-    for path in filter(None, (args.gif, args.save)):
-        check_writable(path)
-    for game in _positions(arguments.chosen_game(args), args):
-        if not args.gif:
-            print("\x1b[H\x1b[2J" * live + draw_text(game, arguments.use_colour()), end="\n\n", flush=True)
-            time.sleep(delay)
-    if args.gif:
-        write_gif(game, args.gif, delay)
-        print(f"{args.gif}: {status_line(game)}")
-    if args.save:
-        game.save(args.save)
-
-
-def _positions(game: Game, args: argparse.Namespace) -> Iterator[Game]:
-    """The game after each move. A saved game's moves come first, and an agent goes on from there."""
+    delay = _checked_delay(args)
+    _check_files(args)
+    game = arguments.chosen_game(args)
+    # A saved game is shown as it is, unless an agent is named to go on from its last move.
     name = args.agent or (None if game.move_count else "search")
     deals = "random" if args.winnable is None else "winnable"
     agent = None if name in (None, "solver") else load_agent(str(name), game.id, args.seed, deals=deals, **game.options)
     moves = game.moves + (solve(game).moves if name == "solver" else [])
+    # The consoles of Windows obey colour codes only once they are asked to.
+    colorama.just_fix_windows_console()
     game = game.rewound()
+    for position in _play(game, moves, agent):
+        if not (args.gif or args.html):
+            clear = _CLEAR_SCREEN if sys.stdout.isatty() else ""
+            print(clear + draw_text(position, arguments.use_colour()), end="\n\n", flush=True)
+            time.sleep(delay)
+    if args.save:
+        game.save(args.save)
+    if args.html:
+        # An agent without probabilities would only choose its own moves again, and a search takes long over that.
+        show(game, agent if hasattr(agent, "probabilities") else None).save(args.html)
+        print(f"{args.html}: {status_line(game)}")
+    if args.gif:
+        write_gif(game, args.gif, delay, trim=True)
+        print(f"{args.gif}: {status_line(game)}")
+
+
+def _checked_delay(args: argparse.Namespace) -> float:
+    if args.delay is None:
+        return DEFAULT_DELAY if args.gif or sys.stdout.isatty() else 0
+    if args.html and not args.gif:
+        raise ValueError("--delay does not apply to --html: the page has a button for its speed")
+    return real_number("--delay", args.delay, 0, LONGEST_DELAY)
+
+
+def _check_files(args: argparse.Namespace) -> None:
+    """Refuse a file that cannot be written before the game is played, as that may take long."""
+    for path, endings in ((args.gif, (".gif",)), (args.html, (".html", ".htm"))):
+        if path is not None and not path.lower().endswith(endings):
+            raise ValueError(f"{path} must end in {endings[0]}")
+    for path in filter(None, (args.gif, args.html, args.save)):
+        check_writable(path)
+
+
+def _play(game: Game, moves: list[str], agent: Agent | None) -> Iterator[Game]:
+    """Play the moves in `game`, and then let the agent go on. Yields the game at the start and after each move."""
     yield game
     for move in moves:
         game.play(move)

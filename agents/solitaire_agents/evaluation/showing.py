@@ -1,0 +1,57 @@
+"""`show`: a game as a replay page, with what an agent and the judge make of each move."""
+
+import reprlib
+from typing import Any
+
+from solitaire_agents.players.loading import as_agent
+from solitaire_env import Game
+from solitaire_env._shared.checks import whole_number
+from solitaire_env.render import Replay
+
+
+def show(game: Game, agent: Any = None) -> Replay:
+    """Make a replay of a game: a page to step through, with the best move and the cost of each move played.
+
+    The judge is `review`. A game that it cannot judge is shown without it.
+
+    Args:
+        game: The game, with the moves to show, such as `report.replay(deal)` or `env.unwrapped.game`. No move is
+            added to it.
+        agent: An agent to ask about each position, in any form that `evaluate` takes. It need not be the one that
+            played. The page shows its `probabilities(game)`, or the move that it would choose if it has no such
+            method. With None, the default, no agent is shown.
+
+    Returns:
+        A `solitaire_env.render.Replay`. It shows itself in a notebook, and its `save` writes one HTML file.
+
+    Raises:
+        TypeError: If `game` is not a `Game`, or `agent` is no agent.
+        ValueError: If the agent is for another game, or chooses an illegal move.
+
+    Example:
+        >>> report = evaluate("ppo", "Indefatigable-v0", range(1, 11))
+        >>> show(report.replay(7), "ppo").save("deal-7.html")
+    """
+    if not isinstance(game, Game):
+        raise TypeError(f"show takes a Game, such as report.replay(deal), not {reprlib.repr(game)}")
+    if agent is None:
+        return Replay(game)
+    player = as_agent(agent, game.id, **game.options)
+    # A user's object is wrapped as an `Agent`, which hides its other methods.
+    asked = agent if hasattr(agent, "probabilities") and not hasattr(player, "probabilities") else player
+    is_over = game.won or game.lost
+    positions = (game.rewound(count) for count in range(game.move_count + (0 if is_over else 1)))
+    return Replay(game, [_ask(asked, position) for position in positions], agent_name=player.name)
+
+
+def _ask(agent: Any, game: Game) -> dict[str, float] | str:
+    """The agent's probabilities of the legal moves, or else its move."""
+    names, legal = game.definition.MOVES, game.legal_moves()
+    if not legal:
+        return {}
+    if not hasattr(agent, "probabilities"):
+        move = agent.act(game)
+        return move if isinstance(move, str) else names[whole_number("an action", move, 0, len(names) - 1)]
+    # A model that was trained without masks gives illegal moves a share too.
+    illegal = set(names).difference(legal)
+    return {move: share for move, share in agent.probabilities(game).items() if move not in illegal}

@@ -1,0 +1,83 @@
+"""`show`, and `solitaire watch --html`."""
+
+import html
+import json
+import re
+
+import numpy as np
+import pytest
+
+from helpers import INDEFATIGABLE, LANES, indefatigable, wander
+from solitaire_agents import NetworkAgent, load_agent, show
+from solitaire_agents.cli import main
+from solitaire_env import Game
+
+
+def page_data(markup):
+    return json.loads(html.unescape(re.search(r"data-replay='([^']*)'", markup)[1]))
+
+
+def probabilities(frame):
+    return {move: share for move, _, _, share in frame["moves"]}
+
+
+def test_each_position_has_the_agents_probabilities():
+    agent = NetworkAgent(lambda observations, masks: np.sin(np.arange(46) * observations.sum(1)[:, None]), name="mine")
+    game = wander(Game(LANES, seed=4), 8)
+    data = page_data(show(game, agent).to_html())
+    assert (data["agent"], len(data["frames"]), game.move_count) == ("mine", 9, 8)
+    for count, frame in enumerate(data["frames"]):
+        listed = {move: share for move, share in probabilities(frame).items() if share}
+        assert listed == pytest.approx(agent.probabilities(game.rewound(count)), abs=1e-4)
+
+
+def test_an_object_of_the_users_gives_its_probabilities_and_illegal_moves_are_left_out():
+    class Mine:
+        def act(self, game):
+            return "draw"
+
+        def probabilities(self, game):
+            return {"draw": 0.75, "t1-t1": 0.25}
+
+    assert probabilities(page_data(show(Game(LANES, seed=4), Mine()).to_html())["frames"][0]) == {"draw": 0.75}
+
+
+@pytest.mark.parametrize("agent", ["greedy", lambda game: game.legal_actions()[0]], ids=["name", "function"])
+def test_an_agent_without_probabilities_shows_its_move(agent):
+    game = wander(Game(LANES, seed=4), 6)
+    act = load_agent(agent, LANES).act if agent == "greedy" else lambda each: each.definition.MOVES[agent(each)]
+    frames = page_data(show(game, agent).to_html())["frames"]
+    assert [frame["chosen"] for frame in frames] == [act(game.rewound(count)) for count in range(7)]
+
+
+def test_what_is_not_a_game_is_refused():
+    with pytest.raises(TypeError, match="show takes a Game"):
+        show(INDEFATIGABLE, "greedy")
+
+
+def test_watch_writes_the_page_of_the_game_that_it_saves(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    indefatigable("QD KD", tops="KC KS KH JD", redeals=0).save("start.json")
+    assert main(["watch", "start.json", "--agent", "ppo", "--html", "game.html", "--save", "end.json"]) == 0
+    assert re.fullmatch(r"game.html: 52 of 52 cards home, .*, won\n", capsys.readouterr().out)
+    data = page_data((tmp_path / "game.html").read_text(encoding="utf-8"))
+    assert [frame.get("played") for frame in data["frames"]] == [*Game.load("end.json").moves, None]
+    assert data["agent"] == "ppo"
+    assert sum(probabilities(data["frames"][0]).values()) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [("--html a.json", "must end in .html"), ("--html no/a.html", "no folder"), ("--html a.html --delay 1", "--delay")],
+)
+def test_watch_refuses_a_page_that_it_cannot_write(tmp_path, monkeypatch, capsys, flags, cause):
+    monkeypatch.chdir(tmp_path)
+    assert main(["watch", "shady-lanes", *flags.split()]) == 1
+    assert cause in capsys.readouterr().err
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_watch_switches_on_a_windows_consoles_colours_before_it_prints(monkeypatch, capsys):
+    monkeypatch.setattr("colorama.just_fix_windows_console", lambda: print("switched on"))
+    assert main(["watch", "shady-lanes", "--deal", "1", "--agent", "greedy"]) == 0
+    assert capsys.readouterr().out.startswith("switched on\nShady Lanes")
