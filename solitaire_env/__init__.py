@@ -1,24 +1,50 @@
-"""Shady Lanes and Indefatigable as Gymnasium environments. Importing this package registers their ids."""
+"""Shady Lanes and Indefatigable, two games of solitaire, as Gymnasium environments.
+
+Importing this package registers `"ShadyLanes-v0"` and `"Indefatigable-v0"`, and loads neither torch nor SB3::
+
+    env = gymnasium.make("ShadyLanes-v0", head_start=6)
+    observation, info = env.reset(seed=0)
+    env.step(env.action_space.sample(info["action_mask"]))
+
+`help(SolitaireEnv)` has the options, actions, observations and rewards. `Game` is one game without Gymnasium, `States`
+is many for a planner, and `solve` searches for a win. Agents, training and evaluation are in `solitaire_agents`.
+"""
 
 from solitaire_env import _moved  # noqa: F401
 from solitaire_env._shared.old_paths import old_names
+from solitaire_env.engine.variant import RuleOptions
 from solitaire_env.env.masks import action_mask
+from solitaire_env.env.options import EnvKeywords
+from solitaire_env.env.single import SolitaireEnv
+from solitaire_env.env.text import TextEnv
 from solitaire_env.env.wrappers import DictObservation
 from solitaire_env.games import register_game
 from solitaire_env.play.game import Game
+from solitaire_env.play.states import States
+from solitaire_env.render import draw_table, draw_text, write_gif
 from solitaire_env.solver.mistakes import Mistake, first_mistake
 from solitaire_env.solver.solutions import Solution, solve, winnable_deal
+from solitaire_env.vector import SolitaireVectorEnv
 
 __all__ = [
     "DictObservation",
+    "EnvKeywords",
     "Game",
     "Mistake",
+    "RuleOptions",
+    "SolitaireEnv",
+    "SolitaireVectorEnv",
     "Solution",
+    "States",
+    "TextEnv",
     "action_mask",
+    "draw_table",
+    "draw_text",
     "first_mistake",
     "register_game",
     "solve",
     "winnable_deal",
+    "write_gif",
 ]
 __getattr__ = old_names(__name__)
-__version__ = "0.1.0"
+__version__ = "0.2.0"

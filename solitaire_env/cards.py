@@ -13,6 +13,7 @@ Card: TypeAlias = int
 
 NO_CARD = 0
 ACE, KING = 1, 13
+DECK_SIZE = 52
 RANKS = "A23456789TJQK"
 SUITS = "CSHD"
 SIGNS = "♣♠♥♦"
@@ -29,22 +30,26 @@ _UNSEEN = re.compile(r"[\s\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff]")
 
 @rule
 def rank(card: Card) -> int:
+    """The rank of `card`, from 1 for an ace to 13 for a king; 0 for NO_CARD."""
     return wide(_RANK[card])
 
 
 @rule
 def suit(card: Card) -> int:
+    """The suit of `card`, from 0 to 3 in the order of SUITS."""
     return wide(_SUIT[card])
 
 
 @rule
 def is_red(card: Card) -> bool:
-    return card > 26
+    """Whether `card` is a heart or a diamond."""
+    return card > 2 * KING
 
 
 @rule
 def card_of(suit: int, rank: int) -> Card:
-    return suit * 13 + rank
+    """The card of `suit` (0 to 3) and `rank` (1 to 13)."""
+    return suit * KING + rank
 
 
 def squeeze(text: str) -> str:

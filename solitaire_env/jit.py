@@ -4,17 +4,20 @@ Compiled code never allocates on the heap. It works in arrays that its caller ow
 it needs no reference counts, which would cost more than a move and make threads wait for each other.
 """
 
+import contextlib
 import hashlib
 import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from types import FunctionType, ModuleType
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -27,51 +30,105 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 wide = cast("Callable[[Any], int]", np.int64)
 
 
+#: Every function that compiled code may call.
+_CALLABLE: set[FunctionType] = set()
+
+
 def rule(function: Function) -> Function:
-    """Let compiled code call `function`. It stays an ordinary function for Python."""
-    return cast("Function", register_jitable(**_OPTIONS, forceinline=True)(function))
+    """Let compiled code call `function`, inlined. It stays an ordinary function for Python."""
+    return _register(function, forceinline=True)
 
 
 def routine(function: Function) -> Function:
-    """Like `rule`, for a long or seldom-run function that callers should not absorb."""
-    return cast("Function", register_jitable(**_OPTIONS)(function))
+    """Like `rule`, but not inlined: for a `function` that is long or seldom run."""
+    return _register(function)
+
+
+def numeric(function: Function) -> Function:
+    """Like `routine`, for a `function` whose sums of floats may be reordered, so that they use vector instructions."""
+    return _register(function, fastmath=True)
+
+
+def _register(function: Function, **options: bool) -> Function:
+    _CALLABLE.add(cast("FunctionType", function))
+    return cast("Function", register_jitable(**_OPTIONS, **options)(function))
 
 
 def kernel(function: Function) -> Function:
-    """An entry point for Python to call. It is cached on disk, and runs without the GIL."""
+    """Make `function` an entry point for Python to call. It is cached on disk, and runs without the GIL."""
     return _entry(function, nogil=True)
 
 
 def brief_kernel(function: Function) -> Function:
-    """A kernel that keeps the GIL: it starts sooner, and threads can share its scratch memory."""
+    """Like `kernel`, but `function` keeps the GIL, so a call starts sooner."""
     return _entry(function, nogil=False)
 
 
+class _ForgivingCache(FunctionCache):  # type: ignore[misc]
+    """A cache only saves time, so a damaged file is compiled anew, and a full disk is passed over."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(Exception):
+            super().save_overload(signature, compiled)
+
+
 def _entry(function: Function, nogil: bool) -> Function:
-    # Numba's cache watches only the kernel's own file, so the name has to stand for all the rest.
+    if numba.config.DISABLE_JIT:
+        raise RuntimeError("solitaire-env runs only as compiled code: unset the variable NUMBA_DISABLE_JIT")
+    # Numba's cache watches only the kernel's own file, so the kernel's name has to stand for all the other files.
     home = sys.modules[function.__module__]
-    stamp = f"{getattr(home, 'SOURCES', '')}{package_digest()}{numba.config.BOUNDSCHECK}"
+    stamp = f"{getattr(home, 'SOURCES', '')}{_rules_digest(home)}{package_digest()}{numba.config.BOUNDSCHECK}"
     function.__qualname__ += "_" + hashlib.sha256(stamp.encode()).hexdigest()[:16]
-    try:
-        return cast("Function", numba.njit(cache=True, nogil=nogil, **_OPTIONS)(function))
-    except RuntimeError:  # No cache folder is writable.
-        return cast("Function", numba.njit(nogil=nogil, **_OPTIONS)(function))
+    entry = numba.njit(nogil=nogil, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # No cache folder is writable.
+        entry._cache = _ForgivingCache(function)
+    return cast("Function", entry)
 
 
-def direct(entry: Any, *example: Any) -> Callable[..., Any]:
-    """A kernel without the look-up of argument types. Call it only with arguments like `example`."""
-    return cast("Callable[..., Any]", entry.compile(tuple(numba.typeof(value) for value in example)))
+@cache
+def _rules_digest(home: ModuleType) -> str:
+    """A hash of the file of every rule that `home` can reach through its globals, and through theirs."""
+    files, waiting, visited = set(), [vars(home)], {id(vars(home))}
+    # A module is entered only if rules can lie in it or below it, which keeps the walk out of NumPy.
+    packages = {function.__module__.partition(".")[0] for function in _CALLABLE}
+    while waiting:
+        for value in list(waiting.pop().values()):
+            if type(value) is FunctionType and value in _CALLABLE:
+                files.add(Path(value.__code__.co_filename))
+                names = value.__globals__
+            elif type(value) is ModuleType and (value.__name__.partition(".")[0] in packages or not value.__spec__):
+                names = vars(value)
+            else:
+                continue
+            if id(names) not in visited:
+                visited.add(id(names))
+                waiting.append(names)
+    return digest(*sorted(filter(Path.is_file, files)))
+
+
+def direct(entry: Function, *example: Any) -> Function:
+    """The kernel `entry` without the look-up of argument types. Call it only with arguments like `example`."""
+    return cast("Function", cast("Any", entry).compile(tuple(numba.typeof(value) for value in example)))
 
 
 def digest(*paths: Path) -> str:
+    """A hash of the contents of the files at `paths`."""
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
 @cache
 def package_digest() -> str:
+    """A hash of the files that all kernels depend on, but which hold no rule."""
     package = Path(__file__).parent
-    shared = [package / name for name in ("jit.py", "cards.py")]
-    return digest(*shared, *sorted(package.glob("games/*.py")), *sorted(package.glob("engine/kernels/*.py")))
+    return digest(*(package / name for name in ("jit.py", "games/__init__.py", "engine/kernels/arguments.py")))
 
 
 def _address(context: Any, builder: Any, kind: Any, value: Any) -> Any:
@@ -174,7 +231,60 @@ clone: Callable[[Record], Record] = intrinsic(_clone)
 copy_bytes: Callable[[Any, Any, int], None] = intrinsic(_copy_bytes)
 #: claim(counter, amount): add to the int64 `counter[0]` and return what it was, safely among threads.
 claim: Callable[[Array, int], int] = intrinsic(_claim)
+#: count_bits(bits): how many bits of an int64 are set.
 count_bits: Callable[[int], int] = intrinsic(_count_bits)
+#: bit_length(bits): as `int.bit_length`, for an int64.
 bit_length: Callable[[int], int] = intrinsic(_bit_length)
 #: Stops the loop that it is in from being vectorised, which makes a loop of table look-ups slower.
 keep_scalar: Callable[[], None] = intrinsic(_keep_scalar)
+
+
+#: `add_rows` and `add_scaled_rows` keep this many columns in vector registers at a time.
+LANES = 64
+
+
+def _sum_rows(context: Any, builder: Any, kinds: Any, args: Any) -> None:
+    """Explicit vectors, as LLVM leaves a plain loop's sums in memory and uses half of an AVX-512 register."""
+    total, table, rows, *scales = (
+        context.make_array(kind)(context, builder, value) for kind, value in zip(kinds[:-1], args[:-1], strict=True)
+    )
+    vector = ir.VectorType(context.get_data_type(kinds[0].dtype), LANES)
+    name = f"llvm.fmuladd.v{LANES}f32" if scales else f"llvm.sadd.sat.v{LANES}i16"
+    add = cgutils.get_or_insert_function(builder.module, ir.FunctionType(vector, [vector] * (2 + len(scales))), name)
+    width, running = builder.extract_value(table.shape, 1), cgutils.alloca_once(builder, vector)
+
+    def lanes_at(array: Any, index: Any) -> Any:
+        return builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer())
+
+    with cgutils.for_range_slice(builder, width.type(0), width, width.type(LANES)) as (column, _):
+        builder.store(builder.load(lanes_at(total, column), align=1), running)
+        with cgutils.for_range(builder, args[-1]) as loop:
+            row = builder.zext(builder.load(builder.gep(rows.data, [loop.index])), width.type)
+            terms = [builder.load(lanes_at(table, builder.add(builder.mul(row, width), column)), align=1)]
+            for array in scales:
+                scale = builder.load(builder.gep(array.data, [loop.index]))
+                first = builder.insert_element(vector(None), scale, ir.IntType(32)(0))
+                terms.append(builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None)))
+            builder.store(builder.call(add, [*terms, builder.load(running)]), running)
+        builder.store(builder.load(running), lanes_at(total, column), align=1)
+
+
+def _add_rows(_: Any, total: Any, table: Any, rows: Any, count: Any) -> Any:
+    if (total.dtype, table.dtype, rows.dtype, table.layout) != (types.int16, types.int16, types.uint16, "C"):
+        return None
+    signature = types.void(total, table, rows, types.intp)
+    return signature, lambda context, builder, _, args: _sum_rows(context, builder, signature.args, args)
+
+
+def _add_scaled_rows(_: Any, total: Any, table: Any, rows: Any, scales: Any, count: Any) -> Any:
+    if {total.dtype, table.dtype, scales.dtype} != {types.float32} or (rows.dtype, table.layout) != (types.uint16, "C"):
+        return None
+    signature = types.void(total, table, rows, scales, types.intp)
+    return signature, lambda context, builder, _, args: _sum_rows(context, builder, signature.args, args)
+
+
+#: add_rows(total, table, rows, count): add `table[rows[:count]]` to `total`, saturating. Both are int16, `rows` is
+#: uint16, and the table's width is a multiple of LANES.
+add_rows: Callable[[Array, Array, Array, int], None] = intrinsic(_add_rows)
+#: add_scaled_rows(total, table, rows, scales, count): the same in float32, with each row times its scale.
+add_scaled_rows: Callable[[Array, Array, Array, Array, int], None] = intrinsic(_add_scaled_rows)

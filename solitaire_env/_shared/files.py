@@ -9,7 +9,7 @@ import reprlib
 import secrets
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,6 +17,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 16
+_ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"?'
 # What editors and people add to JSON: other quotes, comments, Markdown fences and odd spaces.
@@ -26,6 +27,10 @@ _LOOSE = re.compile(
     re.DOTALL,
 )
 _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
+
+
+class NotJSON(ValueError):
+    """A file that should hold JSON holds other text."""
 
 
 @contextmanager
@@ -41,6 +46,10 @@ def replacing(path: PathLike) -> Iterator[Path]:
         if target.exists():
             temporary.chmod(stat.S_IMODE(target.stat().st_mode))
         temporary.replace(target)
+    except OSError as error:
+        if error.errno is None or not (error.filename is None or os.fspath(temporary) == os.fspath(error.filename)):
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         temporary.unlink(missing_ok=True)
 
@@ -54,15 +63,39 @@ def check_writable(path: PathLike) -> None:
         raise ValueError(f"cannot write {os.fspath(path)}: it is a folder or a device, not a file")
     if not os.access(target.parent, os.W_OK):
         raise ValueError(f"cannot write {os.fspath(path)}: its folder is read-only")
+    # The mode is read too, since `access` lets the superuser write anything.
+    if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & _ANYONE_WRITES):
+        raise ValueError(f"cannot write {os.fspath(path)}: it is read-only")
+
+
+@contextmanager
+def locked(path: PathLike) -> Iterator[None]:
+    """Keep other runs from the file or folder `path`, which need not exist. The lock dies with its process."""
+    import filelock
+
+    target = Path(os.path.realpath(path))
+    lock = filelock.FileLock(target.with_name(f".{target.name}.lock"), blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise ValueError(f"{os.fspath(path)} is in use by another run: wait for it, or choose another") from None
+    try:
+        yield
+    finally:
+        # Removed while it is still held, so that no other run can be holding it. On Windows, `release` removes it.
+        with suppress(OSError):
+            os.unlink(lock.lock_file)
+        lock.release()
 
 
 def write_text(path: PathLike, text: str) -> None:
+    """Write `text` as UTF-8, whole or not at all."""
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="")
 
 
 def read_lines(path: PathLike, limit: float = math.inf, longest: int = MAX_BYTES) -> Iterator[str]:
-    """The lines of a file in UTF-8, UTF-16 or UTF-32, with `\\n` for every line end.
+    r"""The lines of a file in UTF-8, UTF-16 or UTF-32, with `\n` for every line end.
 
     `limit` bounds the file's bytes, and `longest` a line's characters.
     """
@@ -99,7 +132,7 @@ def read_json(path: PathLike, limit: int = MAX_BYTES) -> Any:
     try:
         return json.loads(_LAST_COMMA.sub(lambda match: match[1] or " ", text), object_pairs_hook=_no_twins)
     except json.JSONDecodeError as error:
-        raise ValueError(f"{name} is not valid JSON: {error.msg}, line {error.lineno} column {error.colno}") from None
+        raise NotJSON(f"{name} is not valid JSON: {error.msg}, line {error.lineno} column {error.colno}") from None
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
 
@@ -123,6 +156,7 @@ def _no_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def check_format(what: str, found: Any, newest: int) -> None:
+    """Refuse the file `what` unless the format number `found` in it is one that this release reads."""
     if type(found) is not int or found < 1:
         raise ValueError(f"{what} has no valid format number: found {reprlib.repr(found)}")
     if found > newest:

@@ -1,8 +1,10 @@
-"""A game's rules together with its compiled code, which is made on first use."""
+"""A game's definition together with its compiled code, which is made on first use."""
 
+import sys
+import threading
 from collections.abc import Callable
 from functools import cache, cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,13 +13,37 @@ from solitaire_env.games.protocol import Definition
 from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import Array, direct
 
+OBSERVATIONS = ("features", "cards")
+_TEMPLATES = ("batch", "beam", "best_first", "detours", "new_deals", "play", "repeats", "single", "states")
+#: The first release's names for two of them.
+_RENAMED = {"dealing": "new_deals", "search": "best_first"}
+
 
 class Engine:
+    """One game's kernels. Each template in `kernels/` is an attribute, as in `engine.batch.advance`."""
+
+    if TYPE_CHECKING:
+        from solitaire_env.engine.kernels import (
+            batch,
+            beam,
+            best_first,
+            detours,
+            new_deals,
+            play,
+            repeats,
+            single,
+            states,
+        )
+    else:
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in _TEMPLATES:
+                raise AttributeError(f"an engine has no {name!r}")
+            return vars(self).setdefault(name, self.compiled(name))
+
     def __init__(self, game_id: str) -> None:
         self.definition = games.find(game_id)
-        self._templates: dict[str, Any] = {}
-        self.play = self.compiled("play")
-        self.single = self.compiled("single")
+        #: The record of a game in progress.
         self.episode: np.dtype[Any] = self.play.EPISODE
         #: Where each field starts in an episode's bytes.
         self.offset = {
@@ -25,8 +51,7 @@ class Engine:
             for kind in (self.episode, self.definition.STATE)
             for name, field in (kind.fields or {}).items()
         }
-        #: Scratch memory for kernels that hold the GIL.
-        self.proof = self.new_proof()
+        self._per_thread = threading.local()
 
     @property
     def rules(self) -> Definition:
@@ -37,41 +62,66 @@ class Engine:
         return engine_for, (self.definition.ID,)
 
     def compiled(self, template: str) -> Any:
-        if template not in self._templates:
-            self._templates[template] = instantiate(f"solitaire_env.engine.kernels.{template}", self.definition)
-        return self._templates[template]
+        """This game's copy of a module in `kernels/`."""
+        return instantiate(f"solitaire_env.engine.kernels.{_RENAMED.get(template, template)}", self.definition)
 
     def new_proof(self) -> Array:
+        """Scratch memory for the proof that a game is lost. It costs nothing until it is used."""
         return np.empty(self.play.PROOF_NODES, self.play.PROOF_NODE)
 
+    @property
+    def proof(self) -> Array:
+        """The calling thread's scratch memory. Use it for one call, and don't keep it."""
+        try:
+            proof: Array = self._per_thread.proof
+        except AttributeError:
+            proof = self._per_thread.proof = self.new_proof()
+        return proof
+
+    def proof_to_keep(self) -> Array:
+        """Scratch memory that an env may keep for its brief kernels. The GIL, where there is one, lets all share it."""
+        return self._shared_proof if getattr(sys, "_is_gil_enabled", lambda: True)() else self.new_proof()
+
+    @cached_property
+    def _shared_proof(self) -> Array:
+        return self.new_proof()
+
     def observation_layout(self, observation: str) -> tuple[int, np.dtype[Any]]:
+        """The length and the type of one kind of observation."""
         if observation == "cards":
             return len(self.definition.CARDS_HIGH), np.dtype(np.uint8)
         return self.definition.FEATURES, np.dtype(np.float32)
 
+    # The rest are the kernels of one game, bound to the types of their arguments, which makes a call quicker.
+
     @cached_property
-    def move(self) -> Callable[..., None]:
+    def move(self) -> Callable[[Array, int, Array], None]:
+        """`single.move`."""
         return direct(self.single.move, np.empty(1, self.episode), 0, self.proof)
 
     @cached_property
-    def replay(self) -> Callable[..., None]:
+    def replay(self) -> Callable[[Array, Any, Any, Array], None]:
+        """`single.replay`, for a start in `bytes` and actions in a `bytearray`."""
         return direct(self.single.replay, np.empty(1, self.episode), b"", bytearray(), self.proof)
 
     @cached_property
-    def recall(self) -> Callable[..., None]:
-        arrays = (np.empty(1, dtype) for dtype in (np.uint64, np.int64, np.int8))
-        return direct(self.single.recall, np.empty(1, self.episode), b"", bytearray(), *arrays)
+    def recall(self) -> Callable[[Array, Array, Any, Array, Array, Array, Array], int]:
+        """`repeats.recall`, for actions in a `bytearray`."""
+        record, arrays = np.empty(1, self.episode), (np.empty(1, kind) for kind in ("u8", "i8", "i8", "i1"))
+        return direct(self.repeats.recall, record, record, bytearray(), *arrays)
 
-    def step(self, observation: str) -> Callable[..., int]:
+    def step(self, observation: str) -> Callable[[Array, int, bool, Array, Array, Array], int]:
+        """`single.step`, for one kind of observation."""
         return _step(self, observation)
 
 
 @cache
-def _step(engine: Engine, observation: str) -> Callable[..., int]:
+def _step(engine: Engine, observation: str) -> Callable[[Array, int, bool, Array, Array, Array], int]:
     out = np.empty(*engine.observation_layout(observation))
     return direct(engine.single.step, np.empty(1, engine.episode), 0, False, out, np.empty(1, np.int8), engine.proof)
 
 
 @cache
 def engine_for(game_id: str) -> Engine:
+    """The one engine of a game."""
     return Engine(game_id)

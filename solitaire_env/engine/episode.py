@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from solitaire_env.engine.kernels.arguments import LOOK
+from solitaire_env.engine.kernels.visits import room_for
 from solitaire_env.engine.variant import Variant
 from solitaire_env.jit import Array
 
@@ -9,20 +11,23 @@ from solitaire_env.jit import Array
 class Episode:
     """A start, the actions played from it, and the record that they lead to. Nothing here checks its input."""
 
-    __slots__ = ("actions", "engine", "memory", "record", "start", "variant")
+    __slots__ = ("_trail", "actions", "engine", "memory", "record", "start", "variant")
 
     def __init__(self, variant: Variant, start: bytes, actions: bytes = b"", memory: bytes | None = None) -> None:
         """`start` is the bytes of a state. `memory` is those of the record, which are worked out if not given."""
         self.variant, self.engine = variant, variant.engine
         self.start, self.actions = start, bytearray(actions)
         # The same memory twice: bytes are quicker for Python to read, and kernels want the record.
-        self.memory = bytearray(memory or self.engine.episode.itemsize)
+        self.memory = bytearray(memory or b"").ljust(self.engine.episode.itemsize, b"\0")
+        self.memory[self.engine.offset["head_start"]] = variant.head_start
+        self._trail: _Trail | None = None
         self.record = np.frombuffer(self.memory, self.engine.episode)
         if memory is None:
             self.replay()
 
     def replay(self) -> None:
-        """Work the record out from the start and the actions."""
+        """Work the record out from the start and the actions. Call it after taking an action back."""
+        self._trail = None
         self.engine.replay(self.record, self.start, self.actions, self.engine.proof)
 
     def move(self, action: int) -> None:
@@ -42,13 +47,31 @@ class Episode:
         """The observation of the given kind, and the mask."""
         engine = self.engine
         out, mask = np.empty(*engine.observation_layout(observation)), np.empty(engine.definition.ACTIONS, np.int8)
-        engine.step(observation)(self.record, engine.single.LOOK, False, out, mask, engine.proof)
+        engine.step(observation)(self.record, LOOK, False, out, mask, engine.proof)
         return out, mask
 
     def recall(self) -> tuple[Array, Array]:
         """How often the game has been where each action leads, and the mask of `no_repeat`."""
         count = self.engine.definition.ACTIONS
         visits, mask = np.empty(count, np.int64), np.empty(count, np.int8)
-        seen = np.empty(len(self.actions) + 1, np.uint64)
-        self.engine.recall(self.record, self.start, self.actions, seen, visits, mask)
+        trail = self._trail = self._trail or _Trail(self)
+        played = self.actions[trail.moves :]
+        trail.make_room(len(played))
+        trail.positions = self.engine.recall(self.record, trail.record, played, trail.table, trail.counts, visits, mask)
+        trail.moves += len(played)
         return visits, mask
+
+
+class _Trail:
+    """The positions that an episode has left. It catches up only when asked, so that other games pay nothing for it."""
+
+    def __init__(self, episode: Episode) -> None:
+        #: The game after the first `moves` moves, and how many `positions` the table then holds.
+        self.record = np.frombuffer(bytearray(episode.start).ljust(len(episode.memory), b"\0"), episode.engine.episode)
+        self.moves = self.positions = 0
+        self.table, self.counts = np.empty(0, np.uint64), np.empty(0, np.int64)
+
+    def make_room(self, more: int) -> None:
+        room = room_for(self.positions + more)
+        if room > len(self.table):
+            self.table, self.counts = np.resize(self.table, room), np.resize(self.counts, room)

@@ -1,9 +1,10 @@
 """A game under one choice of rule options, checked once."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import enum
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import numpy as np
 
@@ -14,7 +15,40 @@ from solitaire_env.games.protocol import UNLIMITED
 from solitaire_env.jit import Array
 
 MOST_REDEALS = 100
-RULE_OPTIONS = ("rules", "redeals", "when_stuck")
+RULE_OPTIONS = ("rules", "redeals", "when_stuck", "head_start")
+
+
+class Default(enum.Enum):
+    """Stands for an option that is left out, where None has a meaning of its own."""
+
+    DEFAULT = "default"
+
+    def __repr__(self) -> str:
+        return "DEFAULT"
+
+
+DEFAULT = Default.DEFAULT
+
+
+class RuleOptions(TypedDict, total=False):
+    """The keyword arguments that choose a game's rules.
+
+    Attributes:
+        rules: The rule set: `"standard"` (the default), `"pysol"`, or for Indefatigable `"rows"`.
+        redeals: For Indefatigable, 0 to 100 (default 2), or None for unlimited.
+        when_stuck: Allow the draw or redeal only when every other move could be taken back (default False).
+        head_start: How many of the lowest ranks start on the foundations, from 0 (the default) to 11.
+    """
+
+    rules: str
+    redeals: int | None
+    when_stuck: bool
+    head_start: int
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that are not left at DEFAULT."""
+    return {name: value for name, value in options.items() if value is not DEFAULT}
 
 
 def redeal_count(name: str, value: Any) -> int:
@@ -22,44 +56,60 @@ def redeal_count(name: str, value: Any) -> int:
     return UNLIMITED if value is None else whole_number(name, value, 0, MOST_REDEALS)
 
 
-def refuse_unknown(options: dict[str, Any], known: Sequence[str]) -> None:
+def refuse_unknown(options: Mapping[str, Any], known: Sequence[str]) -> None:
+    """Raise a TypeError for the first option that is not `known`."""
     for name in options:
         if name not in known:
-            raise TypeError(f"unknown option {name!r}: the options are {', '.join(known)}")
+            # TorchRL offers options of its own, and tries again without one if it finds Python's wording in the error.
+            raise TypeError(
+                f"unknown option {name!r}: the options are {', '.join(known)} (unexpected keyword argument {name!r})"
+            )
 
 
 @dataclass(frozen=True)
 class Variant:
-    """A game under one choice of rules."""
+    """A game under one choice of rule options. `redeals` is as the state holds it: see `redeal_count`."""
 
     game_id: str
     rules: str
     redeals: int
     when_stuck: bool
+    head_start: int = 0
 
     @classmethod
-    def of(cls, game_id: str, options: dict[str, Any]) -> Self:
+    def of(cls, game_id: str, options: Mapping[str, Any]) -> Self:
+        """Check the `options` of the game with this id or plain name, and fill in the defaults."""
         definition = engine_for(full_id(game_id)).definition
         refuse_unknown(options, RULE_OPTIONS)
         if definition.REDEALS is None and "redeals" in options:
             raise ValueError(f"{definition.NAME} has no redeal, so it takes no redeals option")
+        head_start = options.get("head_start", 0)
+        if not definition.MOST_HEAD_START and head_start != 0:
+            raise ValueError(f"{definition.NAME} defines no head start, so head_start must be 0")
         return cls(
             definition.ID,
             choice("rules", options.get("rules", definition.RULE_SETS[0]), definition.RULE_SETS),
             redeal_count("redeals", options.get("redeals", definition.REDEALS or 0)),
             flag("when_stuck", options.get("when_stuck", False)),
+            whole_number("head_start", head_start, 0, definition.MOST_HEAD_START),
         )
+
+    def at(self, head_start: int) -> Self:
+        """The same rules with another head start, which is not checked."""
+        return self if head_start == self.head_start else replace(self, head_start=head_start)
 
     @property
     def engine(self) -> Engine:
+        """The game's compiled code."""
         return engine_for(self.game_id)
 
     @property
     def options(self) -> dict[str, Any]:
-        """The keyword arguments that choose these rules."""
+        """The keyword arguments that choose these rules. `head_start` is among them only if it is not 0."""
         redeals = {"redeals": None if self.redeals == UNLIMITED else self.redeals}
         has_redeals = self.engine.definition.REDEALS is not None
-        return {"rules": self.rules, **(redeals if has_redeals else {}), "when_stuck": self.when_stuck}
+        head_start = {"head_start": self.head_start} if self.head_start else {}
+        return {"rules": self.rules, **(redeals if has_redeals else {}), "when_stuck": self.when_stuck, **head_start}
 
     @property
     def blank(self) -> Array:
@@ -72,7 +122,9 @@ class Variant:
         if self.redeals != (definition.REDEALS or 0):
             count = "unlimited" if self.redeals == UNLIMITED else self.redeals
             parts.append(f"{count} redeal{'' if count == 1 else 's'}")
-        return ", ".join(parts + ["when stuck"] * self.when_stuck)
+        return ", ".join(
+            parts + ["when stuck"] * self.when_stuck + [f"head start {self.head_start}"] * bool(self.head_start)
+        )
 
 
 @cache

@@ -1,6 +1,5 @@
 """Many games in arrays, stepped by one compiled call. The Gymnasium and SB3 vector envs are built on it."""
 
-import reprlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,20 +7,36 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from solitaire_env._shared.checks import whole_number
-from solitaire_env.engine.dealer import Dealer
-from solitaire_env.engine.episode import Episode
+from solitaire_env.engine.dealer import as_bytes
+from solitaire_env.engine.kernels import visits
+from solitaire_env.engine.kernels.arguments import (
+    IS_ILLEGAL,
+    IS_SUCCESS,
+    IS_TERMINATED,
+    IS_TRUNCATED,
+    NEXT_STEP,
+    RESET,
+    RESTART,
+    SAME_STEP,
+    Endings,
+    Games,
+    Results,
+    StepSettings,
+)
+from solitaire_env.engine.variant import DEFAULT
 from solitaire_env.env.buffers import Recycler
 from solitaire_env.env.common import NOT_STARTED, count_illegal
+from solitaire_env.env.old_pickles import upgrade_batch
 from solitaire_env.env.options import EnvOptions
 from solitaire_env.env.threads import MAX_THREADS, run_all
 from solitaire_env.games.shuffles import generator_state
 from solitaire_env.jit import Array, direct
+from solitaire_env.play.actions import checked_actions, refuse_illegal
 from solitaire_env.play.game import Game
-from solitaire_env.play.notation import refusal
+from solitaire_env.play.states import MAX_GAMES, States
 
-MAX_GAMES = 1 << 20
-#: The most games that a thread takes at once.
-_LARGEST_PORTION = 512
+#: A thread takes a sixteenth of its share of the games at once, and at most this many.
+_PORTIONS, _LARGEST_PORTION = 16, 512
 
 
 class View(NamedTuple):
@@ -35,6 +50,8 @@ class View(NamedTuple):
 
 
 class Batch:
+    """`size` games on `threads` threads. A `step_limit` of None or -1 is no limit."""
+
     def __init__(self, options: EnvOptions, size: int, threads: int, step_limit: int | None) -> None:
         self.options = options
         self.size = size = whole_number("num_envs", size, 1, MAX_GAMES)
@@ -42,40 +59,43 @@ class Batch:
         unlimited = step_limit is None or (isinstance(step_limit, int) and step_limit == -1)
         self._limit = -1 if unlimited else whole_number("max_episode_steps", step_limit, 1, 2**62)
         self._engine = engine = options.variant.engine
-        self._dealer = Dealer(options.variant, options.deals)
+        self._dealer = options.new_dealer()
         self._episodes = np.zeros(size, engine.episode)
         self._generators = np.random.default_rng().integers(2**64, size=(size, 1), dtype=np.uint64)
-        self._seen = np.zeros((size, 64 * options.no_repeat), np.uint64)
+        self._tables = np.zeros((size, visits.room_for(1) * options.no_repeat), np.uint64)
         width, dtype = engine.observation_layout(options.observation)
         self._observations = Recycler((size, width), dtype)
         self._masks = Recycler((size, engine.definition.ACTIONS), np.int8)
         self._started, self._illegal = False, 0
         #: Whether a step goes on through the moves that leave no choice. Only the trainer sets this.
         self.skip_forced = False
-        self._bind()
+        self._allocate_scratch()
 
-    def _bind(self) -> None:
-        """Make what is not part of the games: scratch memory, which costs nothing until it is used."""
+    def _allocate_scratch(self) -> None:
+        """Allocate the scratch memory, which is not pickled. It costs nothing until it is used."""
         engine, size = self._engine, self.size
         width, dtype = engine.observation_layout(self.options.observation)
-        last = np.empty((size, width), dtype), np.empty((size, engine.definition.ACTIONS), np.int8)
-        self._scratch: dict[str, Any] = {
-            "kernels": engine.compiled("batch"),
-            "last": (*last, np.empty((2, size), np.int64)),
-            "proofs": [engine.new_proof() for _ in range(self._threads)],
-        }
+        views = np.empty((size, width), dtype), np.empty((size, engine.definition.ACTIONS), np.int8)
+        self._endings = Endings(*views, np.empty(size, np.int64), np.empty(size, np.bool_))
+        self._proofs = [engine.new_proof() for _ in range(self._threads)]
+        self._kernel: Any = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_scratch"}
+        return {name: value for name, value in vars(self).items() if name not in ("_endings", "_proofs", "_kernel")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._bind()
+        vars(self).update(upgrade_batch(state))
+        self._allocate_scratch()
 
     @property
     def over(self) -> Array:
         """Which games have ended and wait for a new deal."""
         return self._episodes["over"]
+
+    def set_starts(self, *, deals: Any = DEFAULT, head_start: Any = DEFAULT, deal_order: Any = DEFAULT) -> None:
+        """Change the source of the deals to come: see `SolitaireVectorEnv.set_starts`."""
+        self.options = self.options.with_starts(deals, head_start, deal_order)
+        self._dealer = self.options.new_dealer(self._dealer if deals is DEFAULT else None)
 
     def reset(
         self, seeds: Sequence[int | None] | None, games: Sequence[Game | None] | None, chosen: Array | None = None
@@ -88,49 +108,58 @@ class Batch:
             seeded = [i for i in indices.tolist() if seeds[i] is not None]
             self._generators[seeded, 0] = np.array([generator_state(seeds[i]) for i in seeded], np.uint64)
             if seeded:
-                self._dealer.cursor = 0
+                self._dealer.rewind(seeds[seeded[0]])
         waiting = self.over.copy()
         waiting[indices] = False
         self.over[:] = False
         self.over[indices] = True
         if games is not None:
-            memory = self._episodes.view(np.uint8).reshape(self.size, -1)
             for i in indices.tolist():
                 if game := games[i]:
-                    memory[i, : len(game.episode.start)] = np.frombuffer(game.episode.start, np.uint8)
+                    self._place(i, game)
             indices = indices[[games[i] is None for i in indices.tolist()]]
         self._dealer.deal(self._episodes, indices, self._generators)
         self._started = True
-        view = self._look(self._scratch["kernels"].RESET)
+        results = self._new_results()
+        self._advance(np.empty(0, np.int64), results, RESET, False)
         self.over[:] = waiting
-        return view
+        return _view(results)
+
+    def _place(self, index: int, game: Game) -> None:
+        if game.deal:  # It is dealt again, since it may have a head start to draw.
+            self._dealer.numbered(game.deal).deal(self._episodes, np.array([index], np.int64), self._generators)
+        else:
+            start = game.episode.start
+            as_bytes(self._episodes)[index, : len(start)] = np.frombuffer(start, np.uint8)
+            self._episodes["head_start"][index] = game.head_start
 
     def step(self, actions: Any, same_step: bool) -> tuple[View, Array, Array, Array]:
         """Return what is seen, the rewards, and which games are terminated and truncated.
 
         A game that ends is dealt again at once if `same_step`, and otherwise in place of its next step.
         """
-        actions = self._checked(actions)
-        kernels, outputs = self._scratch["kernels"], self._new_outputs()
-        deal_here = self.options.deals == "random"
-        if not deal_here and not same_step:
+        self._require_start()
+        actions = checked_actions(actions, self.size, self._engine.definition.ACTIONS)
+        if self.options.illegal == "raise":
+            refuse_illegal(self.options.variant, self._episodes, actions, excused=self.over)
+        results, kernel_deals = self._new_results(), self.options.deals == "random"
+        if not kernel_deals and not same_step:
             self._dealer.deal(self._episodes, np.flatnonzero(self.over), self._generators)
-        faults = self._advance(actions, outputs, kernels.SAME_STEP if same_step else kernels.NEXT_STEP, deal_here)
-        if not deal_here and same_step:
-            self._dealer.deal(self._episodes, np.flatnonzero(self.over), self._generators)
-            self._advance(actions, outputs, kernels.RESTART, False)
+        faults = self._advance(actions, results, SAME_STEP if same_step else NEXT_STEP, kernel_deals)
+        if not kernel_deals and same_step and len(ended := np.flatnonzero(self.over)):
+            self._dealer.deal(self._episodes, ended, self._generators)
+            self._advance(actions, results, RESTART, False)
         if faults:
             self._illegal = count_illegal(self._illegal, faults)
-        observations, masks, rewards, cards, (terminated, truncated, illegal, success) = outputs
-        return View(observations, masks, cards, illegal, success), rewards, terminated, truncated
+        return _view(results), results.rewards, results.flags[IS_TERMINATED], results.flags[IS_TRUNCATED]
 
     def last_view(self, indices: Array) -> View:
         """The final positions of games that a `same_step` step has just ended."""
-        observations, masks, info = self._scratch["last"]
-        cards, illegal = info[:, indices]
-        return View(observations[indices], masks[indices], cards, illegal > 0, cards == self._engine.definition.CARDS)
+        observations, masks, cards, illegal = (rows[indices] for rows in self._endings)
+        return View(observations, masks, cards, illegal, cards == self._engine.definition.CARDS)
 
     def action_masks(self) -> Array:
+        """The masks as bool, a row a game."""
         self._require_start()
         if self.options.no_repeat:
             return self._repeat_masks.astype(np.bool_)
@@ -138,63 +167,51 @@ class Batch:
         masks[:, -1] |= self._episodes["choices"] == 0
         return masks
 
+    def get_states(self) -> States:
+        """A copy of the games as they stand."""
+        return self._live_states()[np.arange(self.size)]
+
     def game(self, index: int) -> Game:
         """A new `Game` that starts from where one of the batch stands."""
+        return self._live_states().game(index)
+
+    def _live_states(self) -> States:
         self._require_start()
-        return Game.from_episode(Episode(self.options.variant, self._episodes["state"][index].tobytes()))
+        return States.from_records(self.options.variant, self._episodes)
 
     def _require_start(self) -> None:
         if not self._started:
             raise ResetNeeded(NOT_STARTED)
 
-    def _checked(self, given: Any) -> Array:
-        self._require_start()
-        try:
-            actions = np.asarray(given)
-        except ValueError:
-            raise ValueError(f"actions must have shape ({self.size},), not {reprlib.repr(given)}") from None
-        if actions.dtype.kind not in "iu":
-            raise TypeError(f"actions must be integers, not {actions.dtype}: {reprlib.repr(given)}")
-        if actions.shape != (self.size,):
-            raise ValueError(f"actions must have shape ({self.size},), not {actions.shape}")
-        # A copy, so that no other thread can change it once it is checked. As unsigned, negative is huge.
-        checked, count = actions.astype(np.int64), self._engine.definition.ACTIONS
-        if checked.view(np.uint64).max() >= count:
-            index = int(np.argmax(checked.view(np.uint64) >= count))
-            raise ValueError(f"the action of game {index} must be from 0 to {count - 1}, not {actions[index]}")
-        if self.options.illegal == "raise":
-            episodes = self._episodes
-            allowed = episodes["legal"][np.arange(self.size), checked].astype(np.bool_) | self.over
-            allowed |= (episodes["choices"] == 0) & (checked == count - 1)
-            if not allowed.all():
-                index = int(np.argmin(allowed))
-                raise ValueError(f"game {index}: {refusal(self.game(index).episode, int(checked[index]))}")
-        return checked
-
-    def _new_outputs(self) -> tuple[Array, ...]:
+    def _new_results(self) -> Results:
         size = self.size
-        numbers = np.empty(size), np.empty(size, np.int64), np.empty((4, size), np.bool_)
-        return self._observations.empty(), self._masks.empty(), *numbers
+        numbers = np.empty(size), np.empty(size, np.int64), np.empty((IS_SUCCESS + 1, size), np.bool_)
+        return Results(self._observations.empty(), self._masks.empty(), *numbers)
 
-    def _look(self, mode: int) -> View:
-        outputs = self._new_outputs()
-        self._advance(np.empty(0, np.int64), outputs, mode, False)
-        observations, masks, _, cards, (_, _, illegal, success) = outputs
-        return View(observations, masks, cards, illegal, success)
-
-    def _advance(self, actions: Array, outputs: tuple[Array, ...], mode: int, deal_here: bool) -> int:
-        scratch, options = self._scratch, self.options
-        games = self._episodes, self._generators, self._seen, options.variant.blank
-        settings = mode, deal_here, self._limit, options.reward == "win", self.skip_forced
-        sharing = np.zeros(1, np.int64), min(1 + self.size // (16 * self._threads), _LARGEST_PORTION)
-        calls = [
-            (*games, actions, *outputs, *scratch["last"], *settings, *sharing, proof) for proof in scratch["proofs"]
-        ]
-        if "advance" not in scratch:
-            scratch["advance"] = direct(scratch["kernels"].advance, *calls[0])
-        faults, longest = zip(*run_all(scratch["advance"], calls), strict=True)
+    def _advance(self, actions: Array, results: Results, mode: int, kernel_deals: bool) -> int:
+        """Run the kernel on every thread. Return the number of illegal actions."""
+        options = self.options
+        games = Games(self._episodes, self._generators, self._tables, options.variant.blank)
+        portion = min(1 + self.size // (_PORTIONS * self._threads), _LARGEST_PORTION)
+        settings = StepSettings(
+            mode, kernel_deals, *options.head_starts, self._limit, options.reward == "win", self.skip_forced, portion
+        )
+        taken = np.zeros(1, np.int64)
+        calls = [(games, actions, results, self._endings, settings, taken, proof) for proof in self._proofs]
+        if self._kernel is None:
+            self._kernel = direct(self._engine.batch.advance, *calls[0])
+        faults, remembered = zip(*run_all(self._kernel, calls), strict=True)
         if options.no_repeat:
-            self._repeat_masks: Array = outputs[1].copy()
-            if max(longest) == self._seen.shape[1]:
-                self._seen = np.concatenate([self._seen, np.zeros_like(self._seen)], axis=1)
+            self._repeat_masks: Array = results.masks.copy()
+            # A step adds at most one position to a game's table.
+            room, before = visits.room_for(max(remembered) + 1), self._tables
+            if room > before.shape[1]:
+                self._tables = np.zeros((self.size, room), np.uint64)
+                self._tables[:, : before.shape[1]] = before
         return sum(faults)
+
+
+def _view(results: Results) -> View:
+    return View(
+        results.observations, results.masks, results.cards, results.flags[IS_ILLEGAL], results.flags[IS_SUCCESS]
+    )

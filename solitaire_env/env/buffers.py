@@ -24,6 +24,7 @@ class Recycler:
         return Recycler, (self._shape, self._dtype)
 
     def empty(self) -> Array:
+        """An array of this shape and type, with any contents."""
         if self._bytes < _LARGE:
             return np.empty(self._shape, self._dtype)
         free = [index for index, (_, user) in enumerate(self._lent) if user() is None]

@@ -1,37 +1,142 @@
 """The options of an environment, checked once."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+import reprlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias, TypedDict
 
 from solitaire_env._shared.checks import choice, flag
-from solitaire_env.engine.variant import RULE_OPTIONS, Variant, refuse_unknown
+from solitaire_env.engine.compiler import OBSERVATIONS
+from solitaire_env.engine.dealer import DEAL_ORDERS, Dealer, Deals, Pool, with_head_starts
+from solitaire_env.engine.variant import DEFAULT, RULE_OPTIONS, Variant, refuse_unknown
+from solitaire_env.games.protocol import Position
 from solitaire_env.games.shuffles import deal_numbers
+from solitaire_env.play.game import Game
+from solitaire_env.play.states import States
 
-ENV_OPTIONS = ("deals", "observation", "reward", "illegal", "no_repeat", "render_mode")
+ENV_OPTIONS = ("deals", "deal_order", "observation", "reward", "illegal", "no_repeat", "render_mode")
 RENDER_MODES = ("ansi", "rgb_array", "human")
 
+#: What the option `deals` takes.
+DealsOption: TypeAlias = str | Sequence[int] | States | Sequence[Game | Position]
 
-@dataclass(frozen=True)
-class EnvOptions:
-    variant: Variant
-    deals: str | Sequence[int]
+
+class EnvKeywords(TypedDict, total=False):
+    """The keyword arguments of an environment. `SolitaireEnv` has more on each.
+
+    Attributes:
+        rules: The rule set: `"standard"` (the default), `"pysol"`, or for Indefatigable `"rows"`.
+        redeals: For Indefatigable, 0 to 100 (default 2), or None for unlimited.
+        when_stuck: Allow the draw or redeal only when every other move could be taken back (default False).
+        head_start: The lowest ranks that start at home, from 0 (the default) to 11, or a pair to draw between.
+        deals: `"random"` (the default), `"winnable"`, deal numbers, or start positions.
+        deal_order: `"listed"` (the default) or `"random"`.
+        observation: `"features"` (the default) or `"cards"`.
+        reward: `"cards"` (the default) or `"win"`.
+        illegal: `"ignore"` (the default) or `"raise"`.
+        no_repeat: Whether the mask hides moves back to a position of the episode (default False).
+        render_mode: None (the default), `"ansi"`, `"rgb_array"` or `"human"`.
+    """
+
+    rules: str
+    redeals: int | None
+    when_stuck: bool
+    head_start: int | tuple[int, int]
+    deals: DealsOption
+    deal_order: str
     observation: str
     reward: str
     illegal: str
     no_repeat: bool
     render_mode: str | None
 
+
+@dataclass(frozen=True)
+class EnvOptions:
+    """An environment's options with their defaults filled in."""
+
+    #: The rules, at the lowest of the `head_starts`.
+    variant: Variant
+    deals: Deals
+    observation: str
+    reward: str
+    illegal: str
+    no_repeat: bool
+    render_mode: str | None
+    deal_order: str = "listed"
+    #: The lowest and the highest head start that a deal may draw.
+    head_starts: tuple[int, int] = (0, 0)
+
+    def __post_init__(self) -> None:
+        self.new_dealer()  # It refuses a source of deals that does not go with the other options.
+
     @classmethod
-    def of(cls, game_id: str, options: dict[str, Any]) -> Self:
+    def of(cls, game_id: str, options: Mapping[str, Any]) -> Self:
+        """Check the keyword arguments in `options` for the game with this id or plain name."""
         refuse_unknown(options, RULE_OPTIONS + ENV_OPTIONS)
-        deals, render_mode = options.get("deals", "random"), options.get("render_mode")
+        variant, head_starts = with_head_starts(game_id, {key: options[key] for key in RULE_OPTIONS if key in options})
+        render_mode = options.get("render_mode")
         return cls(
-            Variant.of(game_id, {name: options[name] for name in RULE_OPTIONS if name in options}),
-            choice("deals", deals, ("random", "winnable")) if isinstance(deals, str) else deal_numbers(deals),
-            choice("observation", options.get("observation", "features"), ("features", "cards")),
+            variant,
+            _checked_deals(variant, options.get("deals", "random")),
+            choice("observation", options.get("observation", "features"), OBSERVATIONS),
             choice("reward", options.get("reward", "cards"), ("cards", "win")),
             choice("illegal", options.get("illegal", "ignore"), ("ignore", "raise")),
             flag("no_repeat", options.get("no_repeat", False)),
             None if render_mode is None else choice("render_mode", render_mode, RENDER_MODES),
+            choice("deal_order", options.get("deal_order", "listed"), DEAL_ORDERS),
+            head_starts,
         )
+
+    def with_starts(self, deals: Any = DEFAULT, head_start: Any = DEFAULT, deal_order: Any = DEFAULT) -> Self:
+        """These options after `set_starts`. One that is left out stays, unless the new `deals` have no use for it."""
+        deals = self.deals if deals is DEFAULT else _checked_deals(self.variant, deals)
+        if head_start is DEFAULT:
+            head_start = 0 if isinstance(deals, Pool) else self.head_starts
+        if deal_order is DEFAULT:
+            deal_order = "listed" if isinstance(deals, str) else self.deal_order
+        variant, ends = with_head_starts(self.variant.game_id, self.variant.options | {"head_start": head_start})
+        order = choice("deal_order", deal_order, DEAL_ORDERS)
+        return replace(self, variant=variant, deals=deals, head_starts=ends, deal_order=order)
+
+    def new_dealer(self, before: Dealer | None = None) -> Dealer:
+        """A dealer for these options. If the one `before` had the same deals, it goes on from the same place."""
+        dealer = Dealer(self.variant, self.deals, self.head_starts, self.deal_order)
+        if before is not None and before.deals is self.deals:
+            dealer.cursor = before.cursor
+        return dealer
+
+
+def _checked_deals(variant: Variant, deals: Any) -> Deals:
+    if isinstance(deals, str):
+        return choice("deals", deals, ("random", "winnable"))
+    if isinstance(deals, Mapping) and deals.keys() == {"range"}:  # A range as JSON holds it.
+        return deal_numbers(range(*deals["range"]))
+    if isinstance(deals, Game | Mapping):
+        raise TypeError("deals takes a list of Games or positions: put a single one in [ ]")
+    if isinstance(deals, list | tuple) and any(isinstance(each, Game | Mapping) for each in deals):
+        deals = States.of([_start(variant, index, each) for index, each in enumerate(deals)])
+    if not isinstance(deals, States):
+        return deal_numbers(deals)
+    if not len(deals):
+        raise ValueError("deals is empty: give at least one start position")
+    # A position says itself how many redeals it has left.
+    if replace(deals.variant, redeals=variant.redeals) != variant.at(0):
+        raise ValueError(
+            f"the start positions are games of {deals.variant}, and the env plays {variant.at(0)}: "
+            f"make it for {deals.variant.game_id} with the options {deals.variant.options}"
+        )
+    records = deals.to_records()
+    records["over"] = True  # That is how the batch's kernel knows a game to begin.
+    return Pool(records)
+
+
+def _start(variant: Variant, index: int, start: Any) -> Game:
+    if isinstance(start, Game):
+        return start
+    if not isinstance(start, Mapping):
+        raise TypeError(f"deals mixes start positions with {reprlib.repr(start)}: give positions or numbers, not both")
+    try:
+        return Game(variant.game_id, position=dict(start), **variant.at(0).options)
+    except ValueError as error:
+        raise ValueError(f"deals[{index}]: {error}") from None

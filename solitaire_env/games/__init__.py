@@ -13,13 +13,26 @@ import gymnasium as gym
 if TYPE_CHECKING:
     from solitaire_env.games.protocol import Definition
 
+#: The steps after which an episode is truncated, unless `max_episode_steps` says otherwise.
 STEP_LIMIT = 1000
+#: An action must fit in a byte, and leave one value over for "no action".
+_MOST_ACTIONS = 255
 #: Each id, and the name of its module.
 REGISTRY: dict[str, str] = {}
 
 
 def register_game(game_id: str, module: str) -> None:
-    """Make the game in the importable `module` known, here and to Gymnasium, as `game_id`."""
+    """Add a game of your own, so that the envs, `Game`, the solver and the agents all take its id.
+
+    Args:
+        game_id: The id for `gym.make`, such as `"FourLanes-v0"`.
+        module: The importable name of the module that defines the game. It needs `NAME`, `ZONES`, `STATE`, `TURN`,
+            `FOUNDATION_SUITS`, and the rules `deal`, `list_moves` and `apply`. `Definition`, in
+            `solitaire_env.games.protocol`, lists what else it may have.
+
+    Raises:
+        ValueError: If the id already stands for another module.
+    """
     if game_id in REGISTRY:
         if REGISTRY[game_id] != module:
             raise ValueError(f"{game_id} is already the game in {REGISTRY[game_id]}")
@@ -60,6 +73,7 @@ def plain_name(game_id: str) -> str:
 
 
 def find(name: str) -> "Definition":
+    """The definition of the game with this id or plain name."""
     return _complete(full_id(name))
 
 
@@ -70,6 +84,7 @@ def _letters(name: str) -> str:
 @cache
 def _complete(game_id: str) -> "Definition":
     """A module with the game's own names, the defaults for the rest, and what follows from both."""
+    from solitaire_env.cards import DECK_SIZE
     from solitaire_env.games.templates import instantiate
     from solitaire_env.jit import digest
 
@@ -84,8 +99,8 @@ def _complete(game_id: str) -> "Definition":
     tableau = [f"t{i + 1}" for i in range(piles["tableau"])]
     sources = tableau + ["w"] * piles.get("waste", 0) + [f"r{i + 1}" for i in range(piles.get("reserve", 0))]
     definition.MOVES = (*(f"{source}-{target}" for source in sources for target in (*tableau, "f")), definition.TURN)
-    if len(definition.MOVES) > 255:
-        raise ValueError(f"{game_id} has {len(definition.MOVES)} actions, and the limit is 255")
+    if len(definition.MOVES) > _MOST_ACTIONS:
+        raise ValueError(f"{game_id} has {len(definition.MOVES)} actions, and the limit is {_MOST_ACTIONS}")
     definition.ACTION_OF = {move: action for action, move in enumerate(definition.MOVES)}
     definition.ID, definition.PILES, definition.ACTIONS, definition.HAS_STOCK = (
         game_id,
@@ -99,7 +114,7 @@ def _complete(game_id: str) -> "Definition":
     for name, value in _public(instantiate("solitaire_env.games.defaults", definition)).items():
         vars(definition).setdefault(name, value)
     rows, columns, table = definition.FEATURE_SHAPE
-    definition.CARDS, definition.FEATURES = 52 * definition.DECKS, rows * columns + table
+    definition.CARDS, definition.FEATURES = DECK_SIZE * definition.DECKS, rows * columns + table
     return cast("Definition", definition)
 
 

@@ -1,4 +1,4 @@
-"""What a game gets where its module is silent. This is a template: see `templates.instantiate`."""
+"""Defaults for the optional parts of the game protocol. This is a template: see `templates.instantiate`."""
 
 from typing import Any
 
@@ -17,11 +17,14 @@ FREECELL_ORDER = False
 MAX_NODES = 1_000_000
 BUILDS_WINNABLE = False
 MOVE_WEIGHTS = 0
+MOST_HEAD_START = 0
+RULES_IN_BRIEF: dict[str, str] = {}
 
 _BYTES = definition.STATE.itemsize
 _FIELDS: dict[str, Any] = dict(definition.STATE.fields or {})
 _STOCK_START = _FIELDS["stock"][1] if "stock" in _FIELDS else 0
 _STOCK_END = _STOCK_START + (_FIELDS["stock"][0].itemsize if "stock" in _FIELDS else 0)
+#: The cards in two decks: no byte of a state that counts or names cards is higher.
 _HIGHEST = 104
 
 CARDS_HIGH = np.full(_BYTES, 255, np.uint8)
@@ -113,6 +116,17 @@ def build_winnable(state: State, generator: Array, line: Array) -> int:
 
 
 _TARGETS = definition.PILES + 1
+
+
+@rule
+def deal_with_head_start(state: State, deck: Array, head_start: int) -> None:
+    definition.deal(state, deck)
+
+
+@rule
+def is_one_way(state: State, action: int) -> bool:
+    """A card that has gone home stays there."""
+    return action % _TARGETS == _TARGETS - 1
 
 
 @rule

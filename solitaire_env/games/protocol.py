@@ -17,7 +17,7 @@ Position: TypeAlias = dict[str, Any]
 UNLIMITED = 255
 #: Features are written as bytes, and this byte becomes 1.0.
 ONE = 240
-#: A priority is below this.
+#: The search's priorities run from 0 up to, but not including, this.
 PRIORITIES = 4096
 
 
@@ -61,17 +61,20 @@ def state_dtype(zones: tuple[Zone, ...] = (), **fields: int) -> np.dtype[Any]:
 
 @rule
 def top_of(piles: Array, sizes: Array, pile: int) -> Card:
+    """The top card of one of a zone's piles, or NO_CARD."""
     return wide(piles[pile, max(wide(sizes[pile]) - 1, 0)])
 
 
 @rule
 def push(piles: Array, sizes: Array, pile: int, card: Card) -> None:
+    """Put a card on one of a zone's piles."""
     piles[pile, sizes[pile]] = card
     sizes[pile] += 1
 
 
 @rule
 def pop(piles: Array, sizes: Array, pile: int) -> Card:
+    """Take the top card off one of a zone's piles, which must have one."""
     sizes[pile] -= 1
     card = wide(piles[pile, sizes[pile]])
     piles[pile, sizes[pile]] = NO_CARD
@@ -110,6 +113,13 @@ class Definition(Protocol):
     RULE_SETS: tuple[str, ...]
     REDEALS: int | None
     FREECELL_ORDER: bool
+    #: The most ranks that may start at home. Above 0, the game defines `deal_with_head_start` too.
+    MOST_HEAD_START: int
+    deal_with_head_start: Callable[[State, Array, int], None]
+    #: By rule set: the rules in a paragraph of ASCII, for the prompts of `TextEnv`.
+    RULES_IN_BRIEF: dict[str, str]
+    #: Whether no position up to this one can come again after this legal action. False is always safe.
+    is_one_way: Callable[[State, int], bool]
     may_be_lost: Callable[[State], bool]
     is_hopeless: Callable[[State], bool]
     builds_on_foundation: Callable[[int, Card, Card], bool]
@@ -131,6 +141,18 @@ class Definition(Protocol):
     build_winnable: Callable[[State, Array, Array], int]
     MOVE_WEIGHTS: int
     score_move: Callable[[State, int, Array], float]
+
+    # A game with a value player has these too. They have no defaults.
+    #: The named blocks of the value network's inputs, and the sizes of their parts.
+    VALUE_INPUTS: dict[str, dict[str, int]]
+    #: The most lists of set inputs in a position, and the most inputs in a list.
+    VALUE_LISTS: int
+    VALUE_LIST_ROOM: int
+    write_value_inputs: Callable[[State, Array, Array], int]
+    #: A number below 64 that is equal for cards that play alike.
+    card_kind: Callable[[State, Card], int]
+    #: A uint64 that is equal for the positions of one turn that play alike.
+    turn_key: Callable[[State], Any]
 
     # These are derived.
     ID: str

@@ -12,10 +12,14 @@ from solitaire_env._shared.checks import whole_number
 from solitaire_env.jit import Array, rule, stack, wide
 
 LAST_DEAL = 10**20 - 1
+#: PySolFC shuffles the deals below this one with the generator of Microsoft's FreeCell, and the rest with Python's.
 _FIRST_LONG_DEAL = 32000
+#: What SplitMix64 adds to its state for each number: 2**64 over the golden ratio.
+STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 
 def deal_number(value: Any) -> int:
+    """Check one deal number."""
     return whole_number("a deal number", value, 1, LAST_DEAL)
 
 
@@ -73,12 +77,13 @@ def mix(bits: Any) -> Any:
 @rule
 def below(generator: Array, limit: int) -> int:
     """A random number from 0 to `limit - 1`, for a limit up to 2,048. `generator` is one uint64."""
-    generator[0] += np.uint64(0x9E3779B97F4A7C15)
+    generator[0] += STRIDE
     return wide(((mix(generator[0]) >> np.uint64(11)) * np.uint64(limit)) >> np.uint64(53))
 
 
 @rule
 def shuffle(cards: Array, count: int, generator: Array) -> None:
+    """Shuffle the first `count` cards."""
     # A local copy can stay in a register, since writing a card cannot change it.
     local = stack(1, np.uint64)
     local[0] = generator[0]
@@ -90,6 +95,7 @@ def shuffle(cards: Array, count: int, generator: Array) -> None:
 
 @rule
 def random_deck(deck: Array, generator: Array) -> None:
+    """Fill `deck` with one or more whole decks, shuffled together."""
     for first in range(0, len(deck), 52):
         for i in range(52):
             deck[first + i] = i + 1

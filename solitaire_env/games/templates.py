@@ -24,6 +24,7 @@ def instantiate(template: str, definition: Any) -> Any:
             spec = importlib.util.find_spec(template)
             assert spec and spec.origin and spec.loader, f"no template {template}"
             module = ModuleType(name)
+            # `game` is the name that templates written for the first release read.
             vars(module).update(
                 definition=definition, game=definition, SOURCES=name + definition.SOURCES + digest(Path(spec.origin))
             )

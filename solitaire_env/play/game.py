@@ -1,32 +1,53 @@
 """A game that can be played, undone, copied and saved, without Gymnasium."""
 
 import io
-from typing import Any, Self
+from typing import Any, Never, Self, SupportsIndex, Unpack
 
 import numpy as np
 
 from solitaire_env._shared.checks import choice, whole_number
 from solitaire_env._shared.files import PathLike
+from solitaire_env.engine.compiler import OBSERVATIONS
 from solitaire_env.engine.dealer import Dealer, new_generator
 from solitaire_env.engine.episode import Episode
-from solitaire_env.engine.variant import Variant
+from solitaire_env.engine.variant import DEFAULT, Default, RuleOptions, Variant, given
 from solitaire_env.games.protocol import Definition, Fields, Piles, Position
 from solitaire_env.games.shuffles import deal_number
 from solitaire_env.jit import Array
-from solitaire_env.play.notation import parse_move, refusal
+from solitaire_env.play.notation import as_action, refusal
 from solitaire_env.play.positions import read_position, write_position
 from solitaire_env.play.saves import read_saved_game, write_saved_game
 
 
 class Game:
-    """One game of solitaire.
+    """One game of solitaire, to play, undo, copy and save. It prints as text, and shows as a picture in Jupyter.
 
-    Give one of `deal` (a PySolFC deal number), `position` (a dict of piles) or `seed` (the deal of
-    `env.reset(seed=seed)`), or none for a random deal. The options are `rules`, `redeals` and `when_stuck`.
+    Give at most one of `deal`, `position` and `seed`. With none, the deal is random.
+
+    Args:
+        game_id: `"ShadyLanes-v0"` or `"Indefatigable-v0"`, or a plain name such as `"shady-lanes"`.
+        deal: A deal number from 1 to 10**20 - 1, which gives the cards that PySolFC deals for it.
+        position: Every card's place, as `position()` gives it.
+        seed: Gives the deal of `env.reset(seed=seed)`.
+        rules: The rule set: `"standard"` (the default), `"pysol"`, or for Indefatigable `"rows"`.
+        redeals: For Indefatigable, 0 to 100 (default 2), or None for unlimited.
+        when_stuck: Allow the draw or redeal only when every other move could be taken back.
+        head_start: How many of the lowest ranks start on the foundations, from 0 to 11.
+        **unknown: Refused, with a list of the options.
+
+    Raises:
+        ValueError: For a value out of range, or a position with a card missing, doubled or out of place.
+        TypeError: For an unknown option, or a value of the wrong type.
+
+    Example:
+        >>> game = Game("ShadyLanes-v0", deal=1, head_start=6)
+        >>> game.play(game.legal_moves()[0])
     """
 
-    #: The deal number, if the game came from one.
+    #: The deal number, or None if the game did not come from one.
     deal: int | None
+    #: The game as the compiled code holds it. It is for this package's envs, solver and agents.
+    episode: Episode
 
     def __init__(
         self,
@@ -34,8 +55,14 @@ class Game:
         deal: int | None = None,
         position: Position | None = None,
         seed: int | None = None,
-        **options: Any,
+        *,
+        rules: str | Default = DEFAULT,
+        redeals: int | Default | None = DEFAULT,
+        when_stuck: bool = False,
+        head_start: int = 0,
+        **unknown: Never,
     ) -> None:
+        options = given(rules=rules, redeals=redeals, when_stuck=when_stuck, head_start=head_start, **unknown)
         variant = Variant.of(game_id, options)
         if (deal is not None) + (position is not None) + (seed is not None) > 1:
             raise ValueError("give only one of deal, position and seed")
@@ -48,6 +75,7 @@ class Game:
 
     @classmethod
     def from_episode(cls, episode: Episode, deal: int | None = None) -> Self:
+        """For this package's own use: a game around an `episode`, which is not checked, and its `deal` number."""
         game = cls.__new__(cls)
         game.episode, game.deal = episode, deal
         return game
@@ -62,16 +90,23 @@ class Game:
 
     @property
     def variant(self) -> Variant:
+        """The game and its rule options, as one value that can be printed and compared."""
         return self.episode.variant
 
     @property
     def id(self) -> str:
+        """The Gymnasium id, such as `"ShadyLanes-v0"`."""
         return self.variant.game_id
 
     @property
     def options(self) -> dict[str, Any]:
-        """The rule options, as keyword arguments."""
+        """The rule options, as keyword arguments. `head_start` is among them only if it is not 0."""
         return self.variant.options
+
+    @property
+    def head_start(self) -> int:
+        """How many of the lowest ranks started on the foundations."""
+        return self.variant.head_start
 
     @property
     def definition(self) -> Definition:
@@ -86,10 +121,12 @@ class Game:
 
     @property
     def move_count(self) -> int:
+        """How many moves have been played."""
         return len(self.episode.actions)
 
     @property
     def last_move(self) -> str | None:
+        """The last move played, or None at the start."""
         return self.definition.MOVES[self.episode.actions[-1]] if self.episode.actions else None
 
     @property
@@ -99,6 +136,7 @@ class Game:
 
     @property
     def won(self) -> bool:
+        """Whether every card is on the foundations."""
         return self.cards == self.definition.CARDS
 
     @property
@@ -116,32 +154,54 @@ class Game:
         actions: list[int] = self.episode.legal().nonzero()[0].tolist()
         return actions
 
-    def play(self, move: str) -> None:
-        """Make a move such as `t1-t5`. An illegal one raises a ValueError that says why."""
-        action = parse_move(self.definition, move)
+    def play(self, move: str | SupportsIndex) -> None:
+        """Make a move. A lost game can be played on while it has moves.
+
+        Args:
+            move: Text such as `"t1-t5"`, `"w-f"`, `"draw"` or `"redeal"`, in any case; or the env's action for it.
+
+        Raises:
+            ValueError: If the move is illegal, with the reason. The game is then as it was.
+        """
+        action = as_action(self.definition, move)
         if not self.episode.memory[self.episode.engine.offset["legal"] + action]:
             raise refusal(self.episode, action)
         self.episode.move(action)
 
     def undo(self) -> None:
+        """Take the last move back.
+
+        Raises:
+            ValueError: If no move has been played.
+        """
         if not self.episode.actions:
             raise ValueError("there is no move to undo")
         self.episode.actions.pop()
         self.episode.replay()
 
     def copy(self) -> Self:
+        """A copy, with the same moves behind it, that goes its own way."""
         twin = type(self).__new__(type(self))
         twin.__setstate__(self.__getstate__())
         return twin
 
     def rewound(self, moves: int = 0) -> Self:
-        """A copy of the game as it stood after its first `moves` moves."""
+        """A copy of the game as it stood earlier.
+
+        Args:
+            moves: How many of its first moves to keep. The default, 0, gives the start.
+        """
         kept = whole_number("moves", moves, 0, len(self.episode.actions))
         return self.from_episode(
             Episode(self.variant, self.episode.start, bytes(self.episode.actions[:kept])), self.deal
         )
 
     def position(self) -> Position:
+        """Every card's place, the stock's order included, in a dict that JSON can hold.
+
+        Piles are lists of names such as `"TH"`, from bottom to top. Both games have `tableau` and `foundations`. Shady
+        Lanes has `reserve`, `waste` and `stock`, whose last card is drawn first. Indefatigable has `redeals_left`.
+        """
         return write_position(self.definition, Fields(self.episode.state()))
 
     def piles(self) -> Piles:
@@ -149,7 +209,11 @@ class Game:
         return self.definition.read_piles(Fields(self.episode.state()))
 
     def shuffle_hidden(self, seed: int | None = None) -> Self:
-        """A copy with the stock reshuffled. The result does not depend on the order that it had."""
+        """A copy with the stock reshuffled, for a search that must not peek. The stock's order has no effect on it.
+
+        Args:
+            seed: Fixes the shuffle. By default each call gives another.
+        """
         generator = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
         if not self.definition.HAS_STOCK:
             return self.copy()
@@ -160,11 +224,19 @@ class Game:
         return self.from_episode(Episode(self.variant, bytes(start), bytes(self.episode.actions)))
 
     def observe(self, observation: str = "features") -> Array:
-        """What an environment with this `observation` option would show."""
-        return self.episode.look(choice("observation", observation, ("features", "cards")))[0]
+        """What an environment would show.
+
+        Args:
+            observation: `"features"` (float32, the default) or `"cards"` (uint8). `SolitaireEnv` describes both.
+        """
+        return self.episode.look(choice("observation", observation, OBSERVATIONS))[0]
 
     def action_mask(self, no_repeat: bool = False) -> Array:
-        """The environment's mask, as bool. With no legal move it holds the last action alone."""
+        """The environment's mask, as bool. With no legal move it holds the last action alone.
+
+        Args:
+            no_repeat: Hide the moves that lead back to a position of this game, unless that would hide all.
+        """
         if no_repeat:
             return self.episode.recall()[1].view(np.bool_)
         mask = self.episode.legal().copy()
@@ -176,13 +248,26 @@ class Game:
         return self.episode.recall()[0]
 
     def save(self, path: PathLike) -> None:
-        """Write the start, the options and the moves as JSON."""
+        """Write the start, the options and the moves as JSON.
+
+        Args:
+            path: The file. One that exists is replaced, unless it is read-only.
+        """
         write_saved_game(path, self.episode, self.deal)
 
     @staticmethod
-    def load(path: PathLike, game_id: str | None = None, **options: Any) -> "Game":
-        """Read a saved game, or a bare position. The options are a position's rules; a saved game has its own."""
-        return Game.from_episode(*read_saved_game(path, game_id, options))
+    def load(path: PathLike, game_id: str | None = None, **options: Unpack[RuleOptions]) -> "Game":
+        """Read a saved game, or a bare position in JSON.
+
+        Args:
+            path: The file, of at most 1 MB.
+            game_id: The game that it must hold. By default the file decides.
+            **options: A position's rules: see `RuleOptions`. A saved game has its own, which these must match.
+
+        Raises:
+            ValueError: If the file cannot be read, with the cause.
+        """
+        return Game.from_episode(*read_saved_game(path, game_id, dict(options)))
 
     def __repr__(self) -> str:
         deal = f", deal {self.deal}" if self.deal else ""

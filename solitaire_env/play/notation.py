@@ -4,26 +4,40 @@ import re
 import reprlib
 from typing import Any
 
+from solitaire_env._shared.checks import whole_number
 from solitaire_env.cards import NO_CARD, Card, squeeze
 from solitaire_env.engine.episode import Episode
 from solitaire_env.games.protocol import Definition, Fields, Piles, State
 
 
 def parse_move(definition: Definition, move: Any) -> int:
-    """The action for `t1-t5`, in any case, with or without the dash."""
+    """The action for `t1-t5`, in any case, with or without the dash. A draw or a redeal may be its first letter."""
     if not isinstance(move, str):
         raise TypeError(f"a move is a string such as 't1-t2', not {reprlib.repr(move)}")
     if move not in definition.ACTION_OF:
         tidy = squeeze(move).lower()
         if pair := re.fullmatch(r"([tr]\d+|w)(?:[-–—,>→]*|to)(t\d+|f)", tidy):
             tidy = f"{pair[1]}-{pair[2]}"
+        if tidy == definition.TURN[0]:
+            tidy = definition.TURN
         if tidy not in definition.ACTION_OF:
             raise ValueError(f"{reprlib.repr(move)} is not a move in {definition.NAME}: {how_to_write(definition)}")
         move = tidy
     return definition.ACTION_OF[move]
 
 
+def as_action(definition: Definition, move: Any) -> int:
+    """The action for a move as text, or for anything that holds one whole number."""
+    if isinstance(move, str):
+        return parse_move(definition, move)
+    try:
+        return whole_number("the action", move, 0, definition.ACTIONS - 1)
+    except TypeError:
+        raise TypeError(f"a move is a string such as 't1-t2', or an action, not {reprlib.repr(move)}") from None
+
+
 def how_to_write(definition: Definition) -> str:
+    """A sentence that tells a player how to type a move."""
     spans = {"tableau": "t1 to t{}", "waste": "w", "reserve": "r1 to r{}"}
     sources = ", ".join(spans[zone.key].format(zone.piles) for zone in definition.ZONES if zone.key in spans)
     return f"write {definition.TURN}, or a source ({sources}) and a target (t1 to t{definition.PILES}, f) as in t1-t2"
@@ -35,6 +49,7 @@ def place(name: str) -> tuple[str, int]:
 
 
 def top_card(piles: Piles, name: str) -> Card:
+    """The top card of a pile such as `t3`, or NO_CARD."""
     key, index = place(name)
     return piles[key][index][-1] if piles[key][index] else NO_CARD
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from solitaire_env import games
 from solitaire_env.cards import ACE, NAMES, SUITS, Card, parse_card, rank, squeeze, suit
+from solitaire_env.engine.dealer import Dealer, new_generator
 from solitaire_env.engine.variant import Variant, redeal_count
 from solitaire_env.games.protocol import UNLIMITED, Definition, Fields, Piles, Position, State, Zone
 from solitaire_env.jit import Array
@@ -17,6 +18,7 @@ _ONE_PILE = ("stock", "waste")
 
 
 def write_position(definition: Definition, state: State) -> Position:
+    """The state as a dict of piles of card names."""
     position: Position = {}
     for key, piles in definition.read_piles(state).items():
         named = [[NAMES[card] for card in pile] for pile in piles]
@@ -42,11 +44,23 @@ def read_position(variant: Variant, position: Any) -> bytes:
     _check_deck(definition, piles)
     piles["foundations"] = _order_foundations(definition, int(state["rules"][0]), piles["foundations"])
 
+    lowest = min(map(len, piles["foundations"]))
+    if variant.head_start and lowest < _dealt_height(variant):
+        raise ValueError(
+            f"this position is not one of head start {variant.head_start}: a foundation has {lowest} cards"
+        )
+
     definition.write_piles(Fields(state), piles)
     state["cards"] = sum(map(len, piles["foundations"]))
     if "redeals_left" in fields:
         state["redeals"] = redeal_count("redeals_left", _as_count(fields["redeals_left"]))
     return state.tobytes()
+
+
+def _dealt_height(variant: Variant) -> int:
+    """The cards on each foundation at the start of any deal."""
+    dealt = Dealer(variant, "random").next_episode(new_generator(0))
+    return int(dealt.state()["cards"][0]) // len(variant.engine.definition.FOUNDATION_SUITS)
 
 
 def game_of(position: Any) -> str:

@@ -5,7 +5,7 @@ import os
 import reprlib
 from typing import Any
 
-from solitaire_env._shared.files import MAX_BYTES, PathLike, check_format, read_json, write_text
+from solitaire_env._shared.files import MAX_BYTES, NotJSON, PathLike, check_format, read_json, write_text
 from solitaire_env.engine.dealer import Dealer, new_generator
 from solitaire_env.engine.episode import Episode
 from solitaire_env.engine.variant import Variant
@@ -17,6 +17,11 @@ from solitaire_env.play.positions import game_of, read_position, write_position
 
 FORMAT = 1
 _KEYS = ("format", "game", "options", "deal", "start", "moves")
+_HOW_TO_WRITE = (
+    'Write a position with each pile from bottom to top, as {"tableau": ["KS QH", "7D", ...], '
+    '"foundations": ["AC 2C", ...]}; Shady Lanes also has "reserve", "waste" and "stock". '
+    "`game.save(path)`, or `save` in `solitaire play`, writes a file to start from"
+)
 
 
 def write_saved_game(path: PathLike, episode: Episode, deal: int | None) -> None:
@@ -34,7 +39,10 @@ def write_saved_game(path: PathLike, episode: Episode, deal: int | None) -> None
 def read_saved_game(path: PathLike, game_id: str | None, options: dict[str, Any]) -> tuple[Episode, int | None]:
     """The episode in a saved game or a bare position, and the number of its deal."""
     wanted = None if game_id is None else full_id(game_id)
-    data = read_json(path)
+    try:
+        data = read_json(path)
+    except NotJSON as error:
+        raise ValueError(f"{error}. {_HOW_TO_WRITE}") from None
     try:
         if not isinstance(data, dict):
             raise ValueError("this is neither a saved game nor a position: both are JSON objects, in { }")

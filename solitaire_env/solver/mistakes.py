@@ -8,11 +8,15 @@ from solitaire_env.solver.solutions import solve
 
 @dataclass(frozen=True)
 class Mistake:
+    """The move that lost a game, as `first_mistake` found it."""
+
     #: The move's place in `game.moves`, from 0.
     index: int
+    #: The move, such as `"t1-t5"`.
     move: str
-    #: The game just before the move, which is proved winnable, and a line that wins it.
+    #: The game just before the move, which is proved winnable.
     before: Game
+    #: A line that wins from there.
     winning_moves: list[str]
     #: Whether the position after the move is proved unwinnable. If not, the solver ran out of budget there,
     #: and the mistake is this move or a later one.
@@ -20,9 +24,16 @@ class Mistake:
 
 
 def first_mistake(game: Game, max_nodes: int | None = None) -> Mistake | None:
-    """The move that turned a winnable game into an unwinnable one.
+    """The move that turned a winnable game into an unwinnable one, for a player who sees every card.
 
-    None if the solver finds no win from the start, or cannot prove that the game can no longer be won.
+    For Shady Lanes, where the solver seldom has a proof, use `solitaire_agents.review`.
+
+    Args:
+        game: The game, with its moves.
+        max_nodes: The solver's budget for each position that it tries. By default that of `solve`.
+
+    Returns:
+        None if the solver finds no win from the start, or cannot prove that the game can no longer be won.
     """
     if solve(game, max_nodes).status != "unwinnable":
         return None

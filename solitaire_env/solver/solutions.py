@@ -1,12 +1,12 @@
 """The solver, and deals that can be won."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Unpack
 
 from solitaire_env._shared.checks import whole_number
 from solitaire_env.engine.dealer import Dealer, new_generator
 from solitaire_env.engine.searches import Status, search
-from solitaire_env.engine.variant import Variant
+from solitaire_env.engine.variant import RuleOptions, Variant
 from solitaire_env.play.game import Game
 
 #: Nodes are numbered in 32 bits.
@@ -15,6 +15,8 @@ MOST_NODES = 1_000_000_000
 
 @dataclass(frozen=True)
 class Solution:
+    """What `solve` found."""
+
     #: `winnable` comes with a winning line, `unwinnable` is a proof, and `unknown` is out of budget.
     status: Status
     #: The best line found, from the game's current position.
@@ -26,12 +28,22 @@ class Solution:
 
 
 def node_budget(variant: Variant, max_nodes: int | None) -> int:
+    """The checked `max_nodes`, or the game's default for None."""
     default = variant.engine.definition.MAX_NODES
     return default if max_nodes is None else whole_number("max_nodes", max_nodes, 1, MOST_NODES)
 
 
 def solve(game: Game, max_nodes: int | None = None) -> Solution:
-    """Search for a win from the current position, seeing every card. The game is left as it was."""
+    """Search for a win from the current position, seeing every card, the stock included.
+
+    Args:
+        game: The game, which is left as it was.
+        max_nodes: The budget in positions, up to a billion. By default 2 million for Indefatigable and 3 million for
+            Shady Lanes. If memory runs out first, the search warns and keeps its best line.
+
+    Returns:
+        The verdict, and the best line found.
+    """
     if not isinstance(game, Game):
         raise TypeError(f"solve needs a Game, such as env.unwrapped.game, not {type(game).__name__}")
     found = search(game.variant.engine, game.episode.state(), node_budget(game.variant, max_nodes))
@@ -39,10 +51,19 @@ def solve(game: Game, max_nodes: int | None = None) -> Solution:
     return Solution(found.status, [names[action] for action in found.line.tolist()], found.cards, found.nodes)
 
 
-def winnable_deal(game_id: str, seed: int | None = None, **options: Any) -> tuple[Game, list[str]]:
-    """The game that `deals="winnable"` deals after `reset(seed=seed)`, and moves that win it."""
+def winnable_deal(game_id: str, seed: int | None = None, **options: Unpack[RuleOptions]) -> tuple[Game, list[str]]:
+    """The game that `deals="winnable"` deals after `reset(seed=seed)`, and moves that win it.
+
+    Indefatigable's are uniform among its winnable deals. Those of Shady Lanes are built backwards from the win, so low
+    cards tend to come early in them, and they take no head start.
+
+    Args:
+        game_id: `"ShadyLanes-v0"` or `"Indefatigable-v0"`.
+        seed: Chooses the deal. By default each call gives another.
+        **options: The rules: see `RuleOptions`.
+    """
     dealer = Dealer(Variant.of(game_id, options), "winnable")
     game = Game.from_episode(dealer.next_episode(new_generator(seed)))
     assert dealer.line is not None
-    length = game.variant.engine.compiled("detours").shorten(game.episode.state(), dealer.line)
+    length = game.variant.engine.detours.shorten(game.episode.state(), dealer.line)
     return game, [game.definition.MOVES[action] for action in dealer.line[:length].tolist()]

@@ -1,1 +1,4 @@
-"""Game-generic compiled code. Every module but `hashing` is a template: see `templates.instantiate`."""
+"""Compiled code that serves any game.
+
+All modules but `arguments`, `hashing` and `visits` are templates: see `solitaire_env.games.templates`.
+"""

@@ -1,5 +1,7 @@
 """Best-first search over a pool of distinct positions. It is exhaustive, so running dry is a proof."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from solitaire_env.engine.kernels.hashing import hash_words, same_words
@@ -7,13 +9,18 @@ from solitaire_env.games.protocol import PRIORITIES, Definition, State
 from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import Array, Record, clone, copy_bytes, kernel, routine, rule, stack, wide
 
+if TYPE_CHECKING:
+    from solitaire_env.engine.kernels import play
+
 definition: Definition = globals()["definition"]
-play = instantiate("solitaire_env.engine.kernels.play", definition)
+if not TYPE_CHECKING:
+    play = instantiate("solitaire_env.engine.kernels.play", definition)
 KEY_WORDS, MOVE_ROOM, STATE_BYTES = definition.KEY_WORDS, play.MOVE_ROOM, play.STATE_BYTES
 
 NONE = -1
 #: The action of a node that no move led to.
 NO_ACTION = 255
+#: How `explore` ends: at its pause, with a win, with no position left to try, or out of budget.
 PAUSED, WON, DRY, SPENT = range(4)
 
 NODE = np.dtype([("state", definition.STATE), ("hash", "i4"), ("parent", "i4"), ("next", "i4"), ("action", "i4")])
@@ -89,6 +96,7 @@ def explore(queues: Array, nodes: Array, slots: Array, start: Array, pause: int,
 
 @kernel
 def rehash(nodes: Array, count: int, slots: Array) -> None:
+    """Enter the first `count` nodes in a new, larger hash table."""
     for index in range(count):
         slot = nodes[index].hash & (len(slots) - 1)
         while slots[slot]:

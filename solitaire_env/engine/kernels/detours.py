@@ -1,5 +1,7 @@
 """Cutting the detours out of a line of play. Every cut is checked by replaying it."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from solitaire_env.engine.kernels.hashing import same_words
@@ -7,10 +9,15 @@ from solitaire_env.games.protocol import Definition, State
 from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import Array, clone, kernel, routine, rule, stack, view, wide
 
+if TYPE_CHECKING:
+    from solitaire_env.engine.kernels import play
+
 definition: Definition = globals()["definition"]
-play = instantiate("solitaire_env.engine.kernels.play", definition)
+if not TYPE_CHECKING:
+    play = instantiate("solitaire_env.engine.kernels.play", definition)
 MOVE_ROOM, TARGETS, TURN, PILES = play.MOVE_ROOM, play.TARGETS, play.TURN, definition.PILES
 _WORDS = play.STATE_BYTES // 8
+#: Stands in a line for a move that has been cut.
 _CUT = 255
 
 
@@ -35,6 +42,7 @@ def shorten(start: Array, line: Array) -> int:
 
 @routine
 def _skip_stopover(state: State, line: Array, i: int, length: int) -> bool:
+    """If the card that move `i` lays on a pile is the next to leave it, try to make one move of the two."""
     source, stop = divmod(wide(line[i]), TARGETS)
     if line[i] == TURN or stop == PILES:
         return False

@@ -1,25 +1,37 @@
-"""Kernels that put new deals into the episodes at given indices."""
+"""Kernels that put new deals into the episodes at given indices, with head starts from `lowest` to `highest`."""
+
+from typing import TYPE_CHECKING
 
 from solitaire_env.games.protocol import Definition
 from solitaire_env.games.templates import instantiate
-from solitaire_env.jit import Array, copy_bytes, kernel
+from solitaire_env.jit import (
+    Array,
+    copy_bytes,
+    kernel,
+)
+
+if TYPE_CHECKING:
+    from solitaire_env.engine.kernels import play
 
 definition: Definition = globals()["definition"]
-play = instantiate("solitaire_env.engine.kernels.play", definition)
+if not TYPE_CHECKING:
+    play = instantiate("solitaire_env.engine.kernels.play", definition)
 
 
 @kernel
-def deal_random(episodes: Array, indices: Array, blank: Array, generators: Array) -> None:
+def deal_random(episodes: Array, indices: Array, blank: Array, generators: Array, lowest: int, highest: int) -> None:
+    """Deal each game from its own generator."""
     for i in indices:
-        play.deal_random(episodes[i].state, blank[0], generators[i])
+        play.deal_shuffled(episodes[i], blank[0], generators[i], lowest, highest)
 
 
 @kernel
-def deal_decks(episodes: Array, indices: Array, blank: Array, decks: Array) -> None:
-    for n in range(len(indices)):
-        state = episodes[indices[n]].state
-        copy_bytes(state, blank, play.STATE_BYTES)
-        definition.deal(state, decks[n])
+def deal_decks(
+    episodes: Array, indices: Array, blank: Array, generators: Array, lowest: int, highest: int, decks: Array
+) -> None:
+    """Deal the rows of `decks`, one for each index."""
+    for row, i in enumerate(indices):
+        play.deal_deck(episodes[i], blank[0], decks[row], generators[i], lowest, highest)
 
 
 @kernel
@@ -28,5 +40,6 @@ def build_winnable(episodes: Array, indices: Array, blank: Array, generators: Ar
     count = 0
     for i in indices:
         copy_bytes(episodes[i].state, blank, play.STATE_BYTES)
+        episodes[i].head_start = 0
         count = definition.build_winnable(episodes[i].state, generators[i], line)
     return count

@@ -6,8 +6,8 @@ import numpy as np
 
 from solitaire_env.engine.kernels.hashing import hash_words, same_words
 from solitaire_env.games.protocol import ONE, Definition, State
-from solitaire_env.games.shuffles import random_deck
-from solitaire_env.jit import Array, Record, clone, copy_bytes, routine, rule, stack, view, wide
+from solitaire_env.games.shuffles import below, random_deck
+from solitaire_env.jit import Array, Record, copy_bytes, routine, rule, stack, view, wide
 
 definition: Definition = globals()["definition"]
 
@@ -24,6 +24,7 @@ PATIENCE = 32
 #: The most positions that a proof looks at.
 PROOF_NODES = 2048
 _PROOF_SLOTS = 2 * PROOF_NODES
+#: A proof goes on from the best of its newest positions, and compares this many.
 _SHORT_LIST = 32
 
 EPISODE = np.dtype(
@@ -31,18 +32,39 @@ EPISODE = np.dtype(
         ("state", definition.STATE),
         ("steps", "i8"),
         ("seen", "i4"),  # how many positions `no_repeat` remembers
-        ("patience", "u1"),
+        ("patience", "u1"),  # the moves left before the next proof is tried
         ("choices", "u1"),  # how many moves are legal
         ("lost", "?"),
         ("over", "?"),  # the env has reported the end
         ("legal", "u1", (8 * _LEGAL_WORDS,)),
+        # New fields go at the end, so that the record in an old pickle only needs zeros added.
+        ("head_start", "u1"),
+        ("padding", "u1", (7,)),
     ]
 )
 PROOF_NODE = np.dtype([("state", definition.STATE), ("key", "u8", (KEY_WORDS,))])
 
 
 @routine
+def deal_deck(episode: Record, blank: State, deck: Array, generator: Array, lowest: int, highest: int) -> None:
+    """Deal with a head start from `lowest` to `highest`. The generator is left alone if they are equal."""
+    head_start = lowest + (below(generator, highest - lowest + 1) if highest > lowest else 0)
+    episode.head_start = head_start
+    copy_bytes(episode.state, blank, STATE_BYTES)
+    definition.deal_with_head_start(episode.state, deck, head_start)
+
+
+@rule
+def deal_shuffled(episode: Record, blank: State, generator: Array, lowest: int, highest: int) -> None:
+    """Shuffle first and draw the head start after, so that a seed gives the same deck at every head start."""
+    deck = stack(CARDS, np.uint8)
+    random_deck(deck, generator)
+    deal_deck(episode, blank, deck, generator, lowest, highest)
+
+
+@routine
 def deal_random(state: State, blank: State, generator: Array) -> None:
+    """Deal a bare state at random, with no head start."""
     deck = stack(CARDS, np.uint8)
     random_deck(deck, generator)
     copy_bytes(state, blank, STATE_BYTES)
@@ -51,11 +73,13 @@ def deal_random(state: State, blank: State, generator: Array) -> None:
 
 @routine
 def list_moves(state: State, moves: Array) -> int:
+    """The game's own rule, compiled once instead of into every caller. So is `apply`."""
     return definition.list_moves(state, moves)
 
 
 @routine
 def useful_moves(state: State, moves: Array) -> int:
+    """The legal moves that a search must try."""
     return definition.prune(state, moves, list_moves(state, moves))
 
 
@@ -116,6 +140,7 @@ def _remember(proof: Array, slots: Array, count: int) -> int:
 
 @routine
 def _judge(episode: Record, proof: Array) -> None:
+    """Work out the legal moves, and try to prove the game lost when that is due."""
     state, moves = episode.state, stack(MOVE_ROOM, np.uint8)
     count = list_moves(state, moves)
     view(episode.legal, _LEGAL_WORDS, np.uint64)[:] = 0
@@ -188,28 +213,5 @@ def observe(state: State, out: Array) -> None:
 
 @routine
 def fingerprint(state: State) -> Any:
+    """A uint64 hash of the whole state."""
     return hash_words(view(state, STATE_BYTES // 8, np.uint64), STATE_BYTES // 8)
-
-
-@routine
-def count_visits(episode: Record, seen: Array, count: int, visits: Array) -> None:
-    """For each legal move, how many of the first `count` fingerprints are of the position that it leads to."""
-    for action in range(ACTIONS):
-        visits[action] = 0
-        if episode.legal[action]:
-            after = clone(episode.state)
-            apply(after, action)
-            mark, total = fingerprint(after), 0
-            for i in range(count):
-                total += seen[i] == mark
-            visits[action] = total
-
-
-@routine
-def hide_repeats(visits: Array, mask: Array) -> None:
-    fresh = False
-    for action in range(ACTIONS):
-        fresh |= (mask[action] != 0) & (visits[action] == 0)
-    if fresh:
-        for action in range(ACTIONS):
-            mask[action] &= visits[action] == 0

@@ -1,22 +1,28 @@
 """The kernels of `Game` and of the single env. `episodes` has one item."""
 
-import numpy as np
+from typing import TYPE_CHECKING
 
+from solitaire_env.engine.kernels.arguments import ENDED, GAINED, ILLEGAL, LOOK, NO_MOVE, REFUSED, WAS_OVER
 from solitaire_env.games.protocol import Definition
 from solitaire_env.games.templates import instantiate
-from solitaire_env.jit import Array, brief_kernel, clone, copy_bytes, wide
+from solitaire_env.jit import (
+    Array,
+    brief_kernel,
+    copy_bytes,
+    wide,
+)
+
+if TYPE_CHECKING:
+    from solitaire_env.engine.kernels import play
 
 definition: Definition = globals()["definition"]
-play = instantiate("solitaire_env.engine.kernels.play", definition)
-
-#: `step` returns the cards at home, and these flags.
-GAINED, ENDED, NO_MOVE, ILLEGAL, REFUSED, WAS_OVER = (256 << bit for bit in range(6))
-#: The action with which `step` only looks.
-LOOK = -1
+if not TYPE_CHECKING:
+    play = instantiate("solitaire_env.engine.kernels.play", definition)
 
 
 @brief_kernel
 def replay(episodes: Array, start: Array, actions: Array, proof: Array) -> None:
+    """Begin at the state whose bytes are `start`, and play the legal `actions`."""
     episode = episodes[0]
     copy_bytes(episode.state, start, play.STATE_BYTES)
     play.begin(episode, proof)
@@ -26,11 +32,13 @@ def replay(episodes: Array, start: Array, actions: Array, proof: Array) -> None:
 
 @brief_kernel
 def move(episodes: Array, action: int, proof: Array) -> None:
+    """Play a legal action."""
     play.move(episodes[0], action, proof)
 
 
 @brief_kernel
 def step(episodes: Array, action: int, strict: bool, observation: Array, mask: Array, proof: Array) -> int:
+    """One step of the env. `strict` refuses an illegal action. The result is described in `arguments`."""
     episode = episodes[0]
     flags = 0
     if action != LOOK:
@@ -49,21 +57,3 @@ def step(episodes: Array, action: int, strict: bool, observation: Array, mask: A
     play.observe(episode.state, observation)
     play.write_mask(episode, mask)
     return flags | wide(episode.state.cards)
-
-
-@brief_kernel
-def recall(episodes: Array, start: Array, actions: Array, seen: Array, visits: Array, mask: Array) -> None:
-    """Count the visits of each move's result, and write the mask of `no_repeat`."""
-    episode = episodes[0]
-    state = clone(episode.state)
-    copy_bytes(state, start, play.STATE_BYTES)
-    count = 0
-    for i in range(len(actions) + 1):
-        if state.cards == episode.state.cards:
-            seen[count] = play.fingerprint(state)
-            count += 1
-        if i < len(actions):
-            play.apply(state, np.int64(actions[i]))
-    play.count_visits(episode, seen, count, visits)
-    play.write_mask(episode, mask)
-    play.hide_repeats(visits, mask)

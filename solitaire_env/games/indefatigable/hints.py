@@ -3,12 +3,26 @@
 import numpy as np
 
 from solitaire_env.cards import CODES, NO_CARD
-from solitaire_env.games.indefatigable.rules import PILES, TARGETS
-from solitaire_env.games.protocol import State, offer
+from solitaire_env.games.indefatigable.rules import PILES, REDEAL, TARGETS, could_return
+from solitaire_env.games.protocol import UNLIMITED, State, offer
 from solitaire_env.jit import Array, copy_bytes, keep_scalar, rule, stack, view, wide
 
 MAX_NODES = 2_000_000
 KEY_WORDS = 9
+# The bytes of a key: what lies under the cards from the two of clubs on, the redeals, the foundations and the tops.
+_KEY_REDEALS, _KEY_FOUNDATIONS, _KEY_TOPS = 51, 52, 56
+#: Added to a priority while redeals remain, so that every position without them is searched first.
+_WITH_REDEALS = 2048
+
+
+@rule
+def is_one_way(state: State, action: int) -> bool:
+    """Only a redeal can put a card back on one that is not its neighbour, and a limited redeal leaves one fewer."""
+    limited = wide(state.redeals) != UNLIMITED
+    if action == REDEAL:
+        return limited
+    source, target = divmod(action, TARGETS)
+    return (target == PILES) | (limited & (not could_return(state, state.top[source + 1])))
 
 
 @rule
@@ -16,12 +30,12 @@ def write_key(state: State, key: Array) -> None:
     """What lies under each card, and the foundations, give the piles. Their tops give their order."""
     key[6], key[7], key[8] = 0, 0, 0
     out = view(key, 8 * KEY_WORDS, np.uint8)
-    copy_bytes(out, state.under[2:], 51)
-    out[51] = state.redeals
-    copy_bytes(out[52:], state.foundation, 4)
+    copy_bytes(out, state.under[2:], _KEY_REDEALS)
+    out[_KEY_REDEALS] = state.redeals
+    copy_bytes(out[_KEY_FOUNDATIONS:], state.foundation, 4)
     # A redeal reads the piles in order, so order matters while one remains.
     if state.redeals > 0:
-        copy_bytes(out[56:], state.top[1:], PILES)
+        copy_bytes(out[_KEY_TOPS:], state.top[1:], PILES)
 
 
 @rule
@@ -83,6 +97,7 @@ def prune(state: State, moves: Array, count: int) -> int:
 
 @rule
 def priority(state: State) -> int:
+    """A rough distance from the win: cards out, breaks in runs, piles in use, and cards above those wanted next."""
     breaks = 0
     for card in range(CODES):
         under = state.under[card]
@@ -95,4 +110,4 @@ def priority(state: State) -> int:
         wanted = state.foundation[each] + 1
         digging += wide(state.size[state.pile[wanted]]) - state.level[wanted]
     distance = 4 * (52 - wide(state.cards)) + 6 * breaks + 6 * used + digging
-    return distance + (2048 if state.redeals > 0 else 0)
+    return distance + (_WITH_REDEALS if state.redeals > 0 else 0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from solitaire_env.cards import ACE, CODES, NAMES, NO_CARD, Card, card_of, rank, suit
+from solitaire_env.cards import ACE, CODES, DECK_SIZE, NAMES, NO_CARD, Card, card_of, rank, suit
 from solitaire_env.games.protocol import UNLIMITED, Piles, State, Zone, offer, state_dtype
 from solitaire_env.jit import Array, routine, rule, stack, wide
 
@@ -13,6 +13,7 @@ REDEALS = 2
 FREECELL_ORDER = True
 FOUNDATION_SUITS = "CSHD"
 TURN = "redeal"
+MOST_HEAD_START = 11
 
 PILES = 12
 HOME = 0
@@ -62,12 +63,19 @@ def move(source: int, target: int) -> int:
 
 @rule
 def deal(state: State, deck: Array) -> None:
+    deal_with_head_start(state, deck, 0)
+
+
+@rule
+def deal_with_head_start(state: State, deck: Array, head_start: int) -> None:
+    """The aces and the next `head_start` ranks start at home. The rest is dealt round the piles."""
+    highest_home = ACE + head_start
     for each in range(4):
-        state.foundation[each] = card_of(each, ACE)
-    state.cards = 4
+        state.foundation[each] = card_of(each, highest_home)
+    state.cards = 4 * highest_home
     pile = 1
-    for i in range(51, -1, -1):
-        if rank(deck[i]) != ACE:
+    for i in range(DECK_SIZE - 1, -1, -1):
+        if rank(deck[i]) > highest_home:
             put(state, pile, wide(deck[i]))
             pile = 1 if pile == PILES else pile + 1
 
@@ -98,7 +106,13 @@ def list_moves(state: State, moves: Array) -> int:
 
     if state.when_stuck and not is_stuck(state, moves, count):
         return count
-    return offer(moves, count, REDEAL, (state.redeals > 0) & (state.cards < 52))
+    return offer(moves, count, REDEAL, (state.redeals > 0) & (state.cards < DECK_SIZE))
+
+
+@rule
+def could_return(state: State, card: Card) -> bool:
+    """Whether a top card, once moved away, could be played back to where it lies."""
+    return bool((state.under[card] == NO_CARD) | are_neighbours(card, state.under[card]))
 
 
 @routine
@@ -106,8 +120,7 @@ def is_stuck(state: State, moves: Array, count: int) -> bool:
     """Whether every card move stays in the tableau and could be taken back at once."""
     for i in range(count):
         card = state.top[moves[i] // TARGETS + 1]
-        can_return = state.under[card] == NO_CARD or are_neighbours(card, state.under[card])
-        if moves[i] % TARGETS == PILES or not can_return:
+        if moves[i] % TARGETS == PILES or not could_return(state, card):
             return False
     return True
 

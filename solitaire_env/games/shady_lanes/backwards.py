@@ -8,7 +8,9 @@ import numpy as np
 from solitaire_env.cards import NO_CARD, Card, card_of
 from solitaire_env.games.protocol import State, pop, push, top_of
 from solitaire_env.games.shady_lanes.rules import (
+    CARDS,
     DRAW,
+    FULL_STOCK,
     PILES,
     PYSOL,
     RESERVE,
@@ -27,6 +29,7 @@ from solitaire_env.games.shuffles import below
 from solitaire_env.jit import Array, clone, copy_bytes, routine, rule, stack, view, wide
 
 BUILDS_WINNABLE = True
+#: The most moves in a line.
 _LONGEST = 600
 _BYTES = STATE.itemsize
 
@@ -70,7 +73,7 @@ def _is_trivial(start: State, generator: Array) -> bool:
     for _ in range(tries):
         state = clone(start)
         _play_at_random(state, generator, line, 0)
-        if state.cards == 104:
+        if state.cards == CARDS:
             return True
     return False
 
@@ -89,7 +92,7 @@ def _find_win(start: State, generator: Array, line: Array) -> int:
         if state.cards >= most:
             length, most = tried, wide(state.cards)
             copy_bytes(line, trial, length)
-        if most == 104:
+        if most == CARDS:
             return length
     return 0
 
@@ -100,9 +103,10 @@ def _play_backwards(state: State, generator: Array, line: Array) -> int:
     for each in range(8):
         for rank in range(1, 14):
             push(state.foundations, state.foundations_size, each, card_of(each // 2, rank))
-    state.cards = 104
+    state.cards = CARDS
     # The slower cards return from the waste to the stock, the deeper the winner has to dig. The longer one
     # foundation is unplayed, the less the stock is sorted by rank. The easier pysol rules need much of both.
+    # Both are chances in a hundred.
     haste = 3 + below(generator, 10) if state.rules == PYSOL else 30 + below(generator, 50)
     persistence = 90 if state.rules == PYSOL else 0
     # Forced moves spoil nearly every standard deal, except where most cards go home straight from the stock.
@@ -133,6 +137,7 @@ def _play_backwards(state: State, generator: Array, line: Array) -> int:
 
 @rule
 def _pick_source(generator: Array) -> int:
+    """A pile three times in five, else the waste or the reserve alike."""
     roll = below(generator, 20)
     return roll % PILES if roll < 12 else WASTE if roll < 16 else RESERVE + roll % 4
 
@@ -153,7 +158,7 @@ def _turn_down(state: State, card: Card) -> None:
 
 @rule
 def _undraw(state: State) -> int:
-    if state.stock_size[0] == 96 - (state.rules == PYSOL):
+    if state.stock_size[0] == FULL_STOCK - (state.rules == PYSOL):
         return -1
     if not _reserve_is_full(state):
         return -1
@@ -164,7 +169,8 @@ def _undraw(state: State) -> int:
 @rule
 def _reserve_is_full(state: State) -> bool:
     """A slot is empty only when nothing can refill it, so all fill up before the stock does."""
-    return wide(view(state.reserve_size, 1, np.uint32)[0]) == 0x01010101
+    one_card_each = 0x01010101
+    return wide(view(state.reserve_size, 1, np.uint32)[0]) == one_card_each
 
 
 @routine
@@ -183,7 +189,7 @@ def _give_back(state: State, card: Card, source: int) -> bool:
     else:
         slot = source - RESERVE
         if state.reserve_size[slot] > 0:
-            if not _reserve_is_full(state) or state.stock_size[0] == 96:
+            if not _reserve_is_full(state) or state.stock_size[0] == FULL_STOCK:
                 return False
             refill = pop(state.reserve, state.reserve_size, slot)
             if state.rules == PYSOL:

@@ -4,20 +4,27 @@ import numpy as np
 
 from solitaire_env.cards import NO_CARD, is_red, rank
 from solitaire_env.games.protocol import State, offer
-from solitaire_env.games.shady_lanes.rules import DRAW, PILES, PYSOL, RESERVE, TARGETS, WASTE, showing
+from solitaire_env.games.shady_lanes.rules import DRAW, PILES, PYSOL, RESERVE, STATE, TARGETS, WASTE, showing
 from solitaire_env.jit import Array, copy_bytes, rule, stack, view, wide
 
 MAX_NODES = 3_000_000
-KEY_WORDS = 28
+#: The tableau, reserve and waste follow each other in the state. A key is their bytes, and two more words.
+_IN_PLAY_BYTES = sum(STATE[zone].itemsize for zone in ("tableau", "reserve", "waste"))
+KEY_WORDS = _IN_PLAY_BYTES // 8 + 2
+
+
+@rule
+def is_one_way(state: State, action: int) -> bool:
+    """Only a move from pile to pile can ever be undone: no card returns to the stock, the waste or the reserve."""
+    return (action >= WASTE * TARGETS) | (action % TARGETS == PILES)
 
 
 @rule
 def write_key(state: State, key: Array) -> None:
     """Within one search the stock's size gives its cards, and only a foundation's height matters."""
-    # The tableau, reserve and waste follow each other in the state.
-    copy_bytes(key, state.tableau, 208)
-    key[26] = view(state.foundations_size, 1, np.uint64)[0]
-    key[27] = state.stock_size[0]
+    copy_bytes(key, state.tableau, _IN_PLAY_BYTES)
+    key[KEY_WORDS - 2] = view(state.foundations_size, 1, np.uint64)[0]
+    key[KEY_WORDS - 1] = state.stock_size[0]
 
 
 @rule

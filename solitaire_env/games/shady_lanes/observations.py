@@ -4,13 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from solitaire_env.cards import ACE, CODES, KING, NO_CARD, Card, card_of, rank, suit
+from solitaire_env.cards import ACE, CODES, DECK_SIZE, KING, NO_CARD, Card, card_of, rank, suit
 from solitaire_env.games.protocol import ONE, State, four
 from solitaire_env.games.shady_lanes.rules import (
+    FULL_STOCK,
     PILES,
     PYSOL,
     RESERVE,
     SOURCE_COUNT,
+    STATE,
     TABLEAU_TAKES,
     WASTE,
     beneath,
@@ -18,7 +20,9 @@ from solitaire_env.games.shady_lanes.rules import (
 )
 from solitaire_env.jit import Array, bit_length, copy_bytes, count_bits, keep_scalar, rule, stack, wide
 
-CARDS_HIGH = np.array([52] * 312 + [96], np.uint8)
+#: These zones follow each other in the state, and `cards` shows their bytes as they are.
+_VISIBLE_BYTES = sum(STATE[zone].itemsize for zone in ("tableau", "reserve", "waste", "foundations"))
+CARDS_HIGH = np.array([DECK_SIZE] * _VISIBLE_BYTES + [FULL_STOCK], np.uint8)
 _ROWS = SOURCE_COUNT + 3
 FEATURE_SHAPE = (_ROWS, 36, 32)
 
@@ -51,13 +55,13 @@ _FACE = np.array(
 
 @rule
 def write_cards(state: State, out: Array) -> None:
-    # The tableau, reserve, waste and foundations follow each other in the state.
-    copy_bytes(out, state.tableau, 312)
-    out[312] = state.stock_size[0]
+    copy_bytes(out, state.tableau, _VISIBLE_BYTES)
+    out[_VISIBLE_BYTES] = state.stock_size[0]
 
 
 @rule
 def buried(state: State, depth: int) -> Card:
+    """The card of the waste that `depth` others cover, or NO_CARD."""
     index = wide(state.waste_size[0]) - 1 - depth
     return wide(state.waste[0, max(index, 0)]) * (index >= 0)
 
@@ -105,6 +109,7 @@ def gap_below(heights: Array, card: Card) -> int:
 
 @rule
 def prospects(heights: Array, wants: Array, places: tuple[int, int], card: Card) -> int:
+    """Four features: whether the card can go home, how soon, how many foundations want it, and how many piles."""
     wanted = wants[_GROUP[card]] >> 4 * rank(card) & 15
     room = (places[0] >> card & 1) + (places[1] >> card & 1)
     return wide(_GAP[gap_below(heights, card)]) | four(0, 0, wanted * _COPY, room * 120)

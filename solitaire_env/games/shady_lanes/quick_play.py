@@ -19,7 +19,39 @@ from solitaire_env.games.shady_lanes.rules import (
 )
 from solitaire_env.jit import Array, rule, stack, wide
 
+# The terms of a score, in the order of their weights. A card's gap is how many must go home before it. The card
+# "beneath" is the one that the move covers on a pile, or else the one that it frees.
 _TERMS = 28
+(
+    _BIAS,
+    _RANK,
+    _GAP,
+    _NEARLY_PLAYABLE,
+    _FREES_PLAYABLE,
+    _EMPTIES_SOURCE,
+    _GAP_BENEATH,
+    _TAKES_RESERVE_CARD,
+    _RESERVE_FITS_BENEATH,
+    _TWIN_ON_TOP,
+    _FREED_HAS_PLACE,
+    _SPACES,
+    _TAKES_WASTE_CARD,
+    _STOCK_SIZE,
+    _TARGET_HEIGHT,
+    _COPIES_TO_COME,
+    _PREDECESSORS_TO_COME,
+    _KING_OR_CHILDREN,
+    _PLAYABLE_IN_WASTE,
+    _UP_TO_TWO,
+    _UP_TO_FOUR,
+    _UP_TO_SEVEN,
+    _PLAYABLE,
+    _BENEATH_NEARLY_PLAYABLE,
+    _BENEATH_LAST_COPY,
+    _BENEATH_PREDECESSORS,
+    _NO_PREDECESSOR_TO_COME,
+    _CHILDREN_TO_COME,
+) = range(_TERMS)
 #: One set of terms for each kind of source (tableau, waste, reserve) and of target (card, space, foundation).
 MOVE_WEIGHTS = 9 * _TERMS
 
@@ -63,6 +95,7 @@ def score_move(state: State, action: int, weights: Array) -> float:
         spaces += other == NO_CARD
     waste = buried(state, 1 if source == WASTE else 0)
     child = card_of(suit(card) ^ 2, rank(card) - 1)
+    # Under pysol this counts one suit twice. The shipped weights are fitted to that.
     children_to_come = 0
     if rank(card) > ACE:
         children_to_come = _copies_to_come(state, child) + wide(state.unseen[card_of(suit(child) ^ 1, rank(child))])
@@ -78,32 +111,33 @@ def score_move(state: State, action: int, weights: Array) -> float:
     w = weights[kind * _TERMS :]
     return float(
         (2.0 if goes_home else 1.0)
-        + w[0]
-        + w[1] * (rank(card) - 7) / 4
-        + w[2] * min(gap, 8) / 3
-        + w[3] * (gap <= 1)
-        + w[4] * (freed_gap == 0)
-        + w[5] * (uncovered == NO_CARD)
-        + w[6] * min(gap_below(heights, top) if top else freed_gap, 6) / 3
-        + w[7] * min(children, 1)
-        + w[8] * min(orphans, 1)
-        + w[9] * min(rivals, 1)
-        + w[10] * min(homes, 1)
-        + w[11] * spaces
-        + w[12] * (fits_on_card(waste, card) & (waste != NO_CARD))
-        + w[13] * (wide(state.stock_size[0]) - 48) / 32
-        + w[14] * min(height, 6) / 3
-        + w[15] * _copies_to_come(state, card) / 2
-        + w[16] * (_copies_to_come(state, card - 1) / 2 if rank(card) > ACE else 0.0)
-        + w[17] * (rank(card) == KING if target < PILES else _copies_to_come(state, child) / 2 * (rank(card) > ACE))
-        + w[18] * treasure
-        + w[19] * (rank(card) <= 2)
-        + w[20] * (rank(card) <= 4)
-        + w[21] * (rank(card) <= 7)
-        + w[22] * (gap == 0)
-        + w[23] * (under_gap <= 1) * to_come
-        + w[24] * (under_gap <= 2) * (_copies_to_come(state, under) == 0)
-        + w[25] * (_copies_to_come(state, under - 1) / 2 if under_gap == 1 else 0.0)
-        + w[26] * (_copies_to_come(state, card - 1) == 0) * (0 < gap < 13)
-        + w[27] * children_to_come / 2
+        + w[_BIAS]
+        + w[_RANK] * (rank(card) - 7) / 4
+        + w[_GAP] * min(gap, 8) / 3
+        + w[_NEARLY_PLAYABLE] * (gap <= 1)
+        + w[_FREES_PLAYABLE] * (freed_gap == 0)
+        + w[_EMPTIES_SOURCE] * (uncovered == NO_CARD)
+        + w[_GAP_BENEATH] * min(gap_below(heights, top) if top else freed_gap, 6) / 3
+        + w[_TAKES_RESERVE_CARD] * min(children, 1)
+        + w[_RESERVE_FITS_BENEATH] * min(orphans, 1)
+        + w[_TWIN_ON_TOP] * min(rivals, 1)
+        + w[_FREED_HAS_PLACE] * min(homes, 1)
+        + w[_SPACES] * spaces
+        + w[_TAKES_WASTE_CARD] * (fits_on_card(waste, card) & (waste != NO_CARD))
+        + w[_STOCK_SIZE] * (wide(state.stock_size[0]) - 48) / 32
+        + w[_TARGET_HEIGHT] * min(height, 6) / 3
+        + w[_COPIES_TO_COME] * _copies_to_come(state, card) / 2
+        + w[_PREDECESSORS_TO_COME] * (_copies_to_come(state, card - 1) / 2 if rank(card) > ACE else 0.0)
+        + w[_KING_OR_CHILDREN]
+        * (rank(card) == KING if target < PILES else _copies_to_come(state, child) / 2 * (rank(card) > ACE))
+        + w[_PLAYABLE_IN_WASTE] * treasure
+        + w[_UP_TO_TWO] * (rank(card) <= 2)
+        + w[_UP_TO_FOUR] * (rank(card) <= 4)
+        + w[_UP_TO_SEVEN] * (rank(card) <= 7)
+        + w[_PLAYABLE] * (gap == 0)
+        + w[_BENEATH_NEARLY_PLAYABLE] * (under_gap <= 1) * to_come
+        + w[_BENEATH_LAST_COPY] * (under_gap <= 2) * (_copies_to_come(state, under) == 0)
+        + w[_BENEATH_PREDECESSORS] * (_copies_to_come(state, under - 1) / 2 if under_gap == 1 else 0.0)
+        + w[_NO_PREDECESSOR_TO_COME] * (_copies_to_come(state, card - 1) == 0) * (0 < gap < 13)
+        + w[_CHILDREN_TO_COME] * children_to_come / 2
     )

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from solitaire_env.cards import ACE, CODES, KING, NAMES, NO_CARD, Card, is_red, rank, suit
+from solitaire_env.cards import ACE, CODES, KING, NAMES, NO_CARD, Card, card_of, is_red, rank, suit
 from solitaire_env.games.protocol import Piles, State, Zone, offer, pop, push, state_dtype, top_of
-from solitaire_env.jit import Array, routine, rule, wide
+from solitaire_env.jit import Array, routine, rule, stack, wide
 
 NAME = "Shady Lanes"
 DECKS = 2
@@ -12,8 +12,12 @@ RULE_SETS = ("standard", "pysol")
 STANDARD, PYSOL = range(2)
 FOUNDATION_SUITS = "CCSSHHDD"
 TURN = "draw"
+MOST_HEAD_START = 11
 
-PILES = 4
+CARDS = 104
+PILES, SLOTS, FOUNDATIONS = 4, 4, 8
+FULL_STOCK = CARDS - PILES - SLOTS
+# The sources of a move are the piles, then the waste, then the reserve's slots.
 WASTE, RESERVE = 4, 5
 SOURCE_COUNT = 9
 TARGETS = PILES + 1
@@ -21,10 +25,10 @@ DRAW = SOURCE_COUNT * TARGETS
 
 ZONES = (
     Zone("tableau", PILES, tallest=13, room=25),
-    Zone("reserve", 4, tallest=1, room=1),
-    Zone("waste", 1, tallest=96, room=104),
-    Zone("foundations", 8, tallest=13, room=13),
-    Zone("stock", 1, tallest=96, room=96),
+    Zone("reserve", SLOTS, tallest=1, room=1),
+    Zone("waste", 1, tallest=FULL_STOCK, room=CARDS),
+    Zone("foundations", FOUNDATIONS, tallest=13, room=13),
+    Zone("stock", 1, tallest=FULL_STOCK, room=FULL_STOCK),
 )
 # unseen[card] counts its copies in the stock.
 STATE = state_dtype(ZONES, unseen=CODES)
@@ -88,7 +92,7 @@ FOUNDATION_TAKES = np.array(
                 sum(1 << card for card in _DECK[height::13] if fits_on_foundation(rules, card, each, height))
                 for height in range(14)
             ]
-            for each in range(8)
+            for each in range(FOUNDATIONS)
         ]
         for rules in (STANDARD, PYSOL)
     ]
@@ -99,13 +103,14 @@ FOUNDATION_TAKES = np.array(
 def foundation_taking(state: State, card: Card) -> int:
     """The first foundation that accepts the card."""
     found = -1
-    for each in range(7, -1, -1):
+    for each in range(FOUNDATIONS - 1, -1, -1):
         found = each if FOUNDATION_TAKES[state.rules, each, state.foundations_size[each]] >> card & 1 else found
     return found
 
 
 @rule
 def showing(state: State, source: int) -> Card:
+    """The card that a source offers, or NO_CARD."""
     if source < WASTE:
         return top_of(state.tableau, state.tableau_size, source)
     if source == WASTE:
@@ -129,13 +134,30 @@ def turn_up(state: State) -> Card:
 
 @rule
 def deal(state: State, deck: Array) -> None:
-    for i in range(96):
-        state.stock[0, i] = deck[i]
-        state.unseen[deck[i]] += 1
-    state.stock_size[0] = 96
-    for i in range(4):
-        push(state.reserve, state.reserve_size, i, deck[103 - i])
-        push(state.tableau, state.tableau_size, i, deck[99 - i])
+    deal_with_head_start(state, deck, 0)
+
+
+@rule
+def deal_with_head_start(state: State, deck: Array, head_start: int) -> None:
+    """The `head_start` lowest ranks start at home. The rest is dealt as usual, from the end of the deck."""
+    for each in range(FOUNDATIONS):
+        for low in range(ACE, head_start + 1):
+            push(state.foundations, state.foundations_size, each, card_of(each // 2, low))
+    state.cards = FOUNDATIONS * head_start
+
+    dealt = stack(CARDS, np.uint8)
+    count = 0
+    for i in range(CARDS):
+        dealt[count] = deck[i]
+        count += rank(deck[i]) > head_start
+    in_stock = count - SLOTS - PILES
+    for i in range(in_stock):
+        state.stock[0, i] = dealt[i]
+        state.unseen[dealt[i]] += 1
+    state.stock_size[0] = in_stock
+    for i in range(PILES):
+        push(state.reserve, state.reserve_size, i, dealt[count - 1 - i])
+        push(state.tableau, state.tableau_size, i, dealt[count - 1 - SLOTS - i])
     if state.rules == PYSOL:
         push(state.waste, state.waste_size, 0, turn_up(state))
 
@@ -145,13 +167,13 @@ def list_moves(state: State, moves: Array) -> int:
     rules = wide(state.rules)
     tops = (showing(state, 0), showing(state, 1), showing(state, 2), showing(state, 3))
     home = 0
-    for each in range(8):
+    for each in range(FOUNDATIONS):
         home |= FOUNDATION_TAKES[rules, each, state.foundations_size[each]]
     count = 0
     for pile in range(PILES):
         count = offer_card(moves, count, rules, pile, tops[pile], tops, home)
     count = offer_card(moves, count, rules, WASTE, showing(state, WASTE), tops, home)
-    for slot in range(4):
+    for slot in range(SLOTS):
         count = offer_card(moves, count, rules, RESERVE + slot, wide(state.reserve[slot, 0]), tops, home)
 
     if state.when_stuck and not is_stuck(state, moves, count):
@@ -161,6 +183,7 @@ def list_moves(state: State, moves: Array) -> int:
 
 @rule
 def offer_card(moves: Array, count: int, rules: int, source: int, card: Card, tops: tuple[Card, ...], home: int) -> int:
+    """Append the moves of one card. `home` is the set of cards that the foundations take."""
     for target in range(PILES):
         takes = TABLEAU_TAKES[rules, wide(source >= RESERVE), tops[target]]
         count = offer(moves, count, source * TARGETS + target, takes >> card & 1)

@@ -1,0 +1,63 @@
+"""The codes and the groups of arrays that Python and the kernels exchange."""
+
+from typing import NamedTuple
+
+from solitaire_env.jit import Array
+
+# `single.step` returns the cards at home in its low byte, and these flags above it.
+CARDS_BYTE = 255
+GAINED, ENDED, NO_MOVE, ILLEGAL, REFUSED, WAS_OVER = ((CARDS_BYTE + 1) << bit for bit in range(6))
+#: The action with which `single.step` only writes the observation and the mask.
+LOOK = -1
+
+# The modes of `batch.advance`. The first two step every game, and differ in when an ended one starts anew.
+# RESTART only begins the games that are over. RESET does that, and shows the others again.
+NEXT_STEP, SAME_STEP, RESTART, RESET = range(4)
+# The rows of `Results.flags`.
+IS_TERMINATED, IS_TRUNCATED, IS_ILLEGAL, IS_SUCCESS = range(4)
+
+
+class Games(NamedTuple):
+    """The games of a batch, a row each."""
+
+    episodes: Array
+    generators: Array
+    #: The tables of `visits`. They have no columns without `no_repeat`.
+    tables: Array
+    #: One state with the batch's rules and no cards.
+    blank: Array
+
+
+class Results(NamedTuple):
+    """What a step of a batch writes, a row a game; `flags` has a column a game."""
+
+    observations: Array
+    masks: Array
+    rewards: Array
+    cards: Array
+    flags: Array
+
+
+class Endings(NamedTuple):
+    """The last view of each game that ends under SAME_STEP, whose results show the next game already."""
+
+    observations: Array
+    masks: Array
+    cards: Array
+    illegal: Array
+
+
+class StepSettings(NamedTuple):
+    """How to step a batch."""
+
+    mode: int
+    #: Whether the kernel deals, at random. If not, the caller does: before the call, or between SAME_STEP and RESTART.
+    deals: bool
+    lowest_head_start: int
+    highest_head_start: int
+    #: The step limit, or -1 for none.
+    limit: int
+    reward_win: bool
+    skip_forced: bool
+    #: How many games a thread takes at once.
+    portion: int

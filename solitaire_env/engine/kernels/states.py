@@ -1,0 +1,163 @@
+"""The kernels of `States`. Each fills arrays that have a row for every episode, or for every child."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from solitaire_env.cards import CODES, NO_CARD
+from solitaire_env.games.protocol import Definition, State
+from solitaire_env.games.shuffles import shuffle
+from solitaire_env.games.templates import instantiate
+from solitaire_env.jit import (
+    Array,
+    bit_length,
+    clone,
+    copy_bytes,
+    kernel,
+    routine,
+    rule,
+    stack,
+    view,
+    wide,
+)
+
+if TYPE_CHECKING:
+    from solitaire_env.engine.kernels import play
+
+definition: Definition = globals()["definition"]
+if not TYPE_CHECKING:
+    play = instantiate("solitaire_env.engine.kernels.play", definition)
+_EPISODE_BYTES = play.EPISODE.itemsize
+_LEGAL_WORDS = (definition.ACTIONS + 7) // 8
+
+if definition.HAS_STOCK:
+
+    @rule
+    def _stock(state: State) -> Array:
+        """The hidden cards, with the next one last."""
+        return view(state.stock, wide(state.stock_size[0]), np.uint8)
+else:
+
+    @rule
+    def _stock(state: State) -> Array:
+        return view(state, 0, np.uint8)
+
+
+@routine
+def _sort_stock(state: State) -> None:
+    """Put the stock in the order of its cards' codes, which forgets the order that it had."""
+    stock, copies = _stock(state), stack(CODES, np.uint8)
+    for card in range(CODES):
+        copies[card] = 0
+    for card in stock:
+        copies[card] += 1
+    place = 0
+    for card in range(CODES):
+        for _ in range(copies[card]):
+            stock[place] = card
+            place += 1
+
+
+@kernel
+def begin(episodes: Array, proof: Array) -> None:
+    """Start each episode from the state that it holds."""
+    for i in range(len(episodes)):
+        play.begin(episodes[i], proof)
+
+
+@kernel
+def step(episodes: Array, actions: Array, proof: Array) -> None:
+    """Play each action in place. One that is not legal leaves its game as it is."""
+    for i in range(len(episodes)):
+        if episodes[i].legal[actions[i]]:
+            play.move(episodes[i], actions[i], proof)
+
+
+@kernel
+def expand(episodes: Array, children: Array, parents: Array, actions: Array, proof: Array) -> None:
+    """Play every legal move of every game, in the order of the actions."""
+    count = 0
+    for i in range(len(episodes)):
+        words = view(episodes[i].legal, _LEGAL_WORDS, np.int64)
+        for word in range(_LEGAL_WORDS):
+            legal = words[word]
+            while legal:
+                action = 8 * word + (bit_length(legal & -legal) >> 3)
+                legal &= legal - 1
+                copy_bytes(children[count], episodes[i], _EPISODE_BYTES)
+                play.move(children[count], action, proof)
+                parents[count], actions[count] = i, action
+                count += 1
+
+
+@kernel
+def branch(episodes: Array, actions: Array, children: Array, parents: Array, chances: Array) -> int:
+    """Copy each game once for every distinct card that its action could turn up, with that card next in the stock.
+
+    Return the number of copies. Those that `children` has no room for are only counted.
+    """
+    count = 0
+    for i in range(len(episodes)):
+        blind = clone(episodes[i])
+        _sort_stock(blind.state)
+        stock, tried = _stock(blind.state), clone(blind.state)
+        if blind.legal[actions[i]]:
+            play.apply(tried, actions[i])
+        turns_up = len(_stock(tried)) < len(stock)
+        first, end = 0, len(stock) if turns_up else 1
+        while first < end:
+            copies = 1
+            while first + copies < end and stock[first + copies] == stock[first]:
+                copies += 1
+            if count < len(children):
+                copy_bytes(children[count], blind, _EPISODE_BYTES)
+                if turns_up:
+                    own = _stock(children[count].state)
+                    own[first], own[end - 1] = own[end - 1], own[first]
+                parents[count], chances[count] = i, copies / end
+            count += 1
+            first += copies
+    return count
+
+
+@kernel
+def shuffle_stocks(episodes: Array, generator: Array) -> None:
+    """Give each stock, in place, a new order that does not depend on its old one."""
+    for i in range(len(episodes)):
+        _sort_stock(episodes[i].state)
+        stock = _stock(episodes[i].state)
+        shuffle(stock, len(stock), generator)
+
+
+@kernel
+def write_observations(episodes: Array, out: Array) -> None:
+    """Write the kind of observation that the type of `out` stands for."""
+    for i in range(len(episodes)):
+        play.observe(episodes[i].state, out[i])
+
+
+@kernel
+def write_masks(episodes: Array, out: Array) -> None:
+    """Write the env's masks, without `no_repeat`."""
+    for i in range(len(episodes)):
+        play.write_mask(episodes[i], out[i])
+
+
+@kernel
+def write_keys(episodes: Array, out: Array) -> None:
+    """Hash each state with its stock blanked."""
+    for i in range(len(episodes)):
+        visible = clone(episodes[i].state)
+        stock = _stock(visible)
+        for place in range(len(stock)):
+            stock[place] = NO_CARD
+        out[i] = play.fingerprint(visible)
+
+
+@kernel
+def write_stocks(episodes: Array, out: Array) -> None:
+    """Write each stock, next card first, over the start of a row of zeros."""
+    for i in range(len(episodes)):
+        stock = _stock(episodes[i].state)
+        for place in range(len(stock)):
+            out[i, place] = stock[len(stock) - 1 - place]

@@ -1,0 +1,120 @@
+"""The game as text in and text out, for language-model agents."""
+
+import string
+import warnings
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from solitaire_env.cards import NAMES
+from solitaire_env.env.common import IllegalActionsWarning
+from solitaire_env.env.masks import action_mask
+from solitaire_env.env.single import SolitaireEnv
+from solitaire_env.play.game import Game
+from solitaire_env.play.notation import how_to_write, parse_move, refusal
+from solitaire_env.render.text import redeals_left, status_line
+
+_LONGEST_PROMPT, _LONGEST_REPLY = 8192, 256
+_CHARACTERS = string.ascii_letters + string.digits + string.punctuation + " \n"
+
+
+class TextEnv(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs):
+    """Turns a solitaire env into one whose observations are prompts, and whose actions are moves as text.
+
+    A prompt is ASCII, and stands by itself: the rules in brief, everything that is visible, and the legal moves. It
+    never shows the order of the stock. A reply is read as `solitaire play` reads a move: `t1-t2`, `T1 t2`, `draw`. One
+    that is no legal move counts as an illegal action, and the next prompt says why. Rewards, the end and `info` are the
+    env's own, and `info["legal_moves"]` lists the moves that the prompt offers.
+
+    Args:
+        env: One solitaire env, as `gym.make` gives it.
+
+    Example:
+        >>> env = TextEnv(gym.make("ShadyLanes-v0", head_start=8))
+        >>> prompt, info = env.reset(seed=0)
+        >>> prompt, reward, terminated, truncated, info = env.step("draw")
+    """
+
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        base = getattr(env, "unwrapped", env)
+        if not isinstance(base, SolitaireEnv):
+            raise TypeError(f"TextEnv needs one solitaire env, as gym.make gives it, not {type(base).__name__}")
+        gym.utils.RecordConstructorArgs.__init__(self)
+        gym.Wrapper.__init__(self, env)
+        self._base = base
+        self.observation_space = gym.spaces.Text(_LONGEST_PROMPT, charset=_CHARACTERS)
+        self.action_space = gym.spaces.Text(_LONGEST_REPLY, min_length=0, charset=_CHARACTERS)
+
+    def action_masks(self) -> Any:
+        """The mask of the env inside, by its numbered actions."""
+        return action_mask(self.env)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
+        """Reset the env with this `seed` and these `options`. Return the first prompt and `info`."""
+        return self._prompt(self.env.reset(seed=seed, options=options)[1], "")
+
+    def step(self, action: str) -> tuple[str, Any, bool, bool, dict[str, Any]]:
+        """Play a reply.
+
+        Args:
+            action: The reply: a move as text.
+
+        Returns:
+            The next prompt, the reward, `terminated`, `truncated` and `info`.
+
+        Raises:
+            ValueError: If the reply is no legal move, and the env was made with `illegal="raise"`.
+        """
+        game, complaint = self._base.game, ""
+        try:
+            number = parse_move(game.definition, action)
+            if not game.action_mask()[number]:
+                raise refusal(game.episode, number)
+        except ValueError as error:
+            if self._base.options.illegal == "raise":
+                raise
+            number, complaint = int(np.argmin(game.action_mask())), str(error)
+        with warnings.catch_warnings():  # Its advice on masks is of no use to an agent that reads text.
+            warnings.simplefilter("ignore", IllegalActionsWarning)
+            _, reward, terminated, truncated, info = self.env.step(number)
+        prompt, info = self._prompt(info, complaint)
+        return prompt, reward, terminated, truncated, info
+
+    def _prompt(self, info: dict[str, Any], complaint: str) -> tuple[str, dict[str, Any]]:
+        game = self._base.game
+        moves = [game.definition.MOVES[action] for action in np.flatnonzero(self.action_masks()).tolist()]
+        parts = [_rules(game), _table(game)]
+        if complaint:
+            parts.append(f"Your last reply was refused: {complaint.encode('ascii', 'backslashreplace').decode()}.")
+        parts.append(f"Legal moves: {', '.join(moves)}\nReply with one move and nothing else.")
+        return "\n\n".join(parts), info | {"legal_moves": moves}
+
+
+def _rules(game: Game) -> str:
+    definition = game.definition
+    lines = [
+        f"You are playing the solitaire game {game.variant}.",
+        definition.RULES_IN_BRIEF.get(game.variant.rules, "Bring every card to the foundations."),
+        f"You may {definition.TURN} only when every other move could be taken back." * game.variant.when_stuck,
+        "A card is a rank (A, 2 to 9, T, J, Q, K) and a suit (C, S, H, D).",
+        f"To move, {how_to_write(definition)}. The target f is the foundations.",
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def _table(game: Game) -> str:
+    piles = game.piles()
+
+    def named(cards: list[int]) -> str:
+        return " ".join(NAMES[card] for card in cards) or "empty"
+
+    lines = [f"{status_line(game)}. Piles run from bottom to top, so the last card is the one that can move."]
+    lines.append("tops of the foundations: " + ", ".join(named(pile[-1:]) for pile in piles["foundations"]))
+    for zone in ("tableau", "reserve"):
+        lines += [f"{zone[0]}{number}: {named(pile)}" for number, pile in enumerate(piles.get(zone, []), 1)]
+    lines += [f"w (the waste): {named(pile)}" for pile in piles.get("waste", [])]
+    lines += [f"stock: {len(pile)} cards, face down" for pile in piles.get("stock", [])]
+    if game.definition.REDEALS is not None:
+        lines.append(f"redeals left: {redeals_left(game)}")
+    return "\n".join(lines)
