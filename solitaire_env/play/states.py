@@ -47,7 +47,7 @@ class States:
     def from_records(cls, variant: Variant, records: Array) -> Self:
         """For this package's envs: the games of `variant` in the compiled code's `records`, which are not copied."""
         states = cls.__new__(cls)
-        states._variant, states._records = variant.at(0), records
+        states._variant, states._records = variant.at(0), records  # noqa: SLF001
         return states
 
     def to_records(self) -> Array:
@@ -113,7 +113,7 @@ class States:
         parts = _listed(parts, States, "States.concatenate")
         variant = _shared_rules(part.variant for part in parts)
         _check_size(sum(map(len, parts)))
-        joined = np.concatenate([as_bytes(part._records) for part in parts])
+        joined = np.concatenate([as_bytes(part._records) for part in parts])  # noqa: SLF001
         return cls.from_records(variant, joined.view(variant.engine.episode).reshape(len(joined)))
 
     def __len__(self) -> int:
