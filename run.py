@@ -32,6 +32,8 @@ ROOT = Path(__file__).resolve().parent
 TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 #: Older ones reject packages on that index over the spelling of their names, and cannot read dependency groups.
 RECENT_PIP = "pip>=25.1"
+#: pip explains a conflict of versions at the end of its output, and only names it among its errors.
+LINES_OF_PIP = 12
 #: Tests run on a few cores at most: each process loads torch.
 PARALLEL = ["-n", str(min(os.cpu_count() or 1, 4))]
 #: The tests that need solitaire_env alone.
@@ -96,8 +98,10 @@ class Environment:
 
     def _pip_install(self, *arguments: str) -> str:
         """Return what pip said if it failed, and an empty string if it did not."""
-        done = self._ask("-m", "pip", "install", "--no-compile", "--quiet", *arguments)
-        return (done.stdout + done.stderr).strip() or "pip failed." if done.returncode else ""
+        done = self._ask("-m", "pip", "install", "--no-compile", *arguments)
+        if done.returncode == 0:
+            return ""
+        return "\n".join([*done.stdout.splitlines()[-LINES_OF_PIP:], done.stderr.strip() or "pip failed."])
 
     def _site_packages(self) -> Path:
         return Path(self._ask("-c", "import sysconfig; print(sysconfig.get_path('purelib'))").stdout.strip())

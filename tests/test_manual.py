@@ -15,9 +15,21 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SHORTER = {"train": ["--minutes", "0", "--games", "2"], "evaluate": ["--games", "2"]}
 
 
-def commands(page):
-    lines = (shlex.split(line, comments=True) for block in blocks(page, "sh") for line in block.splitlines())
+def commands(sh_blocks):
+    lines = (shlex.split(line, comments=True) for block in sh_blocks for line in block.replace("\\\n", "").splitlines())
     return [words[1:] for words in lines if words[:1] == ["solitaire"]]
+
+
+def run_commands(sh_blocks, json_blocks, folder, monkeypatch):
+    """Run a page's `solitaire` commands in `folder`, cut short, with its JSON block as position.json."""
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(sys, "stdin", io.StringIO("hint\n"))
+    for position in json_blocks:
+        (folder / "position.json").write_text(position, encoding="utf-8")
+    for words in commands(sh_blocks):
+        build_parser().parse_args(words)
+        if "--ray" not in words:  # test_ray_page.py has a cluster for those.
+            assert main([*words, *SHORTER.get(words[0], []), *["--deals", "1-2"] * ("--deals" in words)]) == 0, words
 
 
 def pages_with(found):
@@ -32,16 +44,9 @@ def test_a_pages_python_runs(page, tmp_path):
 
 
 @pytest.mark.manual
-@pages_with(commands)
+@pages_with(lambda page: commands(blocks(page, "sh")))
 def test_a_pages_commands_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "stdin", io.StringIO("hint\n"))
-    for position in blocks(page, "json"):
-        (tmp_path / "position.json").write_text(position, encoding="utf-8")
-    for words in commands(page):
-        build_parser().parse_args(words)
-        if "--ray" not in words:  # test_ray.py has a cluster for those.
-            assert main([*words, *SHORTER.get(words[0], []), *["--deals", "1-2"] * ("--deals" in words)]) == 0, words
+    run_commands(blocks(page, "sh"), blocks(page, "json"), tmp_path, monkeypatch)
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def test_the_rllib_example_makes_no_illegal_move(cluster, minutes):
         "200" if minutes > 1 else "5",
     ]
     done = subprocess.run(
-        [sys.executable, "-m", "solitaire_agents.examples.rllib", *arguments], capture_output=True, text=True
+        [sys.executable, "-m", "solitaire_agents.rllib_example", *arguments], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
     assert re.search(r"^rllib +\d+ .* 0$", done.stdout, re.MULTILINE), done.stdout
