@@ -11,14 +11,14 @@ import tempfile
 import time
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
 import peers
 from timing import Trial, against, cartpole, machine, one_core, print_header, print_row, replay_single
 
-from solitaire_env import games
+from solitaire_env import Game, SolitaireVectorEnv, States, games
 from solitaire_env.engine.compiler import engine_for
 from solitaire_env.jit import Array
 
@@ -48,8 +48,8 @@ def single(game_id: str) -> Trial:
     return replay_single(env, actions)
 
 
-def record(game_id: str, size: int, steps: int = STEPS) -> list[Array]:
-    envs, noise, script = gym.make_vec(game_id, size, observation="cards"), np.random.default_rng(0), []
+def record(game_id: str, size: int, steps: int = STEPS, **options: Any) -> list[Array]:
+    envs, noise, script = gym.make_vec(game_id, size, observation="cards", **options), np.random.default_rng(0), []
     _, info = envs.reset(seed=0)
     for _ in range(steps):
         script.append(choose(game_id, info["action_mask"], noise))
@@ -72,6 +72,51 @@ def batched(game_id: str, script: list[Array], turn: int = STEPS, **options: Any
             # As in a training loop, the last results are alive during the next step.
             results = envs.step(actions)
         return (time.perf_counter() - began) / (turn * envs.num_envs)
+
+    return trial
+
+
+def successors(game_id: str, script: list[Array]) -> Trial:
+    """Expand 256 games from each stage of the script, with features and masks. The time is that of one child."""
+    envs, stages = gym.make_vec(game_id, len(script[0]), observation="cards"), []
+    envs.reset(seed=0)
+    for actions in script:
+        stages.append(cast("SolitaireVectorEnv", envs.unwrapped).get_states()[:256])
+        envs.step(actions)
+
+    def trial() -> float:
+        count, began = 0, time.perf_counter()
+        for states in stages:
+            children = states.successors()[0]
+            count += len((children.observe(), children.action_masks())[0])
+        return (time.perf_counter() - began) / count
+
+    return trial
+
+
+def hopping(steps: int) -> Trial:
+    """500 steps of a single env with `no_repeat`, after `steps` in which no card went home."""
+    env, noise, actions = (
+        gym.make("Indefatigable-v0", no_repeat=True, max_episode_steps=-1),
+        np.random.default_rng(0),
+        [],
+    )
+    start = {"position": Game("Indefatigable-v0", seed=0, head_start=7).position()}
+    mask, targets = env.reset(options=start)[1]["action_mask"], games.find("Indefatigable-v0").PILES + 1
+    for _ in range(steps + 500):
+        scores = mask * (1 + noise.random(len(mask)))
+        scores[targets - 1 :: targets] /= 4
+        actions.append(int(scores.argmax()))
+        mask = env.step(actions[-1])[4]["action_mask"]
+
+    def trial() -> float:
+        env.reset(options=start)
+        for action in actions[:steps]:
+            env.step(action)
+        began = time.perf_counter()
+        for action in actions[steps:]:
+            env.step(action)
+        return (time.perf_counter() - began) / 500
 
     return trial
 
@@ -110,18 +155,29 @@ def main() -> None:
 
     print_header("Environment, on one core", "Steps a second", "Times CartPole")
     with one_core():
-        print_row("CartPole, single", f"{1 / against(peer, peer, 7)[0]:,.0f}", 1)
+        # The machine's pace drifts, so every rate is its ratio times this one rate of CartPole's.
+        reference = against(peer, peer, 7)[0]
+        print_row("CartPole, single", f"{1 / reference:,.0f}", 1)
         trials = peers.installed()
         for game_id, script in scripts.items():
             trials[f"{game_id}, single"] = single(game_id)
             for observation in ("features", "cards"):
                 trials[f"{game_id}, 1,024, `{observation}`"] = batched(game_id, script, observation=observation)
+            fresh = record(game_id, 1024, no_repeat=True)
+            trials[f"{game_id}, 1,024, `features`, `no_repeat`"] = batched(game_id, fresh, no_repeat=True)
+            pool: dict[str, Any] = {"deals": States.deal(game_id, 4096, seed=1), "deal_order": "random"}
+            trials[f"{game_id}, 1,024, `features`, start positions"] = batched(
+                game_id, record(game_id, 1024, **pool), **pool
+            )
+            trials[f"{game_id}, `successors` of 256, in children"] = successors(game_id, script)
+        for steps in (500, 4000):
+            trials[f"Indefatigable-v0, single, `no_repeat`, from step {steps:,}"] = hopping(steps)
         for name, trial in trials.items():
             if trial is None:
                 print_row(name, "not installed", "")
             else:
-                seconds, ratio = against(trial, peer, 11)
-                print_row(name, f"{1 / seconds:,.0f}", f"{ratio:.1f}")
+                ratio = against(trial, peer, 11)[1]
+                print_row(name, f"{ratio / reference:,.0f}", f"{ratio:.1f}")
     if rates_only:
         return
 

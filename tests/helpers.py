@@ -11,20 +11,22 @@ from pathlib import Path
 
 import numpy as np
 
-from solitaire_env import Game
+from solitaire_env import Game, games
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(__file__).with_name("data")
-LANES, INDEFATIGABLE = IDS = ("ShadyLanes-v0", "Indefatigable-v0")
+LANES, INDEFATIGABLE = "ShadyLanes-v0", "Indefatigable-v0"
+#: The contract tests run over the registry, so a game that joins it is held to them too.
+IDS = tuple(games.REGISTRY)
 RANKS = "A23456789TJQK"
 DECK = [rank + suit for suit in "CSHD" for rank in RANKS]
 
-RULE_SETS = [(LANES, "standard"), (LANES, "pysol"), *((INDEFATIGABLE, r) for r in ("standard", "pysol", "rows"))]
+RULE_SETS = [(game_id, rules) for game_id in IDS for rules in games.find(game_id).RULE_SETS]
 VARIANTS = [
     (game_id, {"rules": rules, "when_stuck": stuck, **redeals})
     for game_id, rules in RULE_SETS
     for stuck in (False, True)
-    for redeals in ([{}] if game_id == LANES else [{}, {"redeals": 0}, {"redeals": None}])
+    for redeals in ([{}] if games.find(game_id).REDEALS is None else [{}, {"redeals": 0}, {"redeals": None}])
 ]
 
 

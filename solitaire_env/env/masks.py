@@ -46,7 +46,9 @@ def mask_source(env: Any) -> Any:
     """The outermost layer of `env` with a mask of its own, or else the innermost."""
     layers = list(_layers(env))
     for layer, inner in pairwise(layers):
-        if _has_own_mask(layer) and id(layer) not in _ASKING.get():
+        if id(layer) in _ASKING.get():
+            continue
+        if _has_own_mask(layer):
             return layer
         changes_actions = isinstance(layer, gym.ActionWrapper | gym.vector.VectorActionWrapper)
         if changes_actions or (

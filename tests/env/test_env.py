@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import random
 import warnings
 
 import gymnasium as gym
@@ -12,10 +13,21 @@ from gymnasium.utils.env_checker import check_env
 from hypothesis import given
 from hypothesis import strategies as st
 
-import solitaire_env
-from helpers import IDS, INDEFATIGABLE, LANES, VARIANTS, assert_same, indefatigable, lanes, python, sample, wander
+from helpers import (
+    IDS,
+    INDEFATIGABLE,
+    LANES,
+    VARIANTS,
+    assert_same,
+    indefatigable,
+    label,
+    lanes,
+    python,
+    sample,
+    wander,
+)
 from referee import Referee
-from solitaire_env import DictObservation, Game, action_mask
+from solitaire_env import Game, action_mask
 
 each_id = pytest.mark.parametrize("game_id", IDS)
 each_observation = pytest.mark.parametrize("observation", ["features", "cards"])
@@ -55,6 +67,7 @@ def test_actions_are_source_times_targets_plus_target():
     assert [moves[i] for i in (12, 13, 155, 156)] == ["t1-f", "t2-t1", "t12-f", "redeal"]
 
 
+@pytest.mark.bounds
 @given(st.sampled_from(VARIANTS), st.integers(0, 2**32), st.sampled_from(["features", "cards"]))
 def test_the_mask_is_the_legal_moves_and_no_cycle_earns_reward(variant, seed, observation):
     game_id, options = variant
@@ -133,6 +146,7 @@ def test_a_hundred_illegal_actions_warn_once_and_name_the_cure():
         counts = [env.step(0) and len(caught) for _ in range(300)]
     assert (counts[98], counts[99], counts[-1]) == (0, 1, 1)
     assert "MaskablePPO" in str(caught[0].message)
+    assert "MaskedPolicy" in str(caught[0].message)
 
 
 def test_a_deal_with_no_move_offers_the_last_action_which_ends_it():
@@ -253,7 +267,7 @@ def test_a_bad_action_is_refused_and_leaves_the_game(bad, error):
     assert env.unwrapped.game.position() == Game(LANES, seed=0).position()
 
 
-@pytest.mark.parametrize("good", [45, np.int64(45), np.uint8(45), np.array(45)])
+@pytest.mark.parametrize("good", [45, np.int64(45), np.uint8(45), np.array(45), np.array([45])])
 def test_any_integer_is_an_action(good):
     env = gym.make(LANES)
     env.reset(seed=0)
@@ -274,6 +288,7 @@ def test_a_step_out_of_order_needs_a_reset():
     ("game_id", "options", "error", "cause"),
     [
         (LANES, {"colour": "red"}, TypeError, "unknown option 'colour'"),
+        (LANES, {"frameskip": 1}, TypeError, "unexpected keyword argument 'frameskip'"),
         (LANES, {"rules": "rows"}, ValueError, "rules must be one of 'standard', 'pysol'"),
         (LANES, {"redeals": 2}, ValueError, "Shady Lanes has no redeal"),
         (LANES, {"redeals": None}, ValueError, "Shady Lanes has no redeal"),
@@ -299,6 +314,8 @@ def test_a_bad_option_is_named(make, game_id, options, error, cause):
     ("options", "error", "cause"),
     [
         ({"dael": 1}, ValueError, "unknown reset option 'dael'"),
+        ({"Positions": 1}, ValueError, "unknown reset option"),
+        ({"head_start": 1}, ValueError, "unknown reset option"),
         ({"deal": 0}, ValueError, "deal number"),
         ({"deal": 10**20}, ValueError, "deal number"),
         ({"deal": "1"}, TypeError, "deal number"),
@@ -317,15 +334,44 @@ def test_a_bad_reset_leaves_the_game_and_the_deals_to_come(options, error, cause
     assert_same(env.reset(), twin.reset())
 
 
-def test_the_dict_wrapper_carries_the_mask():
-    env = DictObservation(gym.make(LANES))
-    for seen in (env.reset(seed=0)[0], env.step(45)[0]):
-        assert seen in env.observation_space
-    assert_same(
-        seen, {"action_mask": action_mask(env).astype(np.float32), "observations": env.unwrapped.game.observe()}
-    )
+def test_a_reset_option_for_a_wrapper_passes():
+    env = gym.make(LANES)
+    env.reset(options={"minari_autoseed": False, "deal": 3})
+    assert env.unwrapped.game.deal == 3
 
 
-def test_action_mask_refuses_another_env():
-    with pytest.raises(TypeError, match="needs a solitaire environment"):
-        solitaire_env.action_mask(gym.make("CartPole-v1"))
+@pytest.mark.parametrize("make", [gym.make, lambda game_id: gym.make_vec(game_id, 2)])
+def test_gymnasiums_own_ways_to_reproduce_an_episode_work(make):
+    env = make(LANES)
+    first = env.reset()[0]
+    assert_same(env.reset(seed=env.np_random_seed)[0], first)
+    dealt = []
+    for seed in (5, 6, 5):
+        env.np_random = np.random.default_rng(seed)
+        dealt.append(env.reset()[0].tobytes())
+    assert dealt[0] == dealt[2] != dealt[1]
+
+
+@pytest.mark.bounds
+@pytest.mark.parametrize(("game_id", "options"), [*VARIANTS[:4:3], *VARIANTS[4:10:2]], ids=label)
+def test_visits_count_every_return_of_a_long_game_through_undo(game_id, options):
+    game, chance, most = Game(game_id, seed=2, head_start=8, **options), random.Random(0), 0
+    been = [str(game.position())]
+    for step in range(150):
+        moves = [move for move in game.legal_moves() if move[0] == "t" and move[-1] != "f" and step % 70 < 69]
+        if not game.legal_moves():
+            break
+        game.play(chance.choice(moves or game.legal_moves()))
+        been.append(str(game.position()))
+        if step % 40 == 39:
+            game.undo()
+            been.pop()
+        if step % 3 == 0:
+            expected = np.zeros(game.definition.ACTIONS, np.int64)
+            for each in game.legal_actions():
+                after = game.copy()
+                after.play(each)
+                expected[each] = been.count(str(after.position()))
+            assert_same(game.visits(), expected)
+            most = max(most, expected.max())
+    assert most >= 1

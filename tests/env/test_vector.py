@@ -23,6 +23,7 @@ def pair(game_id, mode, size=5, threads=1, **options):
     return native, gym.make_vec(game_id, size, "sync", {"autoreset_mode": mode}, **options)
 
 
+@pytest.mark.bounds
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(
     ("game_id", "threads", "options"),
@@ -30,6 +31,10 @@ def pair(game_id, mode, size=5, threads=1, **options):
         (LANES, 1, {}),
         (LANES, 2, {"rules": "pysol", "observation": "cards", "no_repeat": True, "max_episode_steps": 170}),
         (LANES, 3, {"deals": "winnable", "rules": "pysol", "max_episode_steps": 40}),
+        (LANES, 2, {"when_stuck": True, "no_repeat": True, "max_episode_steps": 120}),
+        (LANES, 2, {"head_start": (5, 9), "no_repeat": True}),
+        (LANES, 1, {"head_start": (8, 11), "deals": range(20_001, 10**20), "deal_order": "random"}),
+        (INDEFATIGABLE, 1, {"head_start": (0, 9), "deals": "winnable", "max_episode_steps": 20}),
         (INDEFATIGABLE, 1, {"max_episode_steps": 25}),
         (INDEFATIGABLE, 8, {"rules": "rows", "redeals": None, "no_repeat": True, "max_episode_steps": 200}),
         (INDEFATIGABLE, 2, {"redeals": 0, "reward": "win", "observation": "cards"}),
@@ -91,7 +96,8 @@ def test_games_share_one_sequence_of_deals_in_the_order_of_their_index(mode):
         second = envs.step([45] * 3)[0]
     expected = [Game(LANES, deal).observe() for deal in (1, 2, 3, 40_000, 1, 2)]
     assert_same([*first, *second], expected)
-    assert_same(envs.reset(seed=5)[0], first)
+    with pytest.warns(UserWarning, match="deal_order"):
+        assert_same(envs.reset(seed=5)[0], first)
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -39,6 +39,7 @@ def test_numbered_deals_match_pysolfc(name):
         assert Game(name, deal=each["deal"], rules="pysol").position() == each["start"]
 
 
+@pytest.mark.bounds
 @pytest.mark.parametrize(("game_id", "options"), VARIANTS, ids=label)
 def test_random_play_agrees_with_the_referee(game_id, options):
     referee = Referee(game_id, **options)
@@ -67,22 +68,29 @@ def test_cards_are_conserved(variant, seed):
         assert Counter(all_cards(game.position())) == deck
 
 
-@given(st.sampled_from(VARIANTS), seeds)
-def test_no_game_is_called_lost_that_can_advance(variant, seed):
-    game_id, options = variant
-    game = endgame(game_id, seed, **options) if seed % 2 else Game(game_id, seed=seed, **options)
-    chance = random.Random(seed)
-    while not game.lost and game.move_count < 300:
-        # Shunning the foundations keeps progress possible for long, which is when a wrong proof would strike.
-        moves = game.legal_moves()
-        if not moves:
-            return
-        game.play(chance.choice([move for move in moves if not move.endswith("f")] or moves))
-    if game.lost:
-        most = Referee(game_id, **options).most_cards(game.position(), enough=game.cards + 1)
-        assert most in (game.cards, None)
+@pytest.mark.bounds
+@pytest.mark.parametrize(("game_id", "options"), VARIANTS, ids=label)
+def test_no_game_is_called_lost_that_can_advance(game_id, options):
+    referee, confirmed = Referee(game_id, **options), 0
+    for seed in range(1500):
+        game, chance = Game(game_id, seed=seed, **options), random.Random(seed)
+        # Unlimited redeals rescue nearly every game, so there only the start is looked at.
+        for _ in range(300 * (options.get("redeals", 0) is not None)):
+            if game.lost or game.won:
+                break
+            # Shunning the foundations keeps progress possible past a proof, which is when a wrong one would strike.
+            moves, shuns = game.legal_moves(), game.move_count % 50 < 40
+            game.play(chance.choice([move for move in moves if move.endswith("f") != shuns] or moves))
+        if game.lost and game.legal_moves():
+            most = referee.most_cards(game.position(), enough=game.cards + 1, limit=60)
+            assert most in (game.cards, None)
+            confirmed += most is not None
+        if confirmed == 5:
+            break
+    assert confirmed == 5
 
 
+@pytest.mark.bounds
 @pytest.mark.parametrize("options", [{"redeals": 0}, {"redeals": None}, {"redeals": 0, "when_stuck": True}], ids=label)
 def test_a_new_game_is_lost_exactly_when_exhaustive_search_says_so(options):
     verdicts = Counter()

@@ -5,6 +5,8 @@ import pytest
 from helpers import INDEFATIGABLE, LANES, indefatigable, lanes
 from solitaire_env import Game
 
+pytestmark = pytest.mark.bounds
+
 
 def after(game, *moves):
     for move in moves:

@@ -1,14 +1,18 @@
 """`Game`, positions and saved games."""
 
 import copy
+import errno
 import json
 import pickle
+import threading
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from helpers import DATA, IDS, INDEFATIGABLE, LANES, VARIANTS, indefatigable, label, lanes, python, wander, wolter
 from solitaire_env import Game
+from solitaire_env._shared.files import locked
 
 
 @pytest.mark.parametrize("game_id", IDS)
@@ -109,6 +113,7 @@ def test_a_faulty_position_names_the_pile_and_the_card(change, cause):
         Game(INDEFATIGABLE, position=broken(change))
 
 
+@pytest.mark.bounds
 def test_the_tallest_pile_that_a_position_may_have_can_still_grow():
     junk = "2S 4S 6S 8S TS QS 2H 4H 6H 8H TH QH 2D 4D"
     game = indefatigable(f"{junk} KC / 2C 3C 4C 5C 6C 7C 8C 9C TC JC QC")
@@ -211,3 +216,60 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="no space"):
         Game(LANES, deal=1).save(path)
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("game.json", "old")]
+
+
+def test_a_full_disk_names_the_file(tmp_path, monkeypatch):
+    def full_disk(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(OSError, match=r"No space left.*game\.json"):
+        Game(LANES, deal=1).save(tmp_path / "game.json")
+
+
+def test_a_read_only_file_is_not_replaced(tmp_path):
+    path = tmp_path / "game.json"
+    path.write_text("old")
+    path.chmod(0o444)
+    with pytest.raises(ValueError, match="it is read-only"):
+        Game(LANES, deal=1).save(path)
+    assert path.read_text() == "old"
+
+
+def test_a_lock_refuses_a_second_holder_and_leaves_nothing(tmp_path):
+    with locked(tmp_path / "rows.csv"):
+        for _ in range(2):
+            with pytest.raises(ValueError, match="in use by another run"), locked(tmp_path / "rows.csv"):
+                pass
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("text", ["KS QH\n7D\n", str(Game(INDEFATIGABLE, deal=1))], ids=["piles", "printed"])
+def test_a_position_that_is_not_json_is_shown_what_to_write(tmp_path, text):
+    (tmp_path / "typed.txt").write_text(text)
+    with pytest.raises(ValueError, match=r'Write a position .*{"tableau": \["KS QH"'):
+        Game.load(tmp_path / "typed.txt")
+
+
+@pytest.mark.parametrize("action", [45, np.uint8(45), np.array(45), np.array([[45]]), "d"], ids=repr)
+def test_play_takes_whatever_holds_one_action(action):
+    game = Game(LANES, deal=1)
+    game.play(action)
+    assert game.moves == ["draw"]
+
+
+@pytest.mark.parametrize(
+    ("action", "error"), [(46, ValueError), (-1, ValueError), (True, TypeError), (np.array([45.0]), TypeError)]
+)
+def test_play_refuses_what_is_no_action(action, error):
+    with pytest.raises(error, match="action"):
+        Game(LANES, deal=1).play(action)
+
+
+def test_each_thread_has_scratch_memory_of_its_own():
+    engine, proofs = Game(INDEFATIGABLE).variant.engine, []
+    thread = threading.Thread(target=lambda: proofs.append(engine.proof))
+    thread.start()
+    thread.join()
+    assert engine.proof is engine.proof
+    assert not np.shares_memory(engine.proof, proofs[0])

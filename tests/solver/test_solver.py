@@ -11,16 +11,15 @@ from collections import Counter
 import gymnasium as gym
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from helpers import DATA, INDEFATIGABLE, LANES, RULE_SETS, VARIANTS, endgame, sample, wander, wolter
+from helpers import DATA, INDEFATIGABLE, LANES, RULE_SETS, VARIANTS, endgame, label, sample, wander, wolter
 from referee import Referee
 from solitaire_agents import evaluate
 from solitaire_agents.evaluation.survey import COLUMNS
 from solitaire_agents.evaluation.verdicts import verdict_file
 from solitaire_agents.jobs.rows import read_rows
 from solitaire_env import Game, first_mistake, solve, winnable_deal
+from solitaire_env.engine import searches
 
 REFERENCE = [json.loads(line) for line in (DATA / "indefatigable-unwinnable.jsonl").read_text().splitlines()]
 
@@ -51,9 +50,8 @@ def test_wolters_position_is_unwinnable(rules):
     assert solve(Game(INDEFATIGABLE, position=wolter(), rules=rules)).status == "unwinnable"
 
 
-def agrees_with_exhaustive_search(game_id, options, seed):
-    game = endgame(game_id, seed, **options)
-    most = Referee(game_id, **options).most_cards(game.position(), limit=400)
+def agrees_with_exhaustive_search(game, limit):
+    most = Referee(game.id, **game.options).most_cards(game.position(), limit=limit)
     if most is None:
         return None
     solution = checked(game)
@@ -62,16 +60,29 @@ def agrees_with_exhaustive_search(game_id, options, seed):
     return solution.status
 
 
-@given(st.sampled_from(VARIANTS), st.integers(0, 2**32))
-def test_small_endgames_agree_with_exhaustive_search(variant, seed):
-    agrees_with_exhaustive_search(*variant, seed)
+@pytest.mark.bounds
+@pytest.mark.parametrize("options", [options for game_id, options in VARIANTS if game_id == LANES], ids=label)
+def test_shady_lanes_endgames_agree_with_exhaustive_search(options):
+    verdicts = Counter(agrees_with_exhaustive_search(endgame(LANES, seed, **options), 400) for seed in range(60))
+    assert verdicts["winnable"] >= 10, verdicts
+    assert verdicts["unwinnable"] >= 2, verdicts
 
 
-@pytest.mark.parametrize("rules", ["standard", "pysol"])
-def test_those_endgames_have_both_verdicts(rules):
-    verdicts = Counter(agrees_with_exhaustive_search(LANES, {"rules": rules}, seed) for seed in range(80))
-    assert verdicts["winnable"] > 0
-    assert verdicts["unwinnable"] > 0
+@pytest.mark.bounds
+@pytest.mark.parametrize("options", [options for game_id, options in VARIANTS if game_id != LANES], ids=label)
+def test_indefatigable_endgames_agree_with_exhaustive_search(options):
+    """Small wins come from a large head start, and small losses from the last moves of games that were lost."""
+    verdicts = Counter(
+        agrees_with_exhaustive_search(Game(INDEFATIGABLE, seed=seed, head_start=10, **options), 400)
+        for seed in range(4)
+    )
+    for seed in range(1500):
+        game = Game(INDEFATIGABLE, seed=seed, **options)
+        if wander(game, 20 * (options.get("redeals", 0) is not None), seed).lost:
+            verdicts[agrees_with_exhaustive_search(game.rewound(max(game.move_count - 2, 0)), 60)] += 1
+        if verdicts["unwinnable"] == 4:
+            break
+    assert (verdicts["winnable"], verdicts["unwinnable"]) == (4, 4), verdicts
 
 
 @pytest.mark.parametrize("options", [{"when_stuck": True}, {"redeals": None}, {"rules": "pysol", "when_stuck": True}])
@@ -96,6 +107,7 @@ def test_out_of_budget_is_unknown(game_id, budget):
     assert solution.nodes <= budget
 
 
+@pytest.mark.bounds
 def test_the_beam_keeps_to_its_budget_and_beats_greedy():
     solutions = [checked(Game(LANES, deal, rules="pysol"), max_nodes=400_000) for deal in range(20_001, 20_011)]
     assert max(solution.nodes for solution in solutions) <= 400_000
@@ -140,6 +152,7 @@ def test_every_shipped_verdict_replays(game_id, rules):
         assert (end.cards, end.won) == (row["cards"], row["status"] == "winnable")
 
 
+@pytest.mark.bounds
 @pytest.mark.parametrize(("game_id", "options"), VARIANTS)
 def test_winnable_deals_are_true_deals_and_their_moves_win(game_id, options):
     env, starts = gym.make(game_id, deals="winnable", **options), set()
@@ -195,3 +208,18 @@ def test_the_first_mistake_is_the_move_after_which_no_win_remains():
             assert replayed(mistake.before, mistake.winning_moves).won
             found += 1
     assert found >= 3
+
+
+@pytest.mark.parametrize("game_id", [LANES, INDEFATIGABLE])
+def test_a_search_that_runs_out_of_memory_names_the_setting_and_keeps_its_line(game_id, monkeypatch):
+    def small_slots(nodes, slots=searches._slots):
+        if nodes > searches._FIRST_POOL:
+            raise MemoryError
+        return slots(nodes)
+
+    monkeypatch.setattr(searches, "_FIRST_POOL", 4096 if game_id == LANES else 200)
+    monkeypatch.setattr(searches, "_slots", small_slots)
+    game = Game(game_id, 1)
+    with pytest.warns(UserWarning, match="max_nodes is too large"):
+        solution = checked(game, max_nodes=10**9)
+    assert (solution.status, solution.cards > game.cards) == ("unknown", True)

@@ -30,23 +30,25 @@ if not TYPE_CHECKING:
 _EPISODE_BYTES = play.EPISODE.itemsize
 _LEGAL_WORDS = (definition.ACTIONS + 7) // 8
 
+#: The hidden cards are the bytes of a state from here to `_stock_end`, with the next card last.
+_STOCK = definition.STATE.fields["stock"][1] if definition.STATE.fields and definition.HAS_STOCK else 0
+
 if definition.HAS_STOCK:
 
     @rule
-    def _stock(state: State) -> Array:
-        """The hidden cards, with the next one last."""
-        return view(state.stock, wide(state.stock_size[0]), np.uint8)
+    def _stock_end(state: State) -> int:
+        return _STOCK + wide(state.stock_size[0])
 else:
 
     @rule
-    def _stock(state: State) -> Array:
-        return view(state, 0, np.uint8)
+    def _stock_end(state: State) -> int:
+        return wide(_STOCK)
 
 
 @routine
 def _sort_stock(state: State) -> None:
     """Put the stock in the order of its cards' codes, which forgets the order that it had."""
-    stock, copies = _stock(state), stack(CODES, np.uint8)
+    stock, copies = view(state, _stock_end(state), np.uint8)[_STOCK:], stack(CODES, np.uint8)
     for card in range(CODES):
         copies[card] = 0
     for card in stock:
@@ -100,10 +102,10 @@ def branch(episodes: Array, actions: Array, children: Array, parents: Array, cha
     for i in range(len(episodes)):
         blind = clone(episodes[i])
         _sort_stock(blind.state)
-        stock, tried = _stock(blind.state), clone(blind.state)
+        stock, tried = view(blind.state, _stock_end(blind.state), np.uint8)[_STOCK:], clone(blind.state)
         if blind.legal[actions[i]]:
             play.apply(tried, actions[i])
-        turns_up = len(_stock(tried)) < len(stock)
+        turns_up = _stock_end(tried) < _stock_end(blind.state)
         first, end = 0, len(stock) if turns_up else 1
         while first < end:
             copies = 1
@@ -112,7 +114,7 @@ def branch(episodes: Array, actions: Array, children: Array, parents: Array, cha
             if count < len(children):
                 copy_bytes(children[count], blind, _EPISODE_BYTES)
                 if turns_up:
-                    own = _stock(children[count].state)
+                    own = view(children[count].state, _stock_end(children[count].state), np.uint8)[_STOCK:]
                     own[first], own[end - 1] = own[end - 1], own[first]
                 parents[count], chances[count] = i, copies / end
             count += 1
@@ -125,7 +127,7 @@ def shuffle_stocks(episodes: Array, generator: Array) -> None:
     """Give each stock, in place, a new order that does not depend on its old one."""
     for i in range(len(episodes)):
         _sort_stock(episodes[i].state)
-        stock = _stock(episodes[i].state)
+        stock = view(episodes[i].state, _stock_end(episodes[i].state), np.uint8)[_STOCK:]
         shuffle(stock, len(stock), generator)
 
 
@@ -148,7 +150,7 @@ def write_keys(episodes: Array, out: Array) -> None:
     """Hash each state with its stock blanked."""
     for i in range(len(episodes)):
         visible = clone(episodes[i].state)
-        stock = _stock(visible)
+        stock = view(visible, _stock_end(visible), np.uint8)[_STOCK:]
         for place in range(len(stock)):
             stock[place] = NO_CARD
         out[i] = play.fingerprint(visible)
@@ -158,6 +160,6 @@ def write_keys(episodes: Array, out: Array) -> None:
 def write_stocks(episodes: Array, out: Array) -> None:
     """Write each stock, next card first, over the start of a row of zeros."""
     for i in range(len(episodes)):
-        stock = _stock(episodes[i].state)
+        stock = view(episodes[i].state, _stock_end(episodes[i].state), np.uint8)[_STOCK:]
         for place in range(len(stock)):
             out[i, place] = stock[len(stock) - 1 - place]
