@@ -22,9 +22,11 @@ from solitaire_agents._extras import explained
 from solitaire_env._shared.old_paths import old_names
 
 if TYPE_CHECKING:
+    from solitaire_agents.evaluation.comparison import Comparison as Comparison
+    from solitaire_agents.evaluation.comparison import SeedComparison as SeedComparison
+    from solitaire_agents.evaluation.comparison import compare as compare
     from solitaire_agents.evaluation.report import Played as Played
     from solitaire_agents.evaluation.report import Report as Report
-    from solitaire_agents.evaluation.report import compare as compare
     from solitaire_agents.evaluation.report import table as table
     from solitaire_agents.evaluation.scoring import evaluate as evaluate
     from solitaire_agents.evaluation.showing import show as show
@@ -48,15 +50,17 @@ if TYPE_CHECKING:
 #: The module that holds each name of the core install.
 _CORE = {
     "Agent": "players.base",
+    "Comparison": "evaluation.comparison",
     "NetworkAgent": "players.network",
     "Played": "evaluation.report",
     "Report": "evaluation.report",
     "SearchAgent": "players.search",
+    "SeedComparison": "evaluation.comparison",
     "Settings": "training.runs",
     "Survey": "evaluation.survey",
     "Verdict": "evaluation.survey",
     "benchmark_verdicts": "evaluation.verdicts",
-    "compare": "evaluation.report",
+    "compare": "evaluation.comparison",
     "evaluate": "evaluation.scoring",
     "load_agent": "players.loading",
     "show": "evaluation.showing",

@@ -3,15 +3,21 @@
 import io
 import os
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import solitaire_env
 from solitaire_agents._extras import explained
 from solitaire_agents.cli import evaluate, play, solve, train, watch
 from solitaire_agents.cli.arguments import Parser
 
+#: The status that a shell gives a program which Ctrl-C has ended.
+_INTERRUPTED = 130
+
 
 def build_parser() -> Parser:
+    """The parser of all commands. A command's module gives its help in its docstring, and has its `run`."""
     parser = Parser(
         prog="solitaire",
         description="Shady Lanes and Indefatigable: train, evaluate, solve, play and watch.",
@@ -29,20 +35,36 @@ def build_parser() -> Parser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command in `argv`, by default the program's own, and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     args = build_parser().parse_args(argv)
     try:
-        with explained():
+        with explained(), _warnings_as_lines(f"solitaire {args.command}"):
             args.run(args)
             sys.stdout.flush()
     except KeyboardInterrupt:
         print(f"\nsolitaire {args.command}: interrupted", file=sys.stderr)
-        return 130
+        return _INTERRUPTED
     except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would fail again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (ValueError, TypeError, OSError, ModuleNotFoundError, RuntimeError, MemoryError) as error:
         print(f"solitaire {args.command}: {Parser.one_line(str(error) or type(error).__name__)}", file=sys.stderr)
         return 1
     return 0
+
+
+@contextmanager
+def _warnings_as_lines(prefix: str) -> Iterator[None]:
+    """Show a warning as one line, without the file and the code that it came from."""
+
+    def as_line(message: Warning | str, *_: object, **__: object) -> str:
+        return f"{prefix}: warning: {Parser.one_line(str(message))}\n"
+
+    usual, warnings.formatwarning = warnings.formatwarning, as_line
+    try:
+        yield
+    finally:
+        warnings.formatwarning = usual

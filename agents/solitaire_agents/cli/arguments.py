@@ -7,24 +7,33 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from solitaire_agents.jobs.chunks import MOST_DEALS
+from solitaire_agents.evaluation.display import printable
+from solitaire_agents.jobs.chunks import MOST_DEALS, MOST_WORKERS
 from solitaire_agents.jobs.processes import all_cores
 from solitaire_env import Game, winnable_deal
 from solitaire_env.engine.variant import RULE_OPTIONS
 
 #: An argument that is not given leaves no attribute, so the library's default holds.
 UNSET: Any = argparse.SUPPRESS
+#: Below this, PySolFC's deal `ms617` is its deal 617. From here on the two are different shuffles.
+_FIRST_OTHER_MS_DEAL = 32_000
+#: A deal in a list. Only the forms that PySolFC shows may start with zeros, so that `1,000` is not read as two deals.
+_DEAL = r"(?:#\s*(?:ms)?|ms)\d{1,40}|\d{20}|[1-9][\d_]{0,39}"
 
 
 class Parser(argparse.ArgumentParser):
+    """A parser that takes no shortened flags, and reports a mistake in one line."""
+
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False, **kwargs)
 
     @staticmethod
     def one_line(text: str) -> str:
-        return "".join(character if character.isprintable() else " " for character in text)
+        """The text with a space for each character that would break the line or steer a terminal."""
+        return printable(text)
 
     def error(self, message: str) -> NoReturn:
+        """Print the message, and exit with status 2."""
         self.exit(2, f"{self.prog}: {self.one_line(message)} (see --help)\n")
 
 
@@ -41,27 +50,62 @@ def count(text: str) -> int:
 
 
 def redeals(text: str) -> int | None:
+    """A number of redeals, or None for `unlimited`."""
     return None if text.strip().lower() in ("none", "unlimited") else count(text)
 
 
+def head_start(text: str) -> int:
+    """One head start."""
+    if isinstance(found := head_starts(text), int):
+        return found
+    raise argparse.ArgumentTypeError(f"{text!r} is a range, which only `train` takes: give one head start")
+
+
+def head_starts(text: str) -> int | tuple[int, int]:
+    """A head start, or a range such as `5-9`."""
+    if match := re.fullmatch(r"\s*(\d{1,9})\s*(?:[-–:,]|\.\.|to)\s*(\d{1,9})\s*", text):
+        return int(match[1]), int(match[2])
+    return count(text)
+
+
+def deal(text: str) -> int:
+    """A deal number, also as PySolFC shows it: `#617`, `#ms617` or `#00000000000123456789`."""
+    plain = text.strip().lower().removeprefix("#").strip()
+    try:
+        number = count(plain.removeprefix("ms"))
+    except argparse.ArgumentTypeError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, or a deal such as '#ms617'") from None
+    if plain.startswith("ms") and number >= _FIRST_OTHER_MS_DEAL:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} cannot be dealt: from {_FIRST_OTHER_MS_DEAL} up, an ms deal is another shuffle than the deal of "
+            "that number, so give its cards with --position"
+        )
+    return number
+
+
 def deals(text: str) -> str | Sequence[int]:
+    """`random`, `winnable`, or deal numbers such as `1-1000` or `3,7,20-30`."""
     if text.strip().lower() in ("random", "winnable"):
         return text.strip().lower()
     ranges = []
     for part in text.split(","):
-        match = re.fullmatch(r"\s*([1-9][\d_]{0,39})\s*(?:(?:[-–:]|\.\.|to)\s*([1-9][\d_]{0,39})\s*)?", part)
-        first, last = (int((match[i] or match[1]).replace("_", "")) for i in (1, 2)) if match else (1, 0)
-        if last < first:
+        first = last = 0
+        if match := re.fullmatch(rf"\s*({_DEAL})\s*(?:(?:[-–:]|\.\.|to)\s*({_DEAL})\s*)?", part.lower()):
+            ends = [(end or match[1]).replace("_", "") for end in match.groups()]
+            # If either end is an ms deal, all between are.
+            first, last = (deal("ms" * ("ms" in part.lower()) + re.sub(r"\D", "", end)) for end in ends)
+        if not 1 <= first <= last:
             raise argparse.ArgumentTypeError(f"{text!r} is not a list of deals from 1 up, such as 1-1000 or 3,7,20-30")
         ranges.append(range(first, last + 1))
     if len(ranges) == 1:
         return ranges[0]
     if sum(each.stop - each.start for each in ranges) > MOST_DEALS:
         raise argparse.ArgumentTypeError(f"a list takes at most {MOST_DEALS:,} deals")
-    return [deal for each in ranges for deal in each]
+    return [number for each in ranges for number in each]
 
 
-def add_game(parser: argparse.ArgumentParser, optional: bool = False) -> None:
+def add_game(parser: argparse.ArgumentParser, optional: bool = False, head_start_range: bool = False) -> None:
+    """Add GAME and the rule options. With `head_start_range`, `--head-start` also takes a range such as `5-9`."""
     parser.add_argument(
         "game", metavar="GAME", nargs="?" if optional else None, help="shady-lanes, indefatigable, or an id"
     )
@@ -71,18 +115,27 @@ def add_game(parser: argparse.ArgumentParser, optional: bool = False) -> None:
     )
     group.add_argument("--redeals", type=redeals, default=UNSET, metavar="N", help="0 to 100, or unlimited (default 2)")
     group.add_argument("--when-stuck", action="store_true", default=UNSET, help="draw or redeal only when stuck")
+    group.add_argument(
+        "--head-start",
+        type=head_starts if head_start_range else head_start,
+        default=UNSET,
+        metavar="K",
+        help="start with the K lowest ranks at home, 0 (default) to 11"
+        + "; or a range such as 5-9, from which each deal draws" * head_start_range,
+    )
 
 
 def add_start(parser: argparse.ArgumentParser) -> Any:
-    """The ways to name one game. Returns their group."""
+    """Add the ways to name one game, and return their group, in which each excludes the others."""
     group = parser.add_mutually_exclusive_group()
-    group.add_argument("--deal", type=count, metavar="N", help="a PySolFC deal number")
+    group.add_argument("--deal", type=deal, metavar="N", help="a PySolFC deal number, such as 617 or '#ms617'")
     group.add_argument("--winnable", type=count, metavar="SEED", help="the winnable deal of this seed")
     group.add_argument("--position", "--load", metavar="FILE", help="a position or a saved game")
     return group
 
 
 def add_workers(parser: argparse.ArgumentParser, default: str) -> None:
+    """Add `--out`, `--workers` and `--ray`. `default` tells the help how many workers there are otherwise."""
     parser.add_argument("--out", metavar="FILE", help="a row a deal, as .csv, .jsonl or .json; run again to resume")
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--workers", type=count, metavar="N", help=f"local processes (default: {default})")
@@ -90,15 +143,18 @@ def add_workers(parser: argparse.ArgumentParser, default: str) -> None:
 
 
 def workers(args: argparse.Namespace, worthwhile: bool = True) -> dict[str, Any]:
-    default = all_cores() if worthwhile else 1
+    """Those three as keyword arguments. By default all cores are used, if that is `worthwhile`."""
+    default = min(all_cores(), MOST_WORKERS) if worthwhile and args.ray is None else 1
     return {"out": args.out, "ray": args.ray, "workers": default if args.workers is None else args.workers}
 
 
 def given(args: argparse.Namespace, names: Sequence[str] = RULE_OPTIONS) -> dict[str, Any]:
+    """Those of the options in `names` that were typed, as keyword arguments."""
     return {name: getattr(args, name) for name in names if hasattr(args, name)}
 
 
 def is_file(name: str | None) -> bool:
+    """Whether what stands in place of GAME is meant as a file."""
     return name is not None and (os.path.isfile(name) or name.lower().endswith(".json"))
 
 
@@ -119,6 +175,6 @@ def chosen_game(args: argparse.Namespace) -> Game:
 
 
 def use_colour() -> bool:
-    """On a terminal that can show suits, unless NO_COLOR is set; or if FORCE_COLOR is."""
+    """Whether to print in colour: in UTF-8, on a terminal unless NO_COLOR is set, or anywhere if FORCE_COLOR is."""
     wanted = os.environ.get("FORCE_COLOR") or (sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
     return bool(wanted) and (sys.stdout.encoding or "").lower().startswith("utf")

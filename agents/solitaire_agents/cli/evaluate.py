@@ -2,7 +2,8 @@
 
 examples:
   solitaire evaluate indefatigable
-  solitaire evaluate shady-lanes --rules pysol --agent greedy --agent runs/lanes
+  solitaire evaluate shady-lanes --head-start 7 --agent greedy ppo runs/lanes
+  solitaire evaluate indefatigable --agent my_module:agent ppo
   solitaire evaluate shady-lanes --agent search --deals 1-200 --out search.csv
 """
 
@@ -11,14 +12,18 @@ import importlib.util
 from itertools import pairwise
 
 from solitaire_agents.cli import arguments
-from solitaire_agents.evaluation.report import Report, compare, table
+from solitaire_agents.evaluation.comparison import compare
+from solitaire_agents.evaluation.report import Report, distinct_names, table
 from solitaire_agents.evaluation.scoring import evaluate
-from solitaire_agents.players.loading import load_agent
+from solitaire_agents.players.base import BATCH_SIZE
+from solitaire_agents.players.loading import NAMES, as_agent
+from solitaire_agents.players.user import UserAgent
 from solitaire_env import games
 from solitaire_env.games import STEP_LIMIT
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `solitaire evaluate` to its parser."""
     arguments.add_game(parser)
     parser.add_argument(
         "--agent",
@@ -27,11 +32,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="extend",
         nargs="+",
         metavar="AGENT",
-        help="random, greedy, ppo, search or a run's folder; give several to compare (default: the first three)",
+        help=f"{', '.join(NAMES)}, a run's folder, or your own as package.module:name; "
+        "give several to compare them (default: random greedy ppo)",
     )
     parser.add_argument("--deals", type=arguments.deals, help="numbers such as 1-1000 (default), random or winnable")
     parser.add_argument("--games", type=arguments.count, metavar="N", help="how many deals (default 1000)")
-    parser.add_argument("--seed", type=arguments.count, default=0, help="seeds the agents (default 0)")
+    parser.add_argument("--seed", type=arguments.count, default=0, help="seeds the shipped agents (default 0)")
+    parser.add_argument(
+        "--no-repeat", action="store_true", help="hide from your own agent the moves that repeat a position"
+    )
     parser.add_argument(
         "--max-episode-steps",
         type=arguments.count,
@@ -39,31 +48,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="the step limit (default 1000)",
     )
-    arguments.add_workers(parser, "all cores for search on Shady Lanes, else 1")
+    arguments.add_workers(parser, "all cores for a shipped agent that searches, else 1")
 
 
 def run(args: argparse.Namespace) -> None:
-    names = args.agents or ["random", "greedy", *["ppo"] * bool(importlib.util.find_spec("sb3_contrib"))]
-    if args.out and len(names) > 1:
+    """Evaluate each agent, and print the table."""
+    typed = args.agents or ["random", "greedy", *["ppo"] * bool(importlib.util.find_spec("sb3_contrib"))]
+    if args.out and len(typed) > 1:
         raise ValueError("--out holds the games of one agent: give one --agent")
-    options = arguments.given(args) | ({} if args.deals is None else {"deals": args.deals})
-    agents = [load_agent(name, args.game, args.seed, **options) for name in names]
-    options |= {"games": args.games, "max_episode_steps": args.max_episode_steps}
-    slow = [agent.batch_size(games.find(args.game)) == 1 for agent in agents]
-    print_reports(
-        [
-            evaluate(agent, args.game, **options, **arguments.workers(args, many))
-            for agent, many in zip(agents, slow, strict=True)
-        ]
-    )
+    options = arguments.given(args) | {"no_repeat": args.no_repeat}
+    options |= {} if args.deals is None else {"deals": args.deals}
+    # All are loaded first, so that a slip in the last one costs no time.
+    agents = [as_agent(each, args.game, args.seed, **options) for each in typed]
+    options |= {"games": args.games, "max_episode_steps": args.max_episode_steps, "seed": args.seed}
+    names = [agent.name for agent in agents]
+    reports = []
+    for agent, path in zip(agents, typed, strict=True):
+        name = agent.name if names.count(agent.name) == 1 else path
+        # A user's agent may not survive pickling, so it gets workers only when asked.
+        slow = agent.batch_size(games.find(args.game)) < BATCH_SIZE and not isinstance(agent, UserAgent)
+        reports.append(evaluate(agent, args.game, name=name, **options, **arguments.workers(args, slow)))
+    print_reports(reports)
 
 
 def print_reports(reports: list[Report]) -> None:
-    first = reports[0]
-    deals = [game.deal for game in first.games]
-    which = f"{len(deals):,} {first.settings['deals']} deals"
-    if first.settings["deals"] == "numbered" and deals == list(range(deals[0], deals[0] + len(deals))):
-        which = f"deals {deals[0]:,} to {deals[-1]:,}"
-    print(f"\n{first.replay(deals[0]).variant}, {which}, with 95% intervals\n{table(reports)}")
-    for before, after in pairwise(reports):
-        print(compare(after, before))
+    """Print a table of reports on the same deals, and compare each with the one before it."""
+    print(f"\n{reports[0].title}, with 95% intervals\n{table(reports)}")
+    for (before, second), (after, first) in pairwise(zip(reports, distinct_names(reports), strict=True)):
+        print(compare(after, before, names=(first, second)))

@@ -3,11 +3,13 @@
 examples:
   solitaire solve indefatigable --deal 617
   solitaire solve indefatigable --deals 1-10000 --redeals 0 --out verdicts.csv
+  solitaire solve shady-lanes --head-start 6 --deals 1-20
   solitaire solve shady-lanes --rules pysol --position table.json
 """
 
 import argparse
 import textwrap
+import warnings
 
 from solitaire_agents.cli import arguments
 from solitaire_agents.evaluation.survey import solve_deals
@@ -15,8 +17,11 @@ from solitaire_env import solve
 from solitaire_env._shared.files import check_writable
 from solitaire_env.render import draw_text
 
+_LINE_WIDTH = 100
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `solitaire solve` to its parser."""
     arguments.add_game(parser, optional=True)
     arguments.add_start(parser).add_argument("--deals", type=arguments.deals, help="many deals, such as 1-1000")
     parser.add_argument("--max-nodes", type=arguments.count, metavar="N", help="the budget, in positions a deal")
@@ -25,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Solve one game and print its line, or many deals and print their counts."""
     if args.deals is not None or (args.deal is not None and (args.out or args.ray)):
         _solve_many(args)
     elif args.out or args.ray:
@@ -32,6 +38,8 @@ def run(args: argparse.Namespace) -> None:
     elif (args.deal, args.winnable, args.position) == (None, None, None) and not arguments.is_file(args.game):
         raise ValueError("say what to solve: a game with --deal N or --deals A-B, or --position FILE")
     else:
+        if args.workers not in (None, 1):
+            warnings.warn("--workers has no effect on one game: it shares out --deals", stacklevel=1)
         _solve_one(args)
 
 
@@ -52,7 +60,7 @@ def _solve_one(args: argparse.Namespace) -> None:
     print(draw_text(game, arguments.use_colour()), end="\n\n")
     line = "a win" if solution.status == "winnable" else f"the best line found brings {solution.cards} cards home"
     print(f"{solution.status}: {line} in {len(solution.moves)} moves ({solution.nodes:,} positions searched)")
-    print(textwrap.fill(" ".join(solution.moves), 100, break_on_hyphens=False))
+    print(textwrap.fill(" ".join(solution.moves), _LINE_WIDTH, break_on_hyphens=False))
     if args.save:
         for move in solution.moves:
             game.play(move)

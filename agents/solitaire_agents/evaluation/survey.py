@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple, Unpack
 
-from solitaire_agents.evaluation.intervals import average, mean_interval, percent, wilson
+from solitaire_agents.evaluation.intervals import average, bounded_mean, percent, share_interval
+from solitaire_agents.evaluation.records import cards_at_start, check_result
 from solitaire_agents.jobs.chunks import VARIANT_COLUMNS, distinct_deals, run_job, variant_cells
 from solitaire_agents.jobs.rows import Columns, Row
-from solitaire_env import Game, solve
+from solitaire_env import Game, RuleOptions, solve
+from solitaire_env._shared.checks import choice
 from solitaire_env._shared.files import PathLike
 from solitaire_env.engine.variant import Variant
 from solitaire_env.solver.solutions import node_budget
@@ -22,9 +24,20 @@ COLUMNS: Columns = {
     **VARIANT_COLUMNS,
     "max_nodes": int,
 }
+_STATUSES = ("winnable", "unwinnable", "unknown")
+#: Deals to a chunk where nothing is hidden, and a deal takes about a tenth of a millisecond.
+_QUICK_DEALS = 500
 
 
 class Verdict(NamedTuple):
+    """What the solver found for one deal.
+
+    Attributes:
+        deal: The deal number.
+        status: "winnable", "unwinnable" (which is proved), or "unknown" if the budget ran out.
+        cards: The cards on the foundations at the end of the best line found.
+    """
+
     deal: int
     status: str
     cards: int
@@ -32,35 +45,45 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Survey:
-    """The verdicts of some deals. The lines of play are in the run's file."""
+    """The solver's verdicts on some deals, as `solve_deals` returns them. The lines of play are in its `out` file.
+
+    Attributes:
+        variant: The game and its rule options.
+        verdicts: A `Verdict` for each deal.
+    """
 
     variant: Variant
     verdicts: list[Verdict]
 
     def count(self, status: str) -> int:
+        """Return how many deals have this `status`: "winnable", "unwinnable" or "unknown"."""
         return sum(verdict.status == status for verdict in self.verdicts)
 
     @property
     def share_winnable(self) -> float:
-        """The share that is known to be winnable."""
+        """The share of the deals that are known to be winnable, from 0 to 1."""
         return self.count("winnable") / len(self.verdicts)
 
     @property
     def interval(self) -> tuple[float, float]:
-        """A 95% Wilson interval that takes the unknown deals as lost at one end, and as won at the other."""
+        """A 95% interval of the share that can be won. Unknown deals count as lost at one end, and won at the other."""
         won, total = self.count("winnable"), len(self.verdicts)
-        return wilson(won, total)[0], wilson(won + self.count("unknown"), total)[1]
+        return share_interval(won, total)[0], share_interval(won + self.count("unknown"), total)[1]
 
     @property
     def mean_cards(self) -> float:
+        """The mean number of cards that the best lines bring home."""
         return fmean(verdict.cards for verdict in self.verdicts)
 
     @property
     def cards_interval(self) -> tuple[float, float]:
-        return mean_interval([verdict.cards for verdict in self.verdicts])
+        """The 95% interval of `mean_cards`, made as that of a `Report`."""
+        cards = [verdict.cards for verdict in self.verdicts]
+        possible = min(cards_at_start(self.variant), *cards), self.variant.engine.definition.CARDS
+        return bounded_mean(cards, possible, self.share_winnable).interval
 
     def __repr__(self) -> str:
-        counts = ", ".join(f"{self.count(status):,} {status}" for status in ("winnable", "unwinnable", "unknown"))
+        counts = ", ".join(f"{self.count(status):,} {status}" for status in _STATUSES)
         return (
             f"{self.variant}: {len(self.verdicts):,} deals, {counts}\n"
             f"share winnable {percent(self.share_winnable, self.interval, 2)}, "
@@ -69,14 +92,17 @@ class Survey:
 
 
 class SolveJob:
+    """The `Job` that solves numbered deals, each within `max_nodes` positions."""
+
     label, columns = "solving", COLUMNS
 
     def __init__(self, variant: Variant, max_nodes: int | None) -> None:
         self.variant, self.max_nodes = variant, node_budget(variant, max_nodes)
         self.settings = variant_cells(variant) | {"max_nodes": self.max_nodes}
-        self.chunk_size = 1 if variant.engine.definition.HAS_STOCK else 500
+        self.chunk_size = 1 if variant.engine.definition.HAS_STOCK else _QUICK_DEALS
 
     def run(self, deals: list[int]) -> list[Row]:
+        """Return a row for each of `deals`, without the settings."""
         games = (Game(self.variant.game_id, deal, **self.variant.options) for deal in deals)
         return [{"deal": game.deal, **vars(solve(game, self.max_nodes))} for game in games]
 
@@ -90,18 +116,37 @@ def solve_deals(
     workers: int = 1,
     ray: str | None = None,
     progress: bool = True,
-    **options: Any,
+    **options: Unpack[RuleOptions],
 ) -> Survey:
-    """Solve numbered deals on `workers` processes, or on the Ray cluster at the address `ray`.
+    """Run the solver, which sees every card, on numbered deals.
 
-    `out` gets a row a deal as results come in. Deals that it already holds are not solved again.
+    Args:
+        game_id: The game, such as `"Indefatigable-v0"` or `"shady-lanes"`.
+        deals: Up to 10 million different deal numbers. The default is 1 to 1,000.
+        max_nodes: The budget, in positions a deal. The default is that of `solve`.
+        out: A `.csv`, `.jsonl` or `.json` file that gets a row for each deal, with its line of play, as results come
+            in. Deals that it already holds are not solved again. By default nothing is written.
+        workers: How many local processes to use, from 1 (the default) to 256.
+        ray: The address of a Ray cluster to use in their place, such as `"head:6379"` or `"auto"`.
+        progress: False hides the progress bar.
+        **options: `rules`, `redeals`, `when_stuck` and `head_start`, as for `Game`.
+
+    Returns:
+        The verdicts, in the order of `deals`.
+
+    Raises:
+        ValueError: If a deal is listed twice, or `out` holds other results or is in use by another run.
     """
-    job = SolveJob(Variant.of(game_id, options), max_nodes)
-    verdicts = run_job(job, distinct_deals(deals), _verdict, out=out, workers=workers, ray=ray, progress=progress)
+    job = SolveJob(Variant.of(game_id, dict(options)), max_nodes)
+    numbers = distinct_deals(deals)
+    verdicts = run_job(job, numbers, _verdict, out=out, workers=workers, ray=ray, progress=progress, check=_checked_row)
     return Survey(job.variant, verdicts)
 
 
+def _checked_row(row: Row) -> Row:
+    check_result(row, choice("status", row["status"], _STATUSES) == "winnable")
+    return row
+
+
 def _verdict(row: Row) -> Verdict:
-    if row["status"] not in ("winnable", "unwinnable", "unknown"):
-        raise ValueError(f"deal {row['deal']} has the status {row['status']!r}, which the solver never gives")
     return Verdict(row["deal"], row["status"], row["cards"])

@@ -17,14 +17,24 @@ from solitaire_agents.jobs.rows import Row
 from solitaire_agents.jobs.tasks import Task
 
 _RESTARTS = 3
+#: Windows can wait for no more processes than this, so Python refuses a larger pool there.
+_MOST_ON_WINDOWS = 61
+#: In a worker, the task that it runs on each chunk.
 _task: Task
 
 
 def all_cores() -> int:
+    """How many cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def run_locally(workers: int, task: Task, chunks: list[list[int]]) -> Iterator[list[Row]]:
+    """Run the task on every chunk, and yield each chunk's rows once, in any order.
+
+    One worker is this process itself. If a worker dies, a new pool takes over the chunks that are left.
+    """
+    if sys.platform == "win32":
+        workers = min(workers, _MOST_ON_WINDOWS)
     if min(workers, len(chunks)) <= 1:
         yield from map(task, chunks)
         return
@@ -44,7 +54,7 @@ def run_locally(workers: int, task: Task, chunks: list[list[int]]) -> Iterator[l
 
 
 def _run_pool(workers: int, packed: bytes, waiting: dict[int, list[int]]) -> Iterator[list[Row]]:
-    """Yield the rows of the waiting chunks, and strike each from `waiting`."""
+    """Yield the rows of the waiting chunks, and remove each finished chunk from `waiting`."""
     context = multiprocessing.get_context("spawn")
     lifeline, held = context.Pipe(duplex=False)
     pool = ProcessPoolExecutor(workers, context, _start_worker, (packed, lifeline))
@@ -74,7 +84,7 @@ def _start_worker(packed: bytes, lifeline: Any) -> None:
 
 
 def _leave_with_parent(lifeline: Any) -> None:
-    """The pipe closes when the parent is done, interrupted or killed."""
+    """End this worker when the pipe closes, which it does when the parent is done, interrupted or killed."""
     with contextlib.suppress(EOFError, OSError):
         lifeline.recv()
     os._exit(0)

@@ -8,6 +8,7 @@ import numpy as np
 
 from solitaire_env import Game
 from solitaire_env._shared.checks import whole_number
+from solitaire_env.engine.variant import Variant
 from solitaire_env.games.protocol import Definition
 from solitaire_env.jit import Array
 
@@ -73,6 +74,17 @@ class Agent(ABC):
             250. A slow agent returns fewer, so that its work is shared out evenly and saved often.
         """
         return BATCH_SIZE
+
+    def version_for(self, variant: Variant) -> str:
+        """Give the version that a report records. Override it if the agent plays each game by other means.
+
+        Args:
+            variant: The game and its rule options, as in `Game.variant`.
+
+        Returns:
+            `version`.
+        """
+        return self.version
 
     def chance(self, game: Game) -> int:
         """Draw random bits that depend only on the seed, the number of moves played and the visible cards.

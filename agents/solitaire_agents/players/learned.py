@@ -116,13 +116,13 @@ class ModelAgent(NetworkAgent):
         self._policy = policy = getattr(model, "policy", model)
         self._input = ModelInput.of(model, full_id(game_id), observation, normalizer)
         trained_with_masks = _takes_masks(policy.predict) or self._input.mask_key is not None
-        self._applies_masks = trained_with_masks if masked is None else flag("masked", masked)
-        if masked and not hasattr(policy, "get_distribution"):
+        self.masked = trained_with_masks if masked is None else flag("masked", masked)
+        if masked and not (hasattr(policy, "get_distribution") or hasattr(policy, "q_net")):
             raise ValueError(f"{type(model).__name__} has no logits to mask: give its action values to NetworkAgent")
         memory = None
         if hasattr(policy, "lstm_actor"):
             memory = (np.zeros((policy.lstm_actor.num_layers, policy.lstm_actor.hidden_size), np.float32),) * 2
-        changed = "" if self._applies_masks == trained_with_masks else f", masked={self._applies_masks}"
+        changed = "" if self.masked == trained_with_masks else f", masked={self.masked}"
         super().__init__(
             self._forward if memory is None else self._forward_with_memory,
             memory,
@@ -144,8 +144,11 @@ class ModelAgent(NetworkAgent):
     def _forward(self, observations: Array, masks: Array) -> Any:
         seen = self._input.prepare(observations, masks)
         if hasattr(self._policy, "get_distribution"):
-            return _policy_logits(self._policy, seen, masks if self._applies_masks else np.ones_like(masks))
-        # A policy such as DQN's has an action, and no distribution.
+            return _policy_logits(self._policy, seen, masks if self.masked else np.ones_like(masks))
+        if self.masked and hasattr(self._policy, "q_net"):
+            self._policy.set_training_mode(False)
+            return self._policy.q_net(self._policy.obs_to_tensor(seen)[0])
+        # Any other policy has an action, and no distribution.
         actions, _ = self._policy.predict(seen, deterministic=True)
         return np.where(np.arange(masks.shape[1]) == actions[:, None], 0.0, -np.inf)
 

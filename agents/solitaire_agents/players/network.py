@@ -52,8 +52,8 @@ class NetworkAgent(Agent):
         >>> evaluate(agent, "Indefatigable-v0")
     """
 
-    #: False lets the network choose any action, even an illegal one.
-    _applies_masks = True
+    #: Whether the masks are applied. Only a `ModelAgent` may be without them, and can then choose an illegal move.
+    masked = True
 
     def __init__(
         self,
@@ -91,7 +91,7 @@ class NetworkAgent(Agent):
         if not games:
             return []
         actions = self._logits(games).argmax(1).tolist()
-        if self._memories is not None and not self._applies_masks:
+        if self._memories is not None and not self.masked:
             for game, action in zip(games, actions, strict=True):
                 if action not in game.legal_actions():
                     self._memories.note_illegal_move(game)
@@ -117,10 +117,10 @@ class NetworkAgent(Agent):
         logits = np.zeros(masks.shape)
         if self._memories is not None:
             logits = self._remember(games, masks, [self._memory_before(game) for game in games])
-        elif len(asked := np.flatnonzero((masks.sum(1) > 1) | (not self._applies_masks))):
+        elif len(asked := np.flatnonzero((masks.sum(1) > 1) | (not self.masked))):
             answer = self._call([games[index] for index in asked.tolist()], masks[asked])
             logits[asked] = _checked_logits(answer, masks[asked].shape)
-        if self._applies_masks:
+        if self.masked:
             logits = np.where(masks, logits, -np.inf)
         if not np.isfinite(logits.max(1)).all():
             raise ValueError(f"{self.name} gave logits that are NaN or infinite for the legal moves")

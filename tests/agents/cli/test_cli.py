@@ -1,7 +1,7 @@
 """The `solitaire` command."""
 
-import io
 import json
+import shutil
 import socket
 import sys
 
@@ -10,23 +10,8 @@ from PIL import Image
 
 from helpers import DATA, INDEFATIGABLE, indefatigable, python
 from solitaire_agents import Report
-from solitaire_agents.cli import arguments, main
+from solitaire_agents.cli import arguments
 from solitaire_env import Game
-
-
-@pytest.fixture
-def solitaire(capsys, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, typed=""):
-        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
-        try:
-            status = main(line.split())
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return run
 
 
 @pytest.mark.parametrize("name", ["", "train", "evaluate", "solve", "play", "watch"])
@@ -52,6 +37,14 @@ def test_help_has_an_example(solitaire, name):
         ("evaluate shady-lanes --games 0", "games must be"),
         ("evaluate shady-lanes --out a.csv", "one --agent"),
         ("evaluate shady-lanes --agent random --out a.txt", "must end in .csv"),
+        ("evaluate shady-lanes --head-start 5-9", "only `train` takes"),
+        ("evaluate shady-lanes --head-start 12", "head_start must be"),
+        ("evaluate shady-lanes --agent nowhere.at_all:agent", "no module 'nowhere.at_all'"),
+        ("evaluate shady-lanes --agent json:nothing", "has no 'nothing'"),
+        ("evaluate shady-lanes --agent nowhere.py:agent", "no file nowhere.py"),
+        ("solve indefatigable --deal #ms32000", "another shuffle"),
+        ("solve indefatigable --deals ms1-40000", "another shuffle"),
+        ("solve indefatigable --deals 1,000", "not a list of deals"),
         ("solve indefatigable", "say what to solve"),
         ("solve indefatigable --deal 0", "deal number"),
         ("solve indefatigable --deal 1 --deals 1-2", "not allowed with"),
@@ -76,6 +69,51 @@ def test_counts_and_deals_are_read_as_typed():
         1_500_000
     }
     assert (arguments.deals("1-3"), arguments.deals("9, 1..2")) == (range(1, 4), [9, 1, 2])
+
+
+def test_deals_are_read_as_pysolfc_shows_them():
+    assert {arguments.deal(text) for text in ("617", "#617", "#ms617", " MS617", "#00000000000000000617")} == {617}
+    assert arguments.deals("#ms617, #00000000000123456789,#3-#4,00000000000000000009") == [617, 123456789, 3, 4, 9]
+    assert (arguments.head_starts("5-9"), arguments.head_starts("7")) == ((5, 9), 7)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "evaluate {} --agent random --games 1",
+        "solve {} --deals 1-2",
+        "solve {} --deal #ms1",
+        "play {} --deal 1",
+        "watch {} --deal 1 --agent greedy",
+    ],
+)
+def test_every_command_takes_a_head_start(solitaire, line):
+    status, out, _ = solitaire(line.format("indefatigable --head-start 9"))
+    assert (status, "head start 9" in out) == (0, True), out
+
+
+@pytest.mark.parametrize("path", ["my_agents:network", "my_agents.py:network", "my_agents:Mine", "my_agents:first"])
+def test_evaluate_imports_a_users_agent_from_the_current_folder(solitaire, tmp_path, monkeypatch, path):
+    (tmp_path / "my_agents.py").write_text(
+        "from solitaire_agents import NetworkAgent\n"
+        "network = NetworkAgent(lambda observations, masks: masks)\n"
+        "first = lambda game: game.legal_actions()[0]\n"
+        "class Mine:\n    act = staticmethod(first)\n"
+    )
+    monkeypatch.setattr(sys, "path", [each for each in sys.path if each])
+    try:
+        assert solitaire(f"evaluate shady-lanes --agent {path} --deals 1 --no-repeat --out mine.csv")[0] == 0
+    finally:
+        sys.modules.pop("my_agents", None)
+    report = Report.load("mine.csv")
+    assert (report.agent, report.truncated, report.illegal_moves) == (path.partition(":")[2], 0, 0)
+
+
+def test_runs_in_folders_of_one_name_get_distinct_rows(solitaire, tmp_path):
+    for method in "ab":
+        shutil.copytree(DATA / "format-1" / "run", tmp_path / method / "seed0")
+    assert "b/seed0 minus a/seed0" in solitaire("evaluate shady-lanes --agent a/seed0 b/seed0 --games 2")[1]
+    assert "name the runs inside it" in solitaire("evaluate shady-lanes --agent a")[2]
 
 
 @pytest.mark.parametrize("name", ["ShadyLanes-v0", "shady-lanes", "SHADY_LANES", "shadylanes"])

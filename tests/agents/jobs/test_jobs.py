@@ -1,14 +1,15 @@
 """Runs over many deals: workers, result files and resume."""
 
 import os
-import subprocess
+import sys
 
 import pytest
 
-from helpers import INDEFATIGABLE, LANES, command, lines_in, wait_for
+from helpers import INDEFATIGABLE, LANES, lines_in
 from solitaire_agents import Report, evaluate, solve_deals
-from solitaire_agents.evaluation.intervals import wilson
+from solitaire_agents.evaluation.intervals import share_interval
 from solitaire_agents.evaluation.survey import COLUMNS, SolveJob
+from solitaire_agents.jobs import processes
 from solitaire_agents.jobs.rows import read_rows
 
 each_kind = pytest.mark.parametrize("name", ["rows.csv", "rows.jsonl", "rows.json"])
@@ -26,7 +27,7 @@ def test_the_interval_is_widened_by_the_unknowns():
     survey = solve_deals(INDEFATIGABLE, range(1, 101), redeals=0, max_nodes=330)
     won, unknown = survey.count("winnable"), survey.count("unknown")
     assert min(won, unknown, survey.count("unwinnable")) > 0
-    assert survey.interval == (wilson(won, 100)[0], wilson(won + unknown, 100)[1])
+    assert survey.interval == (share_interval(won, 100)[0], share_interval(won + unknown, 100)[1])
 
 
 def test_workers_write_the_same_file_as_one_process(tmp_path):
@@ -47,12 +48,13 @@ def test_a_second_run_solves_only_what_is_missing_and_keeps_the_rest(tmp_path, n
 
 
 @pytest.mark.parametrize("name", ["rows.csv", "rows.jsonl"])
-@pytest.mark.parametrize("lost_bytes", [1, 2, 3, 30, 200])
+@pytest.mark.parametrize("lost_bytes", [1, 2, 3, 30, 200, "all but two"])
 def test_a_row_cut_short_is_made_again(tmp_path, name, lost_bytes):
     path = tmp_path / name
     solve_deals(INDEFATIGABLE, range(1, 4), out=path)
     whole = path.read_bytes()
-    path.write_bytes(whole[:-lost_bytes])
+    kept = whole.rindex(b"\n", 0, -1) + 3 if lost_bytes == "all but two" else -lost_bytes
+    path.write_bytes(whole[:kept])
     solve_deals(INDEFATIGABLE, range(1, 4), out=path)
     assert path.read_bytes() == whole
 
@@ -101,15 +103,35 @@ def test_an_evaluation_is_not_resumed_with_another_seed(tmp_path):
         evaluate("random", LANES, games=2, seed=1, out=tmp_path / "games.csv")
 
 
-def test_a_killed_command_resumes(tmp_path):
-    path = tmp_path / "rows.jsonl"
-    words = command("solve", "indefatigable", "--deals", "1-12000", "--workers", 2, "--out", path)
-    with subprocess.Popen(words) as process:
-        wait_for(lambda: lines_in(path) > 0, process)
-        process.kill()
-    assert lines_in(path) < 12_000
-    subprocess.run(words, check=True)
-    assert [row["deal"] for row in read_rows(path, COLUMNS)] == list(range(1, 12_001))
+@each_kind
+def test_a_file_that_a_run_is_writing_is_refused_to_others(tmp_path, name):
+    path, other = tmp_path / name, evaluate("random", LANES, [9])
+
+    def intruder(game):
+        for write in (other.save, lambda out: solve_deals(INDEFATIGABLE, [1], out=out)):
+            with pytest.raises(ValueError, match="in use by another run"):
+                write(path)
+        return "draw"
+
+    with pytest.warns(UserWarning, match="step limit"):
+        assert evaluate(intruder, LANES, [1, 2], out=path, max_episode_steps=1) == Report.load(path)
+    assert [each.name for each in tmp_path.iterdir()] == [name]
+
+
+def test_a_solver_row_that_cannot_be_true_is_refused(tmp_path):
+    path = tmp_path / "rows.csv"
+    solve_deals(INDEFATIGABLE, [292], out=path)
+    path.write_text(path.read_text().replace("unwinnable", "winnable"))
+    with pytest.raises(ValueError, match=r"line 2: .*is not won"):
+        solve_deals(INDEFATIGABLE, [292], out=path)
+
+
+def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch):
+    monkeypatch.setattr(processes, "_run_pool", lambda workers, *_: [workers])
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        sizes = list(processes.run_locally(128, abs, [[1]] * 200))
+    assert sizes == [61]
 
 
 class DiesOnce:

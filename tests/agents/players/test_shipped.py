@@ -1,6 +1,5 @@
-"""The agents, and their evaluation."""
+"""The shipped agents."""
 
-import csv
 import json
 from pathlib import Path
 
@@ -8,11 +7,10 @@ import pytest
 
 import solitaire_agents
 from helpers import IDS, INDEFATIGABLE, LANES, RULE_SETS, indefatigable, lanes, wander
-from solitaire_agents import Report, compare, evaluate, load_agent
-from solitaire_agents.evaluation.intervals import mcnemar, mean_interval, mean_is_zero, wilson
+from solitaire_agents import compare, evaluate, load_agent
 from solitaire_agents.players.loading import NAMES
 from solitaire_agents.players.search import SearchAgent
-from solitaire_env import Game, winnable_deal
+from solitaire_env import Game
 
 HELD_OUT = range(20_001, 20_101)
 
@@ -85,8 +83,8 @@ def test_shipped_weights_beat_greedy(game_id, options):
 
 
 def test_shipped_weights_are_small_and_say_how_they_were_made():
-    files = sorted(Path(solitaire_agents.__file__).with_name("weights").glob("*.safetensors"))
-    assert len(files) == 6
+    files = sorted(Path(solitaire_agents.__file__).with_name("weights").glob("ppo-*.safetensors"))
+    assert len(files) >= 6
     for path in files:
         notes = json.loads(path.with_suffix(".json").read_text())
         assert path.stat().st_size < 2_000_000
@@ -109,73 +107,3 @@ def test_probabilities_are_those_of_the_moves_that_the_policy_plays():
     shares = agent.probabilities(game)
     assert (sorted(shares), max(shares, key=shares.get)) == (game.legal_moves(), agent.act(game))
     assert sum(shares.values()) == pytest.approx(1)
-
-
-def test_a_report_holds_games_that_replay_to_their_results():
-    report = evaluate("greedy", INDEFATIGABLE, range(290, 310))
-    ends = [report.replay(game.deal) for game in report.games]
-    assert [(end.won, end.cards) for end in ends] == [(game.won, game.cards) for game in report.games]
-    assert (report.win_rate, report.mean_cards) == (sum(e.won for e in ends) / 20, sum(e.cards for e in ends) / 20)
-    assert [game.deal for game in report.games if not game.winnable] == [292, 307]
-    assert report.to_dataframe()["cards"].tolist() == [end.cards for end in ends]
-
-
-def test_winnable_deals_are_named_by_their_seeds():
-    played = evaluate("greedy", LANES, deals="winnable", games=2).games[1]
-    game, _ = winnable_deal(LANES, played.deal)
-    for move in played.moves:
-        game.play(move)
-    assert (game.cards, played.winnable) == (played.cards, True)
-
-
-def test_a_users_agent_may_be_an_object_or_a_function_and_cannot_harm_the_game():
-    class Meddler:
-        def act(self, game):
-            move = game.legal_moves()[-1]
-            game.play(move)
-            return move
-
-    def last_action(game):
-        return game.definition.ACTION_OF[game.legal_moves()[-1]]
-
-    first, second = (evaluate(agent, LANES, games=2, max_episode_steps=50) for agent in (Meddler(), last_action))
-    assert (first.games, first.agent, second.agent) == (second.games, "Meddler", "last_action")
-
-
-def test_illegal_moves_are_reported_or_raised():
-    with pytest.warns(UserWarning, match="10 illegal moves"):
-        report = evaluate(lambda game: "t1-t1", LANES, games=2, max_episode_steps=5)
-    assert [(game.illegal, game.moves) for game in report.games] == [(5, [])] * 2
-    with pytest.raises(ValueError, match="t1-t1 is illegal"):
-        evaluate(lambda game: "t1-t1", LANES, games=1, illegal="raise")
-    with pytest.raises(TypeError, match="must return a move"):
-        evaluate(lambda game: None, LANES, games=1)
-
-
-@pytest.mark.parametrize("suffix", ["csv", "json", "jsonl"])
-def test_a_saved_report_comes_back_whole(tmp_path, suffix):
-    report = evaluate("random", INDEFATIGABLE, [10**20 - 1, 2], redeals=None, name='=1+1, "é"')
-    report.save(tmp_path / f"report.{suffix}")
-    assert Report.load(tmp_path / f"report.{suffix}") == report
-
-
-def test_a_name_is_no_formula_in_a_csv(tmp_path):
-    evaluate("random", LANES, games=1, name="=cmd()", out=tmp_path / "games.csv")
-    with (tmp_path / "games.csv").open() as file:
-        assert next(csv.DictReader(file))["agent"] == "'=cmd()"
-
-
-def test_a_comparison_needs_the_same_deals_and_rules():
-    report = evaluate("random", LANES, games=2)
-    with pytest.raises(ValueError, match="same deals"):
-        compare(report, evaluate("random", LANES, games=3))
-    with pytest.raises(ValueError, match="differ in rules"):
-        compare(report, evaluate("random", LANES, games=2, rules="pysol"))
-
-
-def test_intervals_match_values_worked_out_by_formula():
-    assert wilson(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
-    assert wilson(0, 20) == pytest.approx((0, 0.1611), abs=1e-4)
-    assert mean_interval([1, 2, 3, 4]) == pytest.approx((1.2348, 3.7652), abs=1e-4)
-    assert mean_is_zero([1, -1, 3, 1]) == pytest.approx(0.2207, abs=1e-4)
-    assert (mcnemar(1, 9), mcnemar(0, 0)) == pytest.approx((22 / 1024, 1))
