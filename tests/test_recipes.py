@@ -7,7 +7,7 @@ import pytest
 
 from helpers import ROOT
 
-pytestmark = pytest.mark.recipe
+pytestmark = [pytest.mark.recipe, pytest.mark.filterwarnings("ignore:.* is set to None:UserWarning:minari")]
 SECTIONS = (ROOT / "docs" / "recipes.md").read_text(encoding="utf-8").split("\n## ")[1:]
 RECIPES = {text.partition("\n")[0]: "".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)) for text in SECTIONS}
 
