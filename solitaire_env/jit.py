@@ -24,6 +24,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Record: TypeAlias = Any
 
+#: The bytes that a processor fetches from memory at once.
+CACHE_LINE = 64
+
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 # Fields are unsigned bytes, and the difference of two would wrap. Widen one first.
@@ -211,6 +214,18 @@ def _bit_length(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), build
 
 
+def _prefetch(_: Any, memory: Any, offset: Any) -> Any:
+    def build(context: Any, builder: Any, _: Any, args: Any) -> None:
+        int32 = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_writing, into_every_level, as_data = int32(1), int32(3), int32(1)
+        address = builder.gep(_address(context, builder, memory, args[0]), [args[1]])
+        builder.call(fetch, [address, for_writing, into_every_level, as_data])
+
+    return types.void(memory, types.intp), build
+
+
 def _keep_scalar(_: Any) -> Any:
     def build(context: Any, builder: Any, *_: Any) -> None:
         builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
@@ -231,6 +246,8 @@ clone: Callable[[Record], Record] = intrinsic(_clone)
 copy_bytes: Callable[[Any, Any, int], None] = intrinsic(_copy_bytes)
 #: claim(counter, amount): add to the int64 `counter[0]` and return what it was, safely among threads.
 claim: Callable[[Array, int], int] = intrinsic(_claim)
+#: prefetch(memory, offset): start to load the cache line so many bytes into an array. Any offset is safe.
+prefetch: Callable[[Array, int], None] = intrinsic(_prefetch)
 #: count_bits(bits): how many bits of an int64 are set.
 count_bits: Callable[[int], int] = intrinsic(_count_bits)
 #: bit_length(bits): as `int.bit_length`, for an int64.

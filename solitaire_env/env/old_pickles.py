@@ -18,6 +18,7 @@ def upgrade_batch(state: dict[str, Any]) -> dict[str, Any]:
     old, lists = state["_episodes"], state["_seen"]
     episodes = np.zeros(len(old), state["_engine"].episode)
     as_bytes(episodes)[:, : old.itemsize] = as_bytes(old)
+    episodes["from_old_pickle"] = True
     room = visits.room_for(int(old["seen"].max()) + 1) if lists.shape[1] else 0
     tables, no_counts = np.zeros((len(old), room), np.uint64), np.empty(0, np.int64)
     for index, length in enumerate(old["seen"].tolist()):

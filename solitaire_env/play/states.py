@@ -182,7 +182,8 @@ class States:
 
     def game(self, index: int) -> Game:
         """A new `Game` that starts from the position at `index`. A negative one counts from the end."""
-        (record := self[whole_number("the index", index, -(2**63), 2**63 - 1)].to_records())["over"] = False
+        record = self[whole_number("the index", index, -(2**63), 2**63 - 1)].to_records()
+        record["over"] = record["from_old_pickle"] = False
         variant = self._variant.at(int(record["head_start"][0]))
         return Game.from_episode(Episode(variant, record["state"].tobytes(), memory=record.tobytes()))
 

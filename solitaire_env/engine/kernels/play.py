@@ -39,7 +39,8 @@ EPISODE = np.dtype(
         ("legal", "u1", (8 * _LEGAL_WORDS,)),
         # New fields go at the end, so that the record in an old pickle only needs zeros added.
         ("head_start", "u1"),
-        ("padding", "u1", (7,)),
+        ("from_old_pickle", "?"),  # `no_repeat` goes on with the fingerprints of the first release
+        ("padding", "u1", (6,)),
     ]
 )
 PROOF_NODE = np.dtype([("state", definition.STATE), ("key", "u8", (KEY_WORDS,))])
@@ -160,7 +161,7 @@ def _judge(episode: Record, proof: Array) -> None:
 def begin(episode: Record, proof: Array) -> None:
     """Start from the position in `episode.state`."""
     episode.steps = episode.seen = episode.patience = 0
-    episode.lost = episode.over = False
+    episode.lost = episode.over = episode.from_old_pickle = False
     _judge(episode, proof)
 
 

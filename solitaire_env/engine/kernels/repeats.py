@@ -1,18 +1,19 @@
 """Which moves lead back to a position that the game has been in: the kernels of `no_repeat`."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from solitaire_env.engine.kernels import visits
-from solitaire_env.games.protocol import Definition
+from solitaire_env.engine.kernels.hashing import quick_hash, random_words
+from solitaire_env.games.protocol import Definition, State, offer
 from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import (
     Array,
     Record,
     bit_length,
     brief_kernel,
-    clone,
+    copy_bytes,
     routine,
     rule,
     stack,
@@ -27,7 +28,16 @@ definition: Definition = globals()["definition"]
 if not TYPE_CHECKING:
     play = instantiate("solitaire_env.engine.kernels.play", definition)
 ACTIONS, TURN = definition.ACTIONS, definition.ACTIONS - 1
+_STATE, _STATE_WORDS = definition.STATE, definition.STATE.itemsize // 8
+_KEYS = random_words(_STATE_WORDS)
 _LEGAL_WORDS = (ACTIONS + 7) // 8
+
+
+@rule
+def _fingerprint(episode: Record, state: State) -> Any:
+    if episode.from_old_pickle:
+        return play.fingerprint(state)
+    return quick_hash(view(state, _STATE_WORDS, np.uint64), _KEYS, _STATE_WORDS)
 
 
 @rule
@@ -36,35 +46,39 @@ def leave(episode: Record, action: int, table: Array, counts: Array) -> None:
     if definition.is_one_way(episode.state, action):
         episode.seen = 0
     else:
-        episode.seen = visits.add(table, counts, wide(episode.seen), play.fingerprint(episode.state))
+        episode.seen = visits.add(table, counts, wide(episode.seen), _fingerprint(episode, episode.state))
 
 
 @routine
 def count_visits(episode: Record, positions: int, table: Array, counts: Array, actions: Array, times: Array) -> int:
     """List the legal actions that lead somewhere known, and how often the game was there. Return their number."""
-    found, size = 0, visits.size_for(positions)
-    words = view(episode.legal, _LEGAL_WORDS, np.int64)
-    # With no position remembered, only the last action can repeat one: a redeal may change nothing.
-    for word in range(0 if positions else _LEGAL_WORDS - 1, _LEGAL_WORDS):
+    words, count = view(episode.legal, _LEGAL_WORDS, np.int64), 0
+    for word in range(_LEGAL_WORDS):
         legal = words[word]
         while legal:
-            highest_bit = bit_length(legal) - 1
-            legal ^= 1 << highest_bit
-            action = 8 * word + (highest_bit >> 3)
-            if definition.is_one_way(episode.state, action):
-                continue
-            after = clone(episode.state)
-            definition.apply(after, action)
-            fingerprint, total = play.fingerprint(after), 0
-            if positions:
-                slot = visits.slot_of(table, size, fingerprint)
-                total = wide(table[slot] != 0)
-                if len(counts) and total:
-                    total = counts[slot]
-            if action == TURN:
-                total += fingerprint == play.fingerprint(episode.state)
-            actions[found], times[found] = action, total
-            found += total > 0
+            action = 8 * word + (bit_length(legal & -legal) >> 3)
+            legal &= legal - 1
+            count = offer(actions, count, action, not definition.is_one_way(episode.state, action))
+
+    # Each stage runs for all moves before the next, so that the processor never waits for what it has just written.
+    after, fingerprints = stack(ACTIONS, _STATE), stack(ACTIONS, np.uint64)
+    for i in range(count):
+        copy_bytes(after[i], episode.state, play.STATE_BYTES)
+        definition.apply(after[i], wide(actions[i]))
+    for i in range(count):
+        fingerprints[i] = _fingerprint(episode, after[i])
+    found, size = 0, visits.size_for(positions)
+    for i in range(count):
+        total = 0
+        if positions:
+            slot = visits.slot_of(table, size, fingerprints[i])
+            total = wide(table[slot] != 0)
+            if len(counts) and total:
+                total = counts[slot]
+        if actions[i] == TURN:
+            total += fingerprints[i] == _fingerprint(episode, episode.state)
+        actions[found], times[found] = actions[i], total
+        found += total > 0
     return found
 
 
@@ -78,8 +92,10 @@ def _hide(episode: Record, actions: Array, count: int, mask: Array) -> None:
 @rule
 def hide_repeats(episode: Record, table: Array, no_counts: Array, mask: Array) -> None:
     """Take the moves that repeat a position out of the mask, unless all do."""
-    actions, times = stack(ACTIONS, np.uint8), stack(ACTIONS, np.int64)
-    _hide(episode, actions, count_visits(episode, wide(episode.seen), table, no_counts, actions, times), mask)
+    # With no position remembered, only the last action can repeat one: a redeal may change nothing.
+    if episode.seen or (episode.legal[TURN] and not definition.is_one_way(episode.state, TURN)):
+        actions, times = stack(ACTIONS, np.uint8), stack(ACTIONS, np.int64)
+        _hide(episode, actions, count_visits(episode, wide(episode.seen), table, no_counts, actions, times), mask)
 
 
 @brief_kernel

@@ -8,18 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_env.jit import Array, routine, rule, wide
+from solitaire_env.jit import CACHE_LINE, Array, prefetch, routine, rule, wide
 
-_SMALLEST = 16
+_SMALLEST = 32
+#: `fetch_ahead` asks for at most this many slots.
+_FETCHED = 64
 #: Set in every entry, since 0 stands for a free slot.
 _IN_USE = np.uint64(1)
 
 
 @rule
 def size_for(positions: int) -> int:
-    """The slots of a table with so many positions: a power of two, at most half of it in use."""
+    """The slots of a table with so many positions: a power of two, at most a quarter of it in use."""
     size = _SMALLEST
-    while size < 2 * positions:
+    while size < 4 * positions:
         size *= 2
     return size
 
@@ -28,6 +30,14 @@ def size_for(positions: int) -> int:
 def room_for(positions: int) -> int:
     """The length of an array in which a table can grow to so many positions."""
     return 2 * size_for(positions) - _SMALLEST
+
+
+@rule
+def fetch_ahead(table: Array, positions: int) -> None:
+    """Start to load a table of so many positions into the processor's cache."""
+    size = size_for(positions)
+    for offset in range(0, table.itemsize * min(size, _FETCHED) * (positions > 0), CACHE_LINE):
+        prefetch(table, table.itemsize * (size - _SMALLEST) + offset)
 
 
 @rule
