@@ -11,6 +11,8 @@ from helpers import DECK, INDEFATIGABLE, LANES, VARIANTS, all_cards, eager, endg
 from referee import Referee, cards_home
 from solitaire_env import Game
 
+#: With unlimited `rows` redeals, no position is known that is lost and has a move.
+CAN_BE_LOST = [each for each in VARIANTS if (each[1]["rules"], each[1].get("redeals", 0)) != ("rows", None)]
 seeds = st.integers(0, 2**32)
 
 
@@ -69,7 +71,7 @@ def test_cards_are_conserved(variant, seed):
 
 
 @pytest.mark.bounds
-@pytest.mark.parametrize(("game_id", "options"), VARIANTS, ids=label)
+@pytest.mark.parametrize(("game_id", "options"), CAN_BE_LOST, ids=label)
 def test_no_game_is_called_lost_that_can_advance(game_id, options):
     referee, confirmed = Referee(game_id, **options), 0
     for seed in range(1500):
@@ -80,7 +82,8 @@ def test_no_game_is_called_lost_that_can_advance(game_id, options):
                 break
             # Shunning the foundations keeps progress possible past a proof, which is when a wrong one would strike.
             moves, shuns = game.legal_moves(), game.move_count % 50 < 40
-            game.play(chance.choice([move for move in moves if move.endswith("f") != shuns] or moves))
+            wanted = [move for move in moves if move.endswith("f") != shuns]
+            game.play("redeal" if "redeal" in moves and options["when_stuck"] else chance.choice(wanted or moves))
         if game.lost and game.legal_moves():
             most = referee.most_cards(game.position(), enough=game.cards + 1, limit=60)
             assert most in (game.cards, None)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from itertools import islice, product
 
 import gymnasium as gym
 import numpy as np
@@ -51,7 +52,7 @@ def test_wolters_position_is_unwinnable(rules):
 
 
 def agrees_with_exhaustive_search(game, limit):
-    most = Referee(game.id, **game.options).most_cards(game.position(), limit=limit)
+    most = Referee(game.id, game.options["rules"], game.options["when_stuck"]).most_cards(game.position(), limit=limit)
     if most is None:
         return None
     solution = checked(game)
@@ -70,19 +71,24 @@ def test_shady_lanes_endgames_agree_with_exhaustive_search(options):
 
 @pytest.mark.bounds
 @pytest.mark.parametrize("options", [options for game_id, options in VARIANTS if game_id != LANES], ids=label)
-def test_indefatigable_endgames_agree_with_exhaustive_search(options):
-    """Small wins come from a large head start, and small losses from the last moves of games that were lost."""
-    verdicts = Counter(
-        agrees_with_exhaustive_search(Game(INDEFATIGABLE, seed=seed, head_start=10, **options), 400)
-        for seed in range(4)
+def test_small_indefatigable_wins_agree_with_exhaustive_search(options):
+    games = [Game(INDEFATIGABLE, seed=seed, head_start=10, **options) for seed in range(3)]
+    assert [agrees_with_exhaustive_search(game, 1000) for game in games] == ["winnable"] * 3
+
+
+@pytest.mark.bounds
+@pytest.mark.parametrize("when_stuck", [False, True])
+@pytest.mark.parametrize(
+    ("rules", "redeals"),
+    # With more `rows` redeals than one, fewer than one deal in 50,000 is lost.
+    [*product(["standard", "pysol"], [0, 1, 2, None]), ("rows", 0), ("rows", 1)],
+)
+def test_small_indefatigable_losses_agree_with_exhaustive_search(rules, redeals, when_stuck):
+    games = (
+        Game(INDEFATIGABLE, seed=seed, rules=rules, redeals=redeals, when_stuck=when_stuck) for seed in range(20_000)
     )
-    for seed in range(1500):
-        game = Game(INDEFATIGABLE, seed=seed, **options)
-        if wander(game, 20 * (options.get("redeals", 0) is not None), seed).lost:
-            verdicts[agrees_with_exhaustive_search(game.rewound(max(game.move_count - 2, 0)), 60)] += 1
-        if verdicts["unwinnable"] == 4:
-            break
-    assert (verdicts["winnable"], verdicts["unwinnable"]) == (4, 4), verdicts
+    small = islice((game for game in games if solve(game, 30).status == "unwinnable"), 3)
+    assert [agrees_with_exhaustive_search(game, 1000) for game in small] == ["unwinnable"] * 3
 
 
 @pytest.mark.parametrize("options", [{"when_stuck": True}, {"redeals": None}, {"rules": "pysol", "when_stuck": True}])
