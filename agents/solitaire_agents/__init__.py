@@ -39,7 +39,10 @@ if TYPE_CHECKING:
     from solitaire_agents.players.learned import PolicyAgent as PolicyAgent
     from solitaire_agents.players.loading import load_agent as load_agent
     from solitaire_agents.players.network import NetworkAgent as NetworkAgent
+    from solitaire_agents.players.review import ReviewStep as ReviewStep
+    from solitaire_agents.players.review import review as review
     from solitaire_agents.players.search import SearchAgent as SearchAgent
+    from solitaire_agents.players.value import ValueAgent as ValueAgent
     from solitaire_agents.policy.card_policy import CardPolicy as CardPolicy
     from solitaire_agents.training.logs import learning_curve as learning_curve
     from solitaire_agents.training.runs import Settings as Settings
@@ -54,16 +57,19 @@ _CORE = {
     "NetworkAgent": "players.network",
     "Played": "evaluation.report",
     "Report": "evaluation.report",
+    "ReviewStep": "players.review",
     "SearchAgent": "players.search",
     "SeedComparison": "evaluation.comparison",
     "Settings": "training.runs",
     "Survey": "evaluation.survey",
+    "ValueAgent": "players.value",
     "Verdict": "evaluation.survey",
     "benchmark_verdicts": "evaluation.verdicts",
     "compare": "evaluation.comparison",
     "evaluate": "evaluation.scoring",
     "load_agent": "players.loading",
     "show": "evaluation.showing",
+    "review": "players.review",
     "solve_deals": "evaluation.survey",
     "table": "evaluation.report",
 }

@@ -13,9 +13,13 @@ import os
 import secrets
 import sys
 
+import colorama
+
 from solitaire_agents.cli import arguments
+from solitaire_agents.players.following import stock_size
+from solitaire_agents.players.review import Adviser, can_judge
 from solitaire_agents.players.search import SearchAgent
-from solitaire_env import Game, solve
+from solitaire_env import Game
 from solitaire_env.play.notation import how_to_write
 from solitaire_env.render import draw_text
 
@@ -23,11 +27,14 @@ _COMMANDS = "undo, hint, moves, save FILE, load FILE, restart, help, quit"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `solitaire play`."""
     arguments.add_game(parser, optional=True)
     arguments.add_start(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    """Read lines and obey them, until `quit` or the end of the input."""
+    colorama.just_fix_windows_console()
     if (args.deal, args.winnable, args.position) == (None, None, None) and not arguments.is_file(args.game):
         # A numbered deal can be played again, and shared.
         args.deal = 1 + secrets.randbelow(10**9)
@@ -56,17 +63,19 @@ class Table:
 
     def __init__(self, game: Game) -> None:
         self.game = game
-        self._adviser = SearchAgent()
+        self._adviser = Adviser()
         #: Files that `save` may replace: those that it wrote, and one that it has just warned about.
         self._own: set[str] = set()
 
     def picture(self) -> str:
+        """The table as text, with a last line if the game is over."""
         ending = (
             "\n\nYou won!" * self.game.won + "\n\nNo other card can go home: undo, restart or quit." * self.game.lost
         )
         return "\n" + draw_text(self.game, arguments.use_colour()) + ending
 
     def help(self) -> str:
+        """What can be typed."""
         return f"To move, {how_to_write(self.game.definition)}.\nOr: {_COMMANDS}."
 
     def obey(self, line: str) -> str:
@@ -106,9 +115,15 @@ class Table:
         return f"Saved to {path}."
 
     def _hint(self) -> str:
-        """A hint never uses the order of the stock."""
-        move = self._adviser.act(self.game)
-        if self.game.definition.HAS_STOCK:
-            return f"Hint: {move}"
-        verdicts = {"winnable": "the game can be won", "unwinnable": "the game cannot be won from here"}
-        return f"Hint: {move} ({verdicts.get(solve(self.game).status, 'the solver could not decide')})"
+        """The best move by the judge of `review`. It never uses the order of the stock."""
+        game = self.game
+        if not can_judge(game):
+            return f"Hint: {SearchAgent().act(game)}"
+        move, expected, exact = self._adviser.advise(game)
+        if stock_size(game):
+            outlook = f"expect about {expected:.0f} of {game.definition.CARDS} cards home"
+        elif not exact:
+            outlook = "the solver could not decide"
+        else:
+            outlook = "the game can be won" if expected == game.definition.CARDS else "the game cannot be won from here"
+        return f"Hint: {move} ({outlook})"

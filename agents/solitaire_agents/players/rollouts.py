@@ -10,6 +10,7 @@ from solitaire_env.jit import Array, clone, kernel, routine, stack, view, wide
 definition: Definition = globals()["definition"]
 play = instantiate("solitaire_env.engine.kernels.play", definition)
 MOVE_ROOM = play.MOVE_ROOM
+#: A rollout is cut off after this many moves, in case its policy loops.
 _LONGEST = 500
 
 
@@ -48,6 +49,7 @@ def try_actions(start: Array, actions: Array, weights: Array, generator: Array, 
 
 @kernel
 def try_deals(blank: Array, weights: Array, generator: Array, results: Array) -> None:
+    """Fill `results` with the cards that the policy brings home on random deals."""
     for row in range(len(results)):
         state = clone(blank[0])
         play.deal_random(state, blank[0], generator)

@@ -2,62 +2,119 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from solitaire_agents.players.base import Agent, fresh_actions
 from solitaire_agents.players.baselines import GreedyAgent
+from solitaire_agents.players.following import TurnFollower, stock_size
+from solitaire_agents.players.look_ahead import LookAhead, shipped_look_ahead
 from solitaire_env import Game, games, solve
 from solitaire_env._shared.checks import whole_number
 from solitaire_env._shared.files import check_format, read_json
+from solitaire_env.engine.variant import Variant
 from solitaire_env.games.protocol import Definition
 from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import Array
 
 ROLLOUT_FORMAT = 1
-_PLANS = 4096
-#: A win counts as this many cards more.
+#: In a rollout, a win counts as this many cards more.
 WIN_BONUS = 20
+MOST_ROLLOUTS = 10_000_000
+#: The rollouts for one decision, where no file of tuned weights gives their number.
+UNTUNED_ROLLOUTS = 8000
 #: An action is dropped once it is this many standard errors behind the leader.
 _BEHIND = 2.5
-_FIRST_ROUND = 64
-#: Budgets that take a few seconds a game. Under the standard rules a game has far fewer decisions.
-_ROLLOUTS, _STANDARD_ROLLOUTS = 2500, 8000
+#: The least and the most rollouts of each action in one round of a race.
+_FIRST_ROUND, _LONGEST_ROUND = 64, 20_000
+#: The solver's budget once a stock has run out.
+_ENDING_NODES = 200_000
+_REMEMBERED_GAMES = 4096
 
 
 class SearchAgent(Agent):
-    """Follows the solver where nothing is hidden, and otherwise tries each move on reshuffled stocks.
+    """The strongest shipped player. It knows which cards the stock holds, and never their order.
 
-    `rollouts` is the most games that it plays out for one decision. The default depends on the rule set.
+    In a game with nothing hidden, it follows the solver. In Shady Lanes it takes the turns that the value network
+    likes best, and tries each against the cards that could come. In a game with a stock and no value weights, or if
+    `rollouts` is given, it instead plays each move out on reshuffled stocks with a quick policy.
+
+    Args:
+        seed: Seeds the cards that it imagines. Default 0.
+        rollouts: The most games to play out for one decision, 1 to 10,000,000. Giving it turns the value network
+            off. The default, None, uses the budgets that are shipped with the weights.
     """
 
     name = "search"
+    #: None if the value network is not to be used, as in a pickle of the first release.
+    _follower: TurnFollower | None = None
 
     def __init__(self, seed: int = 0, rollouts: int | None = None) -> None:
         super().__init__(seed)
-        self.rollouts = None if rollouts is None else whole_number("rollouts", rollouts, 1, 10_000_000)
+        self.rollouts = None if rollouts is None else whole_number("rollouts", rollouts, 1, MOST_ROLLOUTS)
         self.version += f", {self.rollouts or 'default'} rollouts"
+        self._follower = None if self.rollouts else TurnFollower()
         #: For each game's start: how many moves were played when the solver was asked, and those with its line.
         self._plans: dict[bytes, tuple[int, list[str]]] = {}
 
+    def version_for(self, variant: Variant) -> str:
+        """The version that a report records, which says how the agent plays these rules.
+
+        Args:
+            variant: A game with its rule options, as in `Game.variant`.
+
+        Returns:
+            `version`, with a mark of the value weights and their budget in place of the rollouts if it uses them.
+        """
+        look_ahead = self._look_ahead(variant)
+        if look_ahead is None:
+            return self.version
+        return self.version.replace("default rollouts", f"value look-ahead {look_ahead.fingerprint()}")
+
     def batch_size(self, game: Definition) -> int:
+        """Say how many deals an evaluation should play side by side.
+
+        Args:
+            game: The definition of the game to be played.
+
+        Returns:
+            1 for a game with a stock, where a deal takes long, and otherwise the usual number.
+        """
         return 1 if game.HAS_STOCK else super().batch_size(game)
 
     def act(self, game: Game) -> str:
+        """Choose a move.
+
+        Args:
+            game: A game that has a legal move. It is left as it was.
+
+        Returns:
+            A legal move.
+
+        Raises:
+            TypeError: If `game` is not a `Game`.
+            ValueError: If there is no legal move.
+        """
+        if isinstance(game, Game) and self._follower and (look_ahead := self._look_ahead(game.variant)):
+            return self._follower.next_move(game, lambda there: look_ahead.plan_turn(there, self.chance(there)))
         actions = fresh_actions(game)
         # The stock's true order is gone before any search starts.
         blind = game.shuffle_hidden(self.chance(game))
-        if game.definition.HAS_STOCK and game.piles()["stock"][0]:
+        if stock_size(game):
             return game.definition.MOVES[self._best_on_average(blind, actions)]
         return self._follow_plan(blind)
+
+    def _look_ahead(self, variant: Variant) -> LookAhead | None:
+        return shipped_look_ahead(variant.game_id, variant.rules) if self._follower else None
 
     def _follow_plan(self, game: Game) -> str:
         played = game.moves
         asked, plan = self._plans.get(game.episode.start, (len(played) + 1, []))
         if len(played) < asked or plan[: len(played)] != played[: len(plan)]:
-            solution = solve(game, 200_000 if game.definition.HAS_STOCK else None)
+            solution = solve(game, _ENDING_NODES if game.definition.HAS_STOCK else None)
             plan = played + solution.moves
-            if len(self._plans) == _PLANS:
+            if len(self._plans) == _REMEMBERED_GAMES:
                 del self._plans[next(iter(self._plans))]
             self._plans[game.episode.start] = len(played), plan
         return plan[len(played)] if len(played) < len(plan) else GreedyAgent(self.seed).act(game)
@@ -68,9 +125,9 @@ class SearchAgent(Agent):
         weights, state = rollout_weights(game.id, game.variant.rules), game.episode.state()
         generator = np.array([self.chance(game)], np.uint64)
         scores = np.empty((0, len(actions)))
-        left = self.rollouts or (_STANDARD_ROLLOUTS if game.variant.rules == "standard" else _ROLLOUTS)
+        left = self.rollouts or default_rollouts(game.id, game.variant.rules)
         while len(actions) > 1 and (left >= len(actions) or len(scores) == 0):
-            rounds = max(1, min(max(_FIRST_ROUND, len(scores) // 2), left // len(actions), 20_000))
+            rounds = max(1, min(max(_FIRST_ROUND, len(scores) // 2), left // len(actions), _LONGEST_ROUND))
             cards = np.empty((rounds, len(actions)))
             kernels.try_actions(state, actions, weights, generator, cards)
             scores, left = np.vstack([scores, cards + WIN_BONUS * (cards == game.definition.CARDS)]), left - cards.size
@@ -83,15 +140,27 @@ class SearchAgent(Agent):
 
 
 def rollout_file(game_id: str, rules: str) -> Path:
+    """Where the tuned rollout policy for a rule set is, if there is one."""
     return Path(__file__).parent.with_name("weights") / f"rollouts-{games.plain_name(game_id)}-{rules}.json"
+
+
+@cache
+def _tuned(game_id: str, rules: str) -> dict[str, Any]:
+    path = rollout_file(game_id, rules)
+    if not path.exists():
+        return {}
+    saved: dict[str, Any] = read_json(path)
+    check_format(path.name, saved["format"], ROLLOUT_FORMAT)
+    return saved
 
 
 @cache
 def rollout_weights(game_id: str, rules: str) -> Array:
     """The tuned weights of the game's `score_move`, or zeros."""
-    path = rollout_file(game_id, rules)
-    if not path.exists():
-        return np.zeros(games.find(game_id).MOVE_WEIGHTS)
-    saved = read_json(path)
-    check_format(path.name, saved["format"], ROLLOUT_FORMAT)
-    return np.array(saved["weights"], np.float64).reshape(games.find(game_id).MOVE_WEIGHTS)
+    count = games.find(game_id).MOVE_WEIGHTS
+    return np.array(_tuned(game_id, rules).get("weights", np.zeros(count)), np.float64).reshape(count)
+
+
+def default_rollouts(game_id: str, rules: str) -> int:
+    """The rollouts for one decision that go with the tuned weights. They take a few seconds a game."""
+    return int(_tuned(game_id, rules).get("rollouts", UNTUNED_ROLLOUTS))

@@ -1,4 +1,4 @@
-"""Tunes the policy that the `search` agent plays its rollouts with, by an evolution strategy.
+"""Tunes the policy that `SearchAgent(rollouts=N)` plays its rollouts with, by an evolution strategy.
 
 python -m solitaire_agents.tuning shady-lanes --rules pysol
 """
@@ -9,7 +9,7 @@ import json
 import numpy as np
 
 from solitaire_agents.jobs.progress import Progress
-from solitaire_agents.players.search import ROLLOUT_FORMAT, rollout_file
+from solitaire_agents.players.search import ROLLOUT_FORMAT, default_rollouts, rollout_file
 from solitaire_env._shared.files import write_text
 from solitaire_env.engine.dealer import new_generator
 from solitaire_env.engine.variant import Variant
@@ -17,7 +17,10 @@ from solitaire_env.games import plain_name
 from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import Array
 
-_PAIRS, _GAMES, _NOISE, _RATE = 240, 40, 0.3, 0.1
+#: A generation tries this many pairs of opposite changes, of this size, each on this many games.
+_PAIRS, _NOISE, _GAMES = 240, 0.3, 40
+#: The step is Adam's: its first rate, and how fast the gradient's mean and mean square follow it.
+_RATE, _MEAN_RATE, _SQUARE_RATE = 0.2, 0.2, 0.05
 
 
 def mean_cards(variant: Variant, weights: Array, seed: int, games: int) -> float:
@@ -44,14 +47,15 @@ def tune(variant: Variant, generations: int, seed: int = 0) -> Array:
                 ]
             )
             gradient = (results[:, 0] - results[:, 1]) @ changes
-            momentum += 0.2 * (gradient - momentum)
-            scale += max(0.05, 1 / (generation + 1)) * (gradient**2 - scale)
-            weights += 2 * _RATE * (1 - generation / generations) * momentum / np.sqrt(scale + 1e-9)
+            momentum += _MEAN_RATE * (gradient - momentum)
+            scale += max(_SQUARE_RATE, 1 / (generation + 1)) * (gradient**2 - scale)
+            weights += _RATE * (1 - generation / generations) * momentum / np.sqrt(scale + 1e-9)
             progress.update(generation + 1, f"{results.mean():.1f} cards")
     return weights
 
 
 def main() -> None:
+    """Tune the rule set that the command line names, and replace its shipped file."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("game")
     parser.add_argument("--rules", default="standard")
@@ -67,6 +71,7 @@ def main() -> None:
         "format": ROLLOUT_FORMAT,
         "command": f"{command} --generations {args.generations}",
         "mean_cards": mean_cards(variant, weights, 2**63, 100_000),
+        "rollouts": default_rollouts(variant.game_id, args.rules),
         "weights": weights.tolist(),
     }
     write_text(rollout_file(variant.game_id, args.rules), json.dumps(saved) + "\n")

@@ -1,0 +1,145 @@
+"""Choosing a turn by what follows it, over the cards that could come. It is how `search` uses the value network."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from solitaire_agents.players.following import stock_size
+from solitaire_agents.players.searcher import Searcher, new_searcher, turns_of
+from solitaire_agents.players.value import FINAL_PATIENCE, best_turns, shipped_file, shipped_weights
+from solitaire_agents.policy.value_files import ValueWeights
+from solitaire_env import Game
+from solitaire_env._shared.files import check_format, read_json
+from solitaire_env.cards import NAMES
+from solitaire_env.engine.variant import Variant
+from solitaire_env.games.protocol import Fields
+from solitaire_env.jit import Array
+
+VALUE_JSON_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How hard to look. The JSON beside each shipped network has one. Margins are in cards, with the win bonus."""
+
+    #: The patience of this turn's search, of each later one's, and of a later one's with the stock gone.
+    patience: int
+    next_patience: int
+    final_patience: int
+    #: The best ends of the turn that are tried against every next card, if they are within the margin of the best.
+    candidates: int
+    margin: float
+    #: The best of those, within a second margin, go on to rollouts of `depth` cards.
+    finalists: int
+    final_margin: float
+    depth: int
+    #: The most rounds. A round has a rollout for each kind of next card.
+    rounds: int
+    #: The patience of a rollout's turns, and the weight of each one's value against that of the one before.
+    rollout_patience: int
+    decay: float
+    first_weight: float
+
+
+class Prospects(NamedTuple):
+    """A position, and the cards that could come."""
+
+    state: Array
+    #: Sorted, so that the stock's order is gone.
+    stock: Array
+    #: For each kind of card, the place of one in `stock`, and the chance that the kind comes next.
+    places: Array
+    chances: Array
+
+    @classmethod
+    def of(cls, game: Game) -> Self:
+        """The prospects of a game that has a stock."""
+        state = game.episode.state()
+        stock = np.sort(state["stock"][0, 0, : stock_size(game)])
+        _, places, copies = np.unique(_kinds(game.variant)[stock], return_index=True, return_counts=True)
+        return cls(state, stock, places, copies / len(stock))
+
+    def next_cards(self) -> Array:
+        """A row of one card for each kind."""
+        return self.stock[self.places].reshape(-1, 1)
+
+    def futures(self, depth: int, random: np.random.Generator) -> Array:
+        """A row for each kind: a card of that kind, and then others at random, up to `depth` in all."""
+        order = random.random((len(self.places), len(self.stock)))
+        order[np.arange(len(self.places)), self.places] = -1
+        return np.ascontiguousarray(self.stock[order.argsort(1)[:, :depth]])
+
+
+@cache
+def _kinds(variant: Variant) -> Array:
+    """A number for each card code, which is equal for cards that play alike."""
+    card_kind, state = variant.engine.definition.card_kind, Fields(variant.blank)
+    return np.array([card_kind(state, card) for card in range(len(NAMES))])
+
+
+class LookAhead:
+    """Plans turns with a network and a budget."""
+
+    def __init__(self, weights: ValueWeights, budget: Budget) -> None:
+        self.weights, self.budget = weights, budget
+
+    def fingerprint(self) -> str:
+        """Twelve hex digits that tell these weights with this budget from others."""
+        return hashlib.sha256(f"{self.weights.fingerprint()} {self.budget}".encode()).hexdigest()[:12]
+
+    def plan_turn(self, game: Game, seed: int) -> bytes:
+        """The actions of the best turn. `seed` draws the rollouts' cards."""
+        budget = self.budget
+        lines = best_turns(game, self._searcher(budget.patience, FINAL_PATIENCE), budget.candidates, budget.margin)
+        if len(lines) == 1:
+            return lines[0]
+        prospects = Prospects.of(game)
+        scores = self._try(prospects, lines, prospects.next_cards(), budget.next_patience)
+        finalists = _best_few(scores, budget.finalists, budget.final_margin)
+        if len(finalists) == 1 or len(prospects.stock) == 1:
+            return lines[finalists[0]]
+        return self._race(prospects, [lines[index] for index in finalists], scores[finalists], seed)
+
+    def _race(self, prospects: Prospects, lines: list[bytes], first_scores: Array, seed: int) -> bytes:
+        """Roll the finalists out, all on the same cards, so that luck cancels between them."""
+        budget, random = self.budget, np.random.default_rng(seed)
+        rounds = [prospects.futures(budget.depth, random) for _ in range(budget.rounds)]
+        scores = np.mean([self._try(prospects, lines, futures, budget.rollout_patience) for futures in rounds], 0)
+        return lines[np.argmax(scores + budget.first_weight * first_scores)]
+
+    def _try(self, prospects: Prospects, lines: list[bytes], futures: Array, patience: int) -> Array:
+        """The mean score of each line over `futures`, which has a row for each kind of next card."""
+        searcher, scores = self._searcher(patience, self.budget.final_patience), np.empty((len(lines), len(futures)))
+        for line, row in zip(lines, scores, strict=True):
+            actions = np.frombuffer(line, np.uint8)
+            turns_of(self.weights.game_id).try_futures(
+                prospects.state, actions, futures, searcher, self.budget.decay, row
+            )
+        means: Array = (scores * prospects.chances).sum(1)
+        return means
+
+    def _searcher(self, patience: int, final_patience: int) -> Searcher:
+        weights = self.weights
+        return new_searcher(weights.game_id, weights.network, weights.win_bonus, patience, final_patience)
+
+
+def _best_few(scores: Array, most: int, margin: float) -> Array:
+    """The indices of the highest scores, best first, as far as they are within `margin` of the best."""
+    best = np.argsort(-scores, kind="stable")[:most]
+    close: Array = best[scores[best] >= scores[best[0]] - margin]
+    return close
+
+
+@cache
+def shipped_look_ahead(game_id: str, rules: str) -> LookAhead | None:
+    """The look-ahead with the shipped weights and their budget, or None if the rule set has none."""
+    weights = shipped_weights(game_id, rules)
+    if weights is None:
+        return None
+    path = shipped_file(game_id, rules).with_suffix(".json")
+    saved = read_json(path)
+    check_format(path.name, saved["format"], VALUE_JSON_FORMAT)
+    return LookAhead(weights, Budget(**saved["search"]))

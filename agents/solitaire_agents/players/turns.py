@@ -1,0 +1,252 @@
+"""The search of one turn: the moves up to the next card that is turned. This is a template.
+
+It works on blind states, whose stock is all NO_CARD, so it cannot use the stock's order. A move that turns a card
+up then puts NO_CARD in its place, and that position is what the network values.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from solitaire_agents.policy.value_network import SHARE, WIN, ValueNetwork, activations_dtype, forward
+from solitaire_env.cards import NO_CARD
+from solitaire_env.games.protocol import PRIORITIES, Definition, State
+from solitaire_env.games.templates import instantiate
+from solitaire_env.jit import Array, Record, clone, copy_bytes, kernel, routine, rule, stack, wide
+
+definition: Definition = globals()["definition"]
+play = instantiate("solitaire_env.engine.kernels.play", definition)
+CARDS, TURN, MOVE_ROOM, STATE_BYTES = definition.CARDS, play.TURN, play.MOVE_ROOM, play.STATE_BYTES
+
+ACTIVATIONS = activations_dtype(definition.VALUE_LISTS, definition.VALUE_LIST_ROOM)
+#: How a turn can end at a node: not at all, by a draw, or where it stands, as the move to it turned a card up or
+#: the stock is gone.
+GOES_ON, BY_DRAWING, HERE = range(3)
+NODE = np.dtype(
+    [
+        ("state", definition.STATE),
+        ("key", "u8"),
+        ("parent", "i4"),
+        ("slot", "i4"),  # its place in the hash table
+        ("cards", "f4"),  # expected at home when the game is over, if the turn ends here
+        ("win", "f4"),
+        ("score", "f4"),  # the cards, with the bonus for a win
+        ("depth", "u2"),
+        ("action", "u1"),
+        ("ending", "u1"),
+    ]
+)
+#: A search makes at most this many times its patience in positions.
+_GROWTH = 8
+#: An item of the heap holds a node's index in its low bits, under its urgency, which counts this many steps a card.
+_INDEX_BITS, _SCORE_STEPS = 24, 4096
+
+
+@rule
+def blind(state: State) -> None:
+    """Wipe the stock's order. Its size, and its count of each card, stay."""
+    for i in range(state.stock_size[0]):
+        state.stock[0, i] = NO_CARD
+
+
+@routine
+def run_network(state: State, network: ValueNetwork, work: Record) -> None:
+    """Fill the activations in `work` for a state in which one card lies face down."""
+    work.list_count = definition.write_value_inputs(state, work.lists, work.lengths)
+    forward(network, work)
+
+
+@rule
+def _may_draw(state: State) -> bool:
+    if not state.when_stuck:
+        return True
+    moves = stack(MOVE_ROOM, np.uint8)
+    count = play.list_moves(state, moves)
+    return bool(count > 0 and moves[count - 1] == TURN)
+
+
+@routine
+def _appraise(node: Record, stock: int, network: ValueNetwork, work: Record, win_bonus: float) -> int:
+    """Value a node of a turn that began with `stock` cards to come. Return its urgency: the highest is tried first."""
+    state = node.state
+    if stock == 0:
+        node.ending, node.cards, node.win = HERE, state.cards, state.cards == CARDS
+        node.score = node.cards + win_bonus * node.win
+        return PRIORITIES - definition.priority(state)
+    if state.stock_size[0] < stock:
+        node.ending = HERE
+        run_network(state, network, work)
+    else:
+        node.ending = BY_DRAWING if _may_draw(state) else GOES_ON
+        drawn = clone(state)
+        play.apply(drawn, TURN)
+        run_network(drawn, network, work)
+    node.cards, node.win = state.cards + (CARDS - wide(state.cards)) * work.outputs[SHARE], work.outputs[WIN]
+    node.score = node.cards + win_bonus * node.win
+    return wide(node.score * _SCORE_STEPS)
+
+
+@rule
+def _push(heap: Array, size: int, item: int) -> None:
+    while size and heap[(size - 1) >> 1] < item:
+        heap[size] = heap[(size - 1) >> 1]
+        size = (size - 1) >> 1
+    heap[size] = item
+
+
+@rule
+def _pop(heap: Array, size: int) -> int:
+    """Take the largest item from a heap, which then has `size` items."""
+    largest, item, place = heap[0], heap[size], 0
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        child += child + 1 < size and heap[child + 1] > heap[child]
+        if heap[child] <= item:
+            break
+        heap[place], place = heap[child], child
+    heap[place] = item
+    return wide(largest)
+
+
+@rule
+def _is_new(nodes: Array, slots: Array, mask: int, count: int) -> bool:
+    """Enter `nodes[count]` in the hash table, unless its like is there.
+
+    A slot is in use only if its node points back at it, so the table is never cleared.
+    """
+    key = definition.turn_key(nodes[count].state)
+    slot = wide(key) & mask
+    while slots[slot] < count and nodes[slots[slot]].slot == slot:
+        if nodes[slots[slot]].key == key:
+            return False
+        slot = (slot + 1) & mask
+    slots[slot], nodes[count].slot, nodes[count].key = count, slot, key
+    return True
+
+
+@routine
+def search_turn(start: State, searcher: Any) -> tuple[int, int]:
+    """A best-first search from a blind state, which ends when its best end has not improved for a while.
+
+    With the stock gone the turn is the rest of the game, and the solver's priority guides it.
+    Return the index in `searcher.nodes` of the best end, or -1 if it found none, and the number of nodes.
+    """
+    nodes, heap, work, moves = searcher.nodes, searcher.heap, searcher.activations[0], stack(MOVE_ROOM, np.uint8)
+    stock = wide(start.stock_size[0])
+    patience = searcher.patience if stock else searcher.final_patience
+    room = len(nodes) - MOVE_ROOM
+    most = min(_GROWTH * patience, room)
+    # Where a draw can be illegal, the first end may take any number of nodes to find.
+    mask = len(searcher.slots) - 1
+    while mask > 4 * (most + MOVE_ROOM) and not start.when_stuck:
+        mask >>= 1
+
+    root = nodes[0]
+    copy_bytes(root.state, start, STATE_BYTES)
+    root.parent, root.depth = -1, 0
+    _is_new(nodes, searcher.slots, mask, wide(0))
+    heap[0] = _appraise(root, stock, searcher.network, work, searcher.win_bonus) << _INDEX_BITS
+    count = waiting = 1
+    best = -1 if root.ending == GOES_ON else 0
+    while waiting and count < (room if best < 0 else min(best + patience, most)):
+        waiting -= 1
+        parent = _pop(heap, waiting) & ((1 << _INDEX_BITS) - 1)
+        for i in range(play.useful_moves(nodes[parent].state, moves)):
+            if moves[i] == TURN:
+                continue
+            child = nodes[count]
+            copy_bytes(child.state, nodes[parent].state, STATE_BYTES)
+            play.apply(child.state, wide(moves[i]))
+            if not _is_new(nodes, searcher.slots, mask, count):
+                continue
+            child.parent, child.action, child.depth = parent, moves[i], nodes[parent].depth + 1
+            urgency = _appraise(child, stock, searcher.network, work, searcher.win_bonus)
+            if child.ending != GOES_ON and (best < 0 or child.score > nodes[best].score):
+                best = count
+            if child.state.cards == CARDS:
+                return count, count + 1
+            if child.state.stock_size[0] == stock:
+                _push(heap, waiting, urgency << _INDEX_BITS | count)
+                waiting += 1
+            count += 1
+    return best, count
+
+
+@routine
+def trace(nodes: Array, end: int, line: Array) -> int:
+    """Write the actions of the turn that has this end, with its draw if it has one. Return their number."""
+    node = nodes[end]
+    length = wide(node.depth) + (node.ending == BY_DRAWING)
+    line[node.depth] = TURN
+    while node.depth:
+        line[node.depth - 1] = node.action
+        node = nodes[node.parent]
+    return length
+
+
+@routine
+def play_turn(state: State, searcher: Any) -> int:
+    """Search the turn blind, and play it on `state`. Return its end's index, or -1 if it has none."""
+    seen = clone(state)
+    blind(seen)
+    best, _ = search_turn(seen, searcher)
+    if best >= 0:
+        for i in range(trace(searcher.nodes, best, searcher.line)):
+            play.apply(state, wide(searcher.line[i]))
+    return best
+
+
+@kernel
+def search_after(start: Array, action: int, searcher: Any) -> tuple[int, int, int]:
+    """Search the turn of the one state in `start`, among those that begin with `action` if it is not -1.
+
+    Return the best end's index or -1, the number of nodes, and the length of the line that `searcher.line` gets.
+    """
+    state, nodes = clone(start[0]), searcher.nodes
+    blind(state)
+    stock = wide(state.stock_size[0])
+    if action >= 0:
+        play.apply(state, action)
+    if state.stock_size[0] < stock:
+        copy_bytes(nodes[0].state, state, STATE_BYTES)
+        _appraise(nodes[0], stock, searcher.network, searcher.activations[0], searcher.win_bonus)
+        return 0, 1, 0
+    best, count = search_turn(state, searcher)
+    return best, count, trace(nodes, best, searcher.line) if best >= 0 else 0
+
+
+@kernel
+def trace_to(nodes: Array, end: int, line: Array) -> int:
+    """`trace`, for Python."""
+    return trace(nodes, end, line)
+
+
+@kernel
+def try_futures(start: Array, line: Array, futures: Array, searcher: Any, decay: float, scores: Array) -> None:
+    """Score the turn that `line` plays, once for each row of `futures`: the cards to come, the next one first.
+
+    The turns that follow are played blind. The score is the mean of theirs, each weighing `decay` times the one before.
+    """
+    before = clone(start[0])
+    blind(before)
+    for action in line[:-1]:
+        play.apply(before, wide(action))
+    for row in range(len(futures)):
+        state, future = clone(before), futures[row]
+        for i in range(len(future)):
+            state.stock[0, wide(state.stock_size[0]) - 1 - i] = future[i]
+        play.apply(state, wide(line[-1]))
+        total, left = 0.0, 1.0
+        for i in range(len(future)):
+            # The last card of the future is turned already, so the turn that follows it is searched and not played.
+            if i < len(future) - 1:
+                best = play_turn(state, searcher)
+            else:
+                blind(state)
+                best, _ = search_turn(state, searcher)
+            weight = left if i == len(future) - 1 or best < 0 else left * (1 - decay)
+            total += weight * (searcher.nodes[best].score if best >= 0 else state.cards)
+            left -= weight
+            if best < 0:
+                break
+        scores[row] = total

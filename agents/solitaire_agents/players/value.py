@@ -1,0 +1,158 @@
+"""The `value` agent."""
+
+import math
+from functools import cache
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+
+from solitaire_agents.players.base import Agent, fresh_actions
+from solitaire_agents.players.following import TurnFollower, stock_size
+from solitaire_agents.players.searcher import ROOM, Searcher, new_searcher, turns_of
+from solitaire_agents.policy.value_files import ValueWeights, has_value_inputs
+from solitaire_agents.policy.value_files import is_value_file as is_value_file
+from solitaire_env import Game, games
+from solitaire_env._shared.checks import whole_number
+from solitaire_env.engine.variant import RuleOptions, Variant
+
+#: A search ends this many positions after its last improvement: while the stock lasts, and once it is gone.
+PATIENCE, FINAL_PATIENCE = 1500, 20_000
+_ANY_FIRST_ACTION = -1
+
+
+class ValueAgent(Agent):
+    """Plays each turn to the position that a learned network values most, and can say what each move is worth.
+
+    A turn is the moves up to the next card that is turned up. The agent searches those, and looks no further. It
+    knows which cards the stock holds, and never their order. Get one from `load_agent("value", ...)`, or from
+    `train(..., algorithm="td")`.
+
+    Args:
+        weights: The network, such as another agent's `weights`. It plays the rule set that it learned.
+        name: What reports call the agent. Default "value".
+        seed: Recorded in the version. The agent leaves nothing to chance. Default 0.
+        patience: The search of a turn ends this many positions after its last improvement, 1 to 65,536.
+            Default 1,500.
+
+    Example:
+        >>> agent = load_agent("value", "ShadyLanes-v0", rules="pysol")
+        >>> agent.values(Game("ShadyLanes-v0", deal=1, rules="pysol"))
+    """
+
+    def __init__(self, weights: ValueWeights, name: str = "value", seed: int = 0, patience: int = PATIENCE) -> None:
+        super().__init__(seed)
+        if not isinstance(weights, ValueWeights):
+            raise TypeError("ValueAgent takes another's weights: to read a file or a run's folder, use load_agent")
+        self.weights, self.name = weights, name
+        self.patience = whole_number("patience", patience, 1, ROOM)
+        self.version += f", weights {weights.fingerprint()}, patience {self.patience}"
+        self._follower = TurnFollower()
+
+    def act(self, game: Game) -> str:
+        """Choose the next move of the best turn. A win counts as `weights.win_bonus` cards more.
+
+        Args:
+            game: A game that has a legal move, under the rule set of the weights.
+
+        Returns:
+            A legal move.
+
+        Raises:
+            ValueError: If the game has no legal move, or the weights are for other rules.
+        """
+        return self._follower.next_move(game, self._plan_turn)
+
+    def values(self, game: Game) -> dict[str, float]:
+        """Estimate, for each legal move, the cards that will be at home when the game ends.
+
+        The cards at home already are included, and a win earns no bonus. A move that can be taken back is worth as
+        much as the best. With the stock gone, a value is the result of the best line that was found.
+
+        Args:
+            game: A game under the rule set of the weights.
+
+        Returns:
+            The cards for each move, best first. Among equals, the move with the shorter turn comes first.
+
+        Raises:
+            ValueError: If the weights are for other rules.
+        """
+        searcher = self._searcher(game, win_bonus=0.0)
+        search, state, found = turns_of(game.id).search_after, game.episode.state(), []
+        for action in game.legal_actions():
+            best, _, length = search(state, action, searcher)
+            found.append((-float(searcher.nodes["cards"][max(best, 0)]), length, action))
+        return {game.definition.MOVES[action]: -cards for cards, _, action in sorted(found)}
+
+    def _plan_turn(self, game: Game) -> bytes:
+        return best_turns(game, self._searcher(game, self.weights.win_bonus))[0]
+
+    def _searcher(self, game: Game, win_bonus: float) -> Searcher:
+        weights = self.weights
+        if not isinstance(game, Game):
+            raise TypeError(f"an agent acts on a Game, such as env.unwrapped.game, not {type(game).__name__}")
+        if (game.id, game.variant.rules) != (weights.game_id, weights.rules):
+            raise ValueError(f"{self.name} learned the {weights.rules} rules of {weights.game_id}, not {game.variant}")
+        return new_searcher(game.id, weights.network, win_bonus, self.patience, FINAL_PATIENCE)
+
+
+def best_turns(game: Game, searcher: Searcher, most: int = 1, margin: float = math.inf) -> list[bytes]:
+    """The actions of up to `most` turns, best first, whose scores are within `margin` of the first's.
+
+    None begins by going back to a position of the game, if another will do. With the stock gone there is one turn,
+    which is the rest of the game. It is empty if no card can go home.
+    """
+    turns, state = turns_of(game.id), game.episode.state()
+    _, count, length = turns.search_after(state, _ANY_FIRST_ACTION, searcher)
+    if not stock_size(game):
+        # The last turn's search dives, and would take long ways round.
+        length = game.variant.engine.detours.shorten(state, searcher.line[:length])
+    best = searcher.line[:length].tobytes()
+    if not stock_size(game) or count == 1 or not best:
+        return [best]
+    fresh = fresh_actions(game).tolist()
+    if most == 1 and best[0] in fresh:
+        return [best]
+
+    scores, ends = searcher.nodes["score"], np.flatnonzero(searcher.nodes["ending"][:count] != turns.GOES_ON)
+    lines: list[bytes] = []
+    least = -math.inf
+    for end in ends[np.argsort(-scores[ends], kind="stable")]:
+        if len(lines) == most or scores[end] < least:
+            break
+        line = searcher.line[: turns.trace_to(searcher.nodes, end, searcher.line)].tobytes()
+        if line[0] in fresh:
+            lines.append(line)
+            least = max(least, scores[end] - margin)
+    return lines or [best]
+
+
+def shipped_file(game_id: str, rules: str) -> Path:
+    """Where the weights for a rule set are, if any are shipped."""
+    return Path(__file__).parent.with_name("weights") / f"value-{games.plain_name(game_id)}-{rules}.safetensors"
+
+
+@cache
+def shipped_weights(game_id: str, rules: str) -> ValueWeights | None:
+    """The weights for a rule set, at every head start, or None if there are none."""
+    path = shipped_file(game_id, rules)
+    return ValueWeights.load(path, game_id) if has_value_inputs(game_id) and path.exists() else None
+
+
+def load_value_agent(
+    game_id: str, seed: int = 0, path: Path | None = None, **options: Unpack[RuleOptions]
+) -> ValueAgent:
+    """The agent with the weights in the file `path`, or with the shipped ones, for the rules in `options`."""
+    variant = Variant.of(game_id, options)
+    if path is not None:
+        weights = ValueWeights.load(Path(path), variant.game_id)
+        if "rules" in options and weights.rules != variant.rules:
+            raise ValueError(f"{path} learned the {weights.rules} rules, not the {variant.rules} ones")
+        return ValueAgent(weights, seed=seed)
+    shipped = shipped_weights(variant.game_id, variant.rules)
+    if shipped is None:
+        trainable = has_value_inputs(variant.game_id)
+        cure = "train some with --algorithm td" if trainable else "the search agent plays every game"
+        raise ValueError(f"no value weights are shipped for {variant}: {cure}")
+    return ValueAgent(shipped, seed=seed)

@@ -1,0 +1,91 @@
+"""A trained value network, and its file."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from solitaire_agents.policy.tensor_files import read_arrays, read_notes, write_arrays
+from solitaire_agents.policy.value_network import MOST_WIDTH, WIDTH_STEP, ValueNetwork, aligned, layer_shapes
+from solitaire_env import games
+
+_KIND = "value"
+MOST_WIN_BONUS = 1000
+
+
+def has_value_inputs(game_id: str) -> bool:
+    """Whether a game describes its positions for a value network."""
+    return hasattr(games.find(game_id), "VALUE_INPUTS")
+
+
+@dataclass(frozen=True, eq=False)
+class ValueWeights:
+    """A network for one rule set of a game, and the cards that a win was worth when it learned."""
+
+    game_id: str
+    rules: str
+    win_bonus: float
+    #: A copy of the network that was given.
+    network: ValueNetwork
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "network", ValueNetwork(*map(aligned, self.network)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.game_id, self.rules, self.win_bonus, self.network)
+
+    def fingerprint(self) -> str:
+        """Twelve hex digits that tell these weights from others."""
+        parts = [f"{self.win_bonus}".encode(), *(layer.tobytes() for layer in self.network)]
+        return hashlib.sha256(b"".join(parts)).hexdigest()[:12]
+
+    def save(self, path: Path, steps: int) -> None:
+        """Write a safetensors file, atomically."""
+        notes = {"kind": _KIND, "game": self.game_id, "rules": self.rules, "win_bonus": self.win_bonus, "steps": steps}
+        write_arrays(path, self.network._asdict(), notes | {"inputs": _inputs(self.game_id)})
+
+    @classmethod
+    def load(cls, path: Path, game_id: str) -> Self:
+        """Read a file that `save` wrote for this game. Any other raises a ValueError."""
+        arrays, notes = read_arrays(path)
+        if notes.get("kind") != _KIND:
+            raise ValueError(f"{path} is not a value network: train one with --algorithm td")
+        if notes.get("game") != game_id or not has_value_inputs(game_id):
+            raise ValueError(f"{path} was trained for {notes.get('game')}, not for {game_id}")
+        if notes.get("inputs") != _inputs(game_id):
+            raise ValueError(f"{path} was trained on other inputs than this version of {game_id} has")
+        rules, bonus = notes.get("rules"), notes.get("win_bonus")
+        sound_notes = (
+            rules in games.find(game_id).RULE_SETS and isinstance(bonus, float) and 0 <= bonus <= MOST_WIN_BONUS
+        )
+        # The kernels check no index, so nothing of another shape may reach them.
+        if not (sound_notes and _is_network(arrays, game_id)):
+            raise ValueError(f"{path} is damaged: its arrays and notes are not those of a value network")
+        return cls(game_id, notes["rules"], notes["win_bonus"], ValueNetwork(**arrays))
+
+
+def is_value_file(path: Path) -> bool:
+    """Whether the safetensors file at `path` holds a value network. One that cannot be read does not."""
+    try:
+        return read_notes(Path(path)).get("kind") == _KIND
+    except ValueError:
+        return False
+
+
+def _inputs(game_id: str) -> list[list[Any]]:
+    definition: Any = games.find(game_id)
+    return [[name, *parts.values()] for name, parts in definition.VALUE_INPUTS.items()]
+
+
+def _is_network(arrays: dict[str, Any], game_id: str) -> bool:
+    if arrays.keys() != set(ValueNetwork._fields) or arrays["first"].ndim != 2:
+        return False
+    layers, width = ValueNetwork(**arrays), arrays["first"].shape[1]
+    return (
+        width in range(WIDTH_STEP, MOST_WIDTH + 1, WIDTH_STEP)
+        and tuple(layer.shape for layer in layers) == layer_shapes(games.find(game_id), width)
+        and [layer.dtype for layer in layers] == [np.int16, np.float32, np.float32]
+        and all(np.isfinite(layer).all() for layer in layers)
+    )
