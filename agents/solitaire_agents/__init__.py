@@ -44,10 +44,12 @@ if TYPE_CHECKING:
     from solitaire_agents.players.search import SearchAgent as SearchAgent
     from solitaire_agents.players.value import ValueAgent as ValueAgent
     from solitaire_agents.policy.card_policy import CardPolicy as CardPolicy
-    from solitaire_agents.training.logs import learning_curve as learning_curve
-    from solitaire_agents.training.runs import Settings as Settings
-    from solitaire_agents.training.trainer import resume as resume
-    from solitaire_agents.training.trainer import train as train
+    from solitaire_agents.policy.masked_policy import MaskedPolicy as MaskedPolicy
+    from solitaire_agents.training.api import resume as resume
+    from solitaire_agents.training.api import train as train
+    from solitaire_agents.training.curves import learning_curve as learning_curve
+    from solitaire_agents.training.seeds import train_seeds as train_seeds
+    from solitaire_agents.training.settings import Settings as Settings
     from solitaire_agents.training.vec_env import make_vec_env as make_vec_env
 
 #: The module that holds each name of the core install.
@@ -60,7 +62,7 @@ _CORE = {
     "ReviewStep": "players.review",
     "SearchAgent": "players.search",
     "SeedComparison": "evaluation.comparison",
-    "Settings": "training.runs",
+    "Settings": "training.settings",
     "Survey": "evaluation.survey",
     "ValueAgent": "players.value",
     "Verdict": "evaluation.survey",
@@ -76,12 +78,14 @@ _CORE = {
 #: The same for the names that need the `agents` extra.
 _WITH_EXTRA = {
     "CardPolicy": "policy.card_policy",
+    "MaskedPolicy": "policy.masked_policy",
     "ModelAgent": "players.learned",
     "PolicyAgent": "players.learned",
-    "learning_curve": "training.logs",
+    "learning_curve": "training.curves",
     "make_vec_env": "training.vec_env",
-    "resume": "training.trainer",
-    "train": "training.trainer",
+    "resume": "training.api",
+    "train": "training.api",
+    "train_seeds": "training.seeds",
 }
 _HOMES = _CORE | _WITH_EXTRA
 

@@ -1,103 +1,181 @@
-"""Train a PPO agent, and compare it with random and greedy play.
+"""Train an agent, and compare it with random and greedy play.
 
 examples:
   solitaire train indefatigable
+  solitaire train shady-lanes --head-start 7 --seeds 0-4
   solitaire train shady-lanes --rules pysol --steps 5M --out runs/lanes
   solitaire train --resume runs/lanes
 """
 
 import argparse
-import ctypes
-import itertools
-import platform
+import os
+import re
 import shlex
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, fields
 from pathlib import Path
+from typing import Any
 
 from solitaire_agents.cli import arguments
 from solitaire_agents.cli.arguments import UNSET
-from solitaire_agents.cli.evaluate import print_reports
-from solitaire_agents.evaluation.scoring import evaluate
-from solitaire_agents.training.runs import SETTING_NAMES, Plan, Settings, read_plan
+from solitaire_agents.cli.closing_table import print_closing_tables
+from solitaire_agents.training.algorithms import ALGORITHMS
+from solitaire_agents.training.allocator import keep_freed_memory
+from solitaire_agents.training.plans import Plan
+from solitaire_agents.training.settings import MOST_SEEDS
 from solitaire_env._shared.checks import whole_number
 from solitaire_env.engine.variant import RULE_OPTIONS
 from solitaire_env.env.options import ENV_OPTIONS
-from solitaire_env.games import full_id, plain_name
+from solitaire_env.games import plain_name
+
+_MOST_GAMES = 1_000_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_game(parser, optional=True)
+    """Add the command's flags, with one for each setting of any algorithm."""
+    arguments.add_game(parser, optional=True, head_start_range=True)
+    parser.add_argument("--algorithm", type=str.lower, help=f"{' or '.join(ALGORITHMS)} (default ppo)")
     parser.add_argument("--out", metavar="FOLDER", help="where to keep the run (default: a new folder in runs/)")
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--resume", nargs="?", const="", metavar="FOLDER", help="finish this run, or that of --out")
     group.add_argument("--overwrite", action="store_true", help="replace the run in --out")
+    parser.add_argument("--seeds", type=_seeds, help="a run for each of these, such as 0-4, in FOLDER/seed0 and so on")
+    parser.add_argument("--workers", type=arguments.count, metavar="N", help="seeds at once (default: all cores)")
     parser.add_argument("--start-from", metavar="AGENT", help="start with the weights of ppo or of a run")
     parser.add_argument("--device", default="auto", help="cpu, cuda, ... (default: cuda if there is one)")
-    parser.add_argument("--minutes", type=float, help="stop after this long; --resume goes on")
+    parser.add_argument("--minutes", type=float, help="stop each run after this long; --resume goes on")
     parser.add_argument("--games", type=arguments.count, default=1000, help="deals in the closing table (default 1000)")
 
     env = parser.add_argument_group("environment")
     env.add_argument(
-        "--deals", type=arguments.deals, default=UNSET, help="random (default), winnable, or numbers above 10000"
+        "--deals", type=_deals, default=UNSET, help="random (default), winnable, or numbers above 10000 (A-B/STEP too)"
     )
+    env.add_argument("--deal-order", default=UNSET, help="listed (default) or random")
     env.add_argument("--observation", default=UNSET, help="features (default) or cards")
     env.add_argument("--reward", default=UNSET, help="cards (default) or win")
     env.add_argument("--illegal", default=UNSET, help="ignore (default) or raise")
     env.add_argument(
         "--allow-repeats", dest="no_repeat", action="store_false", default=UNSET, help="turn no_repeat off"
     )
-    tuning = parser.add_argument_group("settings")
-    for each in fields(Settings):
-        flag, text = "--" + each.name.replace("_", "-"), f"{each.metadata['help']} (default {each.default})"
-        if each.type is bool:
-            tuning.add_argument(flag, action=argparse.BooleanOptionalAction, default=UNSET, help=text)
-        else:
-            kind = arguments.count if each.type is int else float if each.type is float else str.lower
-            tuning.add_argument(flag, type=kind, default=UNSET, help=text, metavar="X")
+    _add_settings(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    chosen = arguments.given(args, SETTING_NAMES + RULE_OPTIONS + ENV_OPTIONS)
-    whole_number("--games", args.games, 0, 1_000_000)
+    """Train or resume, and print the closing table."""
+    # The trainer is imported here, so that the other commands start without it.
+    from solitaire_agents.training import runs
+
+    names = [name for each in ALGORITHMS.values() for name in each.setting_names]
+    chosen = arguments.given(args, [*names, *RULE_OPTIONS, *ENV_OPTIONS])
+    whole_number("--games", args.games, 0, _MOST_GAMES)
+    if args.seeds is not None and "seed" in chosen:
+        raise ValueError("give --seed or --seeds, not both")
+    keep_freed_memory()
     if args.resume is not None:
         if not (args.resume or args.out):
             raise ValueError("--resume needs the run's folder")
         folder = Path(args.resume or args.out)
-        plan = read_plan(folder)
-        asked = Plan.of(
-            args.game or plan.game_id, plan.options | asdict(plan.settings) | chosen, args.start_from or plan.start_from
-        )
-        if asked != plan:
-            raise ValueError(f"a run resumes with its own settings, and {folder} was started as: {plan.command}")
+        folders = _resume(args, chosen, folder)
     elif args.game is None:
         raise ValueError("name a game (shady-lanes or indefatigable), or a run to --resume")
     else:
-        plan = Plan.of(args.game, chosen)
-        names = (Path("runs", f"{plain_name(full_id(args.game))}-{number}") for number in itertools.count(1))
-        folder = Path(args.out) if args.out else next(path for path in names if not path.exists())
+        plan = Plan.of(args.game, chosen, algorithm=args.algorithm or "ppo")
+        folder = Path(args.out) if args.out else runs.new_folder(Path("runs"), plain_name(plan.game_id))
+        try:
+            folders = _train(args, chosen, folder)
+        finally:
+            if not args.out:
+                with suppress(OSError):
+                    folder.rmdir()  # It is empty only if the run was refused.
 
-    from solitaire_agents.training import trainer
-
-    _keep_freed_memory()
-    common = {"device": args.device, "minutes": args.minutes}
-    if args.resume is not None:
-        agent = trainer.resume(folder, **common)
-    else:
-        agent = trainer.train(
-            args.game, out=folder, overwrite=args.overwrite, start_from=args.start_from, **common, **chosen
-        )
-    print(f"The run is in {folder}. To use it: --agent {shlex.quote(str(folder))}")
+    subject = "The run is in {}. To use it" if folders == [folder] else "The runs are in {}. To use them"
+    print(f"{subject.format(folder)}: --agent {shlex.join(map(_unmistakable, folders))}")
     if args.games:
-        options = {name: value for name, value in plan.options.items() if name in RULE_OPTIONS}
-        options |= {"deals": "winnable"} if plan.options["deals"] == "winnable" else {}
-        print_reports(
-            [evaluate(each, plan.game_id, games=args.games, **options) for each in ("random", "greedy", agent)]
-        )
+        print_closing_tables(runs.read_plan(folders[0]), folders, args.games)
 
 
-def _keep_freed_memory() -> None:
-    """Glibc hands large blocks back to the system at once, and mapping them again slows an update by half."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 25)
+def _train(args: argparse.Namespace, chosen: dict[str, Any], folder: Path) -> list[Path]:
+    from solitaire_agents.training import api, seeds
+
+    options = chosen | {name: getattr(args, name) for name in ("overwrite", "start_from", "device", "minutes")}
+    options["algorithm"] = args.algorithm or "ppo"
+    if args.seeds is not None:
+        return seeds.train_seeds(args.game, args.seeds, folder, workers=args.workers, **options)
+    _refuse_workers(args)
+    api.train(args.game, out=folder, **options)
+    return [folder]
+
+
+def _resume(args: argparse.Namespace, chosen: dict[str, Any], folder: Path) -> list[Path]:
+    from solitaire_agents.training import api, runs, seeds
+
+    plans = {each: runs.read_plan(each) for each in runs.seed_folders(folder) or [folder]}
+    for each, plan in plans.items():
+        given = plan.options | asdict(plan.settings) | chosen
+        start_from, algorithm = args.start_from or plan.start_from, args.algorithm or plan.algorithm
+        if algorithm != plan.algorithm or plan != Plan.of(
+            args.game or plan.game_id, given, start_from, algorithm, plan.own
+        ):
+            started = plan.command or f"its {runs.RUN} says"
+            raise ValueError(f"a run resumes with its own settings, and {each} was started as: {started}")
+    if folder in plans:
+        if args.seeds is not None:
+            raise ValueError(f"{folder} holds a single run, so it takes no --seeds")
+        _refuse_workers(args)
+        api.resume(folder, device=args.device, minutes=args.minutes)
+        return [folder]
+    if args.seeds is not None:
+        plans = seeds.plans_by_folder(next(iter(plans.values())), args.seeds, folder)
+    seeds.run_all(plans, False, args.workers, args.device, args.minutes, progress=True)
+    return list(plans)
+
+
+def _refuse_workers(args: argparse.Namespace) -> None:
+    if args.workers is not None:
+        raise ValueError("--workers goes with --seeds: a single run takes --threads")
+
+
+def _unmistakable(folder: Path) -> str:
+    """The path, in a form that `--agent` cannot take for an agent's name, a `module:name` or a flag."""
+    is_clear = folder.is_absolute() or (len(folder.parts) > 1 and not str(folder).startswith("-"))
+    return str(folder) if is_clear else os.path.join(os.curdir, folder)
+
+
+def _add_settings(parser: argparse.ArgumentParser) -> None:
+    by_name: dict[str, dict[str, Any]] = {}
+    for algorithm, each in ALGORITHMS.items():
+        for field in fields(each.settings):
+            by_name.setdefault(field.name, {})[algorithm] = field
+    group = parser.add_argument_group("settings")
+    for name, by_algorithm in by_name.items():
+        texts = {key: f"{each.metadata['help']} (default {each.default})" for key, each in by_algorithm.items()}
+        is_shared = len(texts) == len(ALGORITHMS) and len(set(texts.values())) == 1
+        text = texts["ppo"] if is_shared else "; ".join(f"{key}: {each}" for key, each in texts.items())
+        flag, kind = "--" + name.replace("_", "-"), next(iter(by_algorithm.values())).type
+        if kind is bool:
+            group.add_argument(flag, action=argparse.BooleanOptionalAction, default=UNSET, help=text)
+        else:
+            read = arguments.count if kind is int else float if kind is float else str.lower
+            group.add_argument(flag, type=read, default=UNSET, help=text, metavar="X")
+
+
+def _deals(text: str) -> str | Sequence[int]:
+    """Deals as the other commands read them, or FIRST-LAST/STEP."""
+    if match := re.fullmatch(r"\s*(\d{1,40})-(\d{1,40})/(-?[1-9]\d{0,39})\s*", text):
+        first, last, step = map(int, match.groups())
+        return range(first, last + (1 if step > 0 else -1), step)
+    return arguments.deals(text)
+
+
+def _seeds(text: str) -> list[int]:
+    seeds: list[int] = []
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*(\d{1,10})\s*(?:(?:[-–:]|\.\.|to)\s*(\d{1,10})\s*)?", part)
+        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+        if not 0 < len(span) <= MOST_SEEDS:
+            raise argparse.ArgumentTypeError(
+                f"{text!r} is not a list of up to {MOST_SEEDS:,} seeds, such as 0-4 or 1,5"
+            )
+        seeds += span
+    return seeds

@@ -1,51 +1,110 @@
 """A MaskablePPO policy made for cards."""
 
-from typing import Any
+import warnings
+from collections.abc import Mapping
+from typing import Any, TypedDict, Unpack
 
+import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import nn
 
+from solitaire_agents.policy.distribution import MaskedDistribution
 from solitaire_agents.policy.pile_network import PileNetwork
+from solitaire_agents.policy.shape import LAYERS, WIDTH
 from solitaire_env import games
 from solitaire_env.games.protocol import Definition
 
+#: SB3's keyword arguments that describe its own network.
+MLP_KEYWORDS = ("net_arch", "activation_fn", "ortho_init")
+
+
+class PolicyKeywords(TypedDict, total=False):
+    """The keyword arguments of SB3's actor-critic policies, which its manual explains."""
+
+    net_arch: list[int] | dict[str, list[int]] | None
+    activation_fn: type[nn.Module]
+    ortho_init: bool
+    features_extractor_class: type[BaseFeaturesExtractor]
+    features_extractor_kwargs: dict[str, Any] | None
+    share_features_extractor: bool
+    normalize_images: bool
+    optimizer_class: type[torch.optim.Optimizer]
+    optimizer_kwargs: dict[str, Any] | None
+
 
 class CardPolicy(MaskableActorCriticPolicy):
-    """Use it as `MaskablePPO(CardPolicy, env)`. It reads `observation="features"`."""
+    """A policy for sb3-contrib's `MaskablePPO` that treats all piles alike: `MaskablePPO(CardPolicy, env)`.
+
+    It encodes every pile with the same small network, and scores a move by matching its source with its target.
+    It reads `observation="features"`. SB3 passes the first three arguments, and `policy_kwargs` the rest.
+
+    Args:
+        observation_space: The environment's observation space.
+        action_space: The environment's action space.
+        lr_schedule: The learning rate, as a function of the share of training that is left.
+        width: The units that describe a pile. Default 64.
+        layers: How many times the piles read a summary of the table. Default 2.
+        **kwargs: SB3's own, such as `optimizer_class`. `net_arch`, `activation_fn` and `ortho_init` describe
+            SB3's network and not this one, so they get a warning.
+
+    Raises:
+        ValueError: If the spaces are not those of a game's `features`.
+    """
 
     def __init__(
         self,
         observation_space: spaces.Space[Any],
         action_space: spaces.Space[Any],
         lr_schedule: Schedule,
-        width: int = 64,
-        layers: int = 2,
-        **kwargs: Any,
+        width: int = WIDTH,
+        layers: int = LAYERS,
+        **kwargs: Unpack[PolicyKeywords],
     ) -> None:
+        warn_of_mlp_keywords(kwargs)
         self.width, self.layers = width, layers
         super().__init__(observation_space, action_space, lr_schedule, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        network = PileNetwork(_game_with(self.observation_space, self.action_space), self.width, self.layers)
-        self.mlp_extractor = network  # type: ignore[assignment]
-        self.action_net = nn.Identity()
-        self.value_net = nn.Linear(network.latent_dim_vf, 1)
-        self.optimizer = self.optimizer_class(self.parameters(), **{"lr": lr_schedule(1), **self.optimizer_kwargs})
+        definition = build_card_network(self, self.observation_space, lr_schedule)
+        self.action_dist = MaskedDistribution(definition.ACTIONS)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | {"width": self.width, "layers": self.layers}
+        parameters = super()._get_constructor_parameters() | {"width": self.width, "layers": self.layers}
+        return {name: value for name, value in parameters.items() if name not in MLP_KEYWORDS}
 
 
-def _game_with(observations: spaces.Space[Any], actions: spaces.Space[Any]) -> Definition:
+def warn_of_mlp_keywords(kwargs: Mapping[str, Any]) -> None:
+    """Warn of the keyword arguments that the card network cannot use."""
+    if unused := [name for name in MLP_KEYWORDS if name in kwargs]:
+        warnings.warn(
+            f"the card network does not use {', '.join(unused)}: it has ReLUs and orthogonal first weights, "
+            "and its size is set by width and layers",
+            stacklevel=3,
+        )
+
+
+def build_card_network(policy: Any, observations: spaces.Space[Any], lr_schedule: Schedule) -> Definition:
+    """Give an SB3 policy with a `width` and `layers` the card network and an optimiser. Return its game."""
+    definition = game_with_piles(observations, policy.action_space)
+    if definition is None:
+        raise ValueError(
+            f"the card network reads the features of each pile, and an observation of shape {observations.shape} "
+            "has none: use observation='features' with no wrapper that reshapes it, or an MLP policy"
+        )
+    policy.mlp_extractor = PileNetwork(definition, policy.width, policy.layers)
+    policy.action_net = nn.Identity()
+    policy.value_net = nn.Linear(policy.mlp_extractor.latent_dim_vf, 1)
+    policy.optimizer = policy.optimizer_class(policy.parameters(), **{"lr": lr_schedule(1), **policy.optimizer_kwargs})
+    return definition
+
+
+def game_with_piles(observations: spaces.Space[Any], actions: spaces.Space[Any]) -> Definition | None:
+    """The registered game that has these spaces and features for each pile, if there is one."""
     for definition in map(games.find, games.REGISTRY):
-        if definition.FEATURE_SHAPE[0] and (observations.shape, actions) == (
-            (definition.FEATURES,),
-            spaces.Discrete(definition.ACTIONS),
-        ):
+        fits = (observations.shape, actions) == ((definition.FEATURES,), spaces.Discrete(definition.ACTIONS))
+        if fits and definition.FEATURE_SHAPE[0]:
             return definition
-    raise ValueError(
-        f"CardPolicy reads the features of each pile, and an observation of shape {observations.shape} has none: "
-        "use observation='features', or MlpPolicy"
-    )
+    return None

@@ -3,4 +3,6 @@
 #: The file in a run's folder that holds the weights.
 WEIGHTS = "policy.safetensors"
 POLICIES = ("cards", "mlp")
+#: The default size of a network, and the largest.
+WIDTH, LAYERS = 64, 2
 MOST_WIDTH, MOST_LAYERS = 1024, 8

@@ -1,29 +1,37 @@
-"""Policies as safetensors files. A file describes itself, and loading one runs no pickle."""
+"""PPO's policies as safetensors files. A file describes itself, and loading one runs no code."""
 
-import json
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 from solitaire_agents.policy.card_policy import CardPolicy
+from solitaire_agents.policy.own_policy import recall_policy, record_policy
 from solitaire_agents.policy.shape import MOST_LAYERS, MOST_WIDTH, POLICIES
+from solitaire_agents.policy.tensor_files import read_arrays, write_arrays
 from solitaire_env._shared.checks import choice, whole_number
-from solitaire_env._shared.files import check_format, replacing
 from solitaire_env.env.common import make_spaces
 from solitaire_env.env.options import EnvOptions
+from solitaire_env.jit import Array
 
-FORMAT = 1
-MAX_BYTES = 2_000_000_000
+#: A run under `VecNormalize` keeps these with its weights. The policy sees `(observation - mean) / deviation`, clipped.
+NORMALIZER = ("normalizer/mean", "normalizer/deviation", "normalizer/clip")
+#: The last bits of a logit depend on the size of the batch. In double precision, rounding to this removes them.
+_DECIMALS = 6
+_WRAPPED = (
+    "was trained through a wrapper that changes observations, so it cannot play a bare Game: play the `policy` of the "
+    "agent that train or resume returns on an environment with the same wrapper"
+)
 
 
 @dataclass(frozen=True)
 class Shape:
-    """What it takes to build a policy that weights fit."""
+    """The game, the observation and the built-in network that weights are for."""
 
     game: str
     observation: str
@@ -33,10 +41,12 @@ class Shape:
 
     @property
     def policy_class(self) -> type[MaskableActorCriticPolicy]:
+        """The SB3 class of the network."""
         return CardPolicy if self.policy == "cards" else MaskableActorCriticPolicy
 
     @property
     def policy_kwargs(self) -> dict[str, Any]:
+        """The keyword arguments that give that class its size."""
         if self.policy == "cards":
             return {"width": self.width, "layers": self.layers}
         return {"net_arch": [self.width] * self.layers}
@@ -44,48 +54,123 @@ class Shape:
 
 @dataclass(frozen=True)
 class Network:
+    """A policy's weights, and all that it takes to build the policy."""
+
     shape: Shape
     weights: dict[str, torch.Tensor]
+    #: The user's own class in place of the shape's, and keyword arguments on top of the shape's.
+    own_class: type[MaskableActorCriticPolicy] | None = None
+    own_kwargs: Mapping[str, Any] | None = None
+    #: What the policy saw, if a wrapper other than `VecNormalize` changed the observations.
+    wrapped_space: spaces.Space[Any] | None = None
+
+    @property
+    def policy_class(self) -> type[MaskableActorCriticPolicy]:
+        """The class of the policy."""
+        return self.own_class or self.shape.policy_class
+
+    @property
+    def policy_kwargs(self) -> dict[str, Any]:
+        """The keyword arguments of the policy."""
+        sized = self.own_class is None or issubclass(self.own_class, CardPolicy)
+        return {**(self.shape.policy_kwargs if sized else {}), **(self.own_kwargs or {})}
+
+    @property
+    def policy_weights(self) -> dict[str, torch.Tensor]:
+        """The weights without the statistics of `VecNormalize`."""
+        return {name: tensor for name, tensor in self.weights.items() if name not in NORMALIZER}
 
     def build(self) -> MaskableActorCriticPolicy:
-        spaces = make_spaces(EnvOptions.of(self.shape.game, {"observation": self.shape.observation}))
+        """A new SB3 policy with these weights."""
+        observations, actions = make_spaces(EnvOptions.of(self.shape.game, {"observation": self.shape.observation}))
+        seen = observations if self.wrapped_space is None else self.wrapped_space
         # New layers draw random numbers, which must not come out of a running training's stream.
         with torch.random.fork_rng(devices=[]):
-            policy = self.shape.policy_class(*spaces, lambda _: 0.0, **self.shape.policy_kwargs)
-        policy.load_state_dict(self.weights)
+            policy = self.policy_class(seen, actions, lambda _: 0.0, **self.policy_kwargs)
+        policy.load_state_dict(self.policy_weights)
         return policy
+
+    def logits_function(self) -> Callable[[Array], Array]:
+        """A function from a batch of the game's observations to the logits of all actions, legal or not."""
+        policy = self.build()
+        policy.set_training_mode(False)
+        # A user's code may insist on single precision.
+        built_in = self.own_class is None and "features_extractor_class" not in self.policy_kwargs
+        if built_in:
+            policy.double()
+
+        @torch.no_grad()
+        def logits(observations: Array) -> Array:
+            if self.wrapped_space is not None:
+                raise ValueError(f"this agent {_WRAPPED}")
+            seen = torch.tensor(observations, dtype=torch.float64)
+            if NORMALIZER[0] in self.weights:
+                mean, deviation, clip = (self.weights[name] for name in NORMALIZER)
+                seen = ((seen - mean) / deviation).clamp(-clip, clip)
+            if built_in:
+                scores = policy.action_net(policy.mlp_extractor.forward_actor(seen))
+            else:
+                scores = policy.get_distribution(seen.float()).distribution.logits  # type: ignore[attr-defined]
+            return np.round(scores.double().numpy(), _DECIMALS)
+
+        return logits
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # As NumPy arrays, since multiprocessing would send tensors through shared memory.
+        others = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "weights"}
+        return _from_arrays, (as_arrays(self.weights), others)
+
+
+def _from_arrays(arrays: dict[str, Array], others: dict[str, Any]) -> Network:
+    return Network(weights=as_tensors(arrays), **others)
+
+
+def as_arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, Array]:
+    """The tensors as NumPy arrays, which may share their memory."""
+    return {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
+
+
+def as_tensors(arrays: Mapping[str, Array]) -> dict[str, torch.Tensor]:
+    """Copies of the arrays as tensors."""
+    return {name: torch.tensor(array) for name, array in arrays.items()}
 
 
 def write_tensors(path: Path, tensors: dict[str, torch.Tensor], notes: dict[str, Any]) -> None:
-    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    with replacing(path) as temporary:
-        temporary.write_bytes(save(plain, {"solitaire": json.dumps({"format": FORMAT} | notes)}))
+    """Write tensors and JSON notes to a safetensors file, atomically."""
+    write_arrays(path, as_arrays(tensors), notes)
 
 
 def read_tensors(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise ValueError("it is over the limit of 2 GB")
-        with safe_open(path, "pt") as file:
-            notes = json.loads((file.metadata() or {}).get("solitaire", "null"))
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-    except (SafetensorError, OSError, ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is cut off, damaged or not a safetensors file ({error})") from None
-    if not isinstance(notes, dict):
-        raise ValueError(f"{path} was not written by solitaire train")
-    check_format(str(path), notes.get("format"), FORMAT)
-    return tensors, notes
+    """The tensors and the notes of a file from `write_tensors`."""
+    arrays, notes = read_arrays(path)
+    return as_tensors(arrays), notes
 
 
 def save_weights(path: Path, network: Network, steps: int) -> None:
-    write_tensors(path, network.weights, {"shape": asdict(network.shape), "steps": steps})
+    """Write a network that has been trained for `steps`."""
+    own = record_policy(network.own_class, network.own_kwargs)
+    if network.wrapped_space is not None:
+        own["wrapped"] = True
+    write_tensors(
+        path, network.weights, {"shape": asdict(network.shape), "steps": steps} | ({"own": own} if own else {})
+    )
 
 
-def load_weights(path: Path, game_id: str, observation: str | None) -> Network:
-    """Read weights for this game, and for this observation if one is asked for."""
+def load_weights(
+    path: Path,
+    game_id: str,
+    observation: str | None,
+    policy: type[MaskableActorCriticPolicy] | None = None,
+    policy_kwargs: Mapping[str, Any] | None = None,
+) -> Network:
+    """Read weights for this game, and for this observation if one is asked for.
+
+    `policy` and `policy_kwargs` are those that `train` was given, as far as the file could not hold them.
+    """
     tensors, notes = read_tensors(path)
     try:
-        shape = Shape(**notes["shape"])
+        shape, own = Shape(**notes["shape"]), dict(notes.get("own", {}))
+        own["policy_kwargs"] = dict(own.get("policy_kwargs", {}))
         choice("policy", shape.policy, POLICIES)
         whole_number("width", shape.width, 1, MOST_WIDTH)
         whole_number("layers", shape.layers, 1, MOST_LAYERS)
@@ -95,11 +180,14 @@ def load_weights(path: Path, game_id: str, observation: str | None) -> Network:
         raise ValueError(f"{path} holds weights for {shape.game}, not for {game_id}")
     if observation not in (None, shape.observation):
         raise ValueError(f"{path} holds weights for observation={shape.observation!r}, not {observation!r}")
-    network = Network(shape, tensors)
+    if own.get("wrapped"):
+        raise ValueError(f"{path} {_WRAPPED}")
+    network = Network(shape, tensors, policy, recall_policy(own, policy, policy_kwargs, path) or None)
     try:
         network.build()
     except (RuntimeError, TypeError, ValueError):
-        raise ValueError(f"{path} is damaged: its weights do not fit the policy that it describes") from None
+        cause = "is damaged" if policy is None else f"is damaged, or {policy.__name__} has changed"
+        raise ValueError(f"{path} {cause}: its weights do not fit the policy that it describes") from None
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise ValueError(f"{path} is damaged: some of its weights are not numbers")
     return network

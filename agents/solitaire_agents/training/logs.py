@@ -1,83 +1,97 @@
-"""A run's history: the CSV log, TensorBoard and the learning curve."""
+"""A run's history, and the logs that are written from it: CSV, TensorBoard and the curve."""
 
 import csv
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+import time
+import warnings
 from pathlib import Path
-from typing import Any
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
+from solitaire_agents._extras import explained
+from solitaire_agents.training.plans import FORMAT, Plan
+from solitaire_agents.training.runs import CURVE, LOG, TENSORBOARD
+from solitaire_env._shared.files import replacing
 
-from solitaire_agents.policy.weight_files import read_tensors
-from solitaire_agents.training.runs import CHECKPOINT, CURVE, FORMAT, LOG, TENSORBOARD, read_plan
-from solitaire_env._shared.files import PathLike, replacing
-
-_COLUMNS = (
-    *("steps", "seconds", "win_rate", "mean_cards", "episode_steps", "eval_win_rate", "eval_mean_cards"),
-    *("entropy_loss", "value_loss", "approx_kl", "clip_fraction", "explained_variance", "learning_rate", "format"),
-)
+#: The first columns of every log. The learner's losses, and what callbacks record, follow them.
+_COLUMNS = ("steps", "seconds", "win_rate", "mean_cards", "episode_steps", "eval_win_rate", "eval_mean_cards")
 
 
 class History:
-    """The checkpoint holds the rows, so the logs of a resumed run have no gap and no overlap."""
+    """The rows of a run's log. The checkpoint holds them, so the logs of a resumed run have no gap and no overlap."""
 
     def __init__(self, rows: list[dict[str, float]] | None = None) -> None:
         self.rows = rows or []
-        self._board: Any = None
 
     @property
     def seconds(self) -> float:
+        """How long the run has trained."""
         return self.rows[-1]["seconds"] if self.rows else 0.0
 
-    @contextmanager
-    def tensorboard(self, folder: Path | None, steps: int) -> Iterator[None]:
-        if folder is None:
-            yield
-            return
-        from torch.utils.tensorboard import SummaryWriter
-
-        self._board = SummaryWriter(str(folder / TENSORBOARD), purge_step=steps + 1, flush_secs=10)
-        with self._board:
-            yield
-
-    def add(self, row: dict[str, float]) -> None:
-        self.rows.append(row)
-        for name, value in row.items():
-            if self._board and name != "steps":
-                tag = name.replace("_", "/", 1) if name.startswith("eval_") else f"train/{name}"
-                self._board.add_scalar(tag, value, row["steps"])
-
     def note(self) -> str:
+        """The latest results, in a few words for the progress bar."""
         row = self.rows[-1] if self.rows else {}
         return f"{row['win_rate']:.0%} won, {row['mean_cards']:.1f} cards" if "win_rate" in row else ""
 
-    def write(self, folder: Path) -> None:
-        with replacing(folder / LOG) as temporary, temporary.open("w", newline="") as file:
-            writer = csv.DictWriter(file, _COLUMNS, lineterminator="\n", extrasaction="ignore")
+
+class Logs:
+    """Writes the logs of one run. One that cannot be written gets a warning, and never ends the run."""
+
+    def __init__(self, folder: Path, plan: Plan) -> None:
+        self._folder, self._plan = folder, plan
+        self._events = folder / TENSORBOARD / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
+        self._rows_written, self._began = 0, 0.0
+        self._warned: set[str] = set()
+
+    def write(self, history: History, names: tuple[str, ...] = (LOG, TENSORBOARD, CURVE)) -> None:
+        """Bring the logs with these names up to date."""
+        writers = {LOG: self._write_table, TENSORBOARD: self._write_events, CURVE: self._write_curve}
+        for name in names:
+            try:
+                with explained():
+                    writers[name](history)
+            except (OSError, ValueError, ModuleNotFoundError) as error:
+                if name not in self._warned:
+                    self._warned.add(name)
+                    warnings.warn(f"{self._folder / name} was not written, and training goes on: {error}", stacklevel=2)
+
+    def _write_table(self, history: History) -> None:
+        columns = list(dict.fromkeys([*_COLUMNS, *(name for row in history.rows for name in row), "format"]))
+        with replacing(self._folder / LOG) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
+            writer = csv.DictWriter(file, columns, lineterminator="\n")
             writer.writeheader()
-            for row in self.rows:
+            for row in history.rows:
                 cells = {name: value if name == "steps" else f"{value:.5g}" for name, value in row.items()}
                 writer.writerow(cells | {"format": FORMAT})
-        with replacing(folder / CURVE) as temporary:
-            self.plot().savefig(temporary, dpi=100)
 
-    def plot(self, figure: Figure | None = None) -> Figure:
-        figure = figure or Figure(figsize=(9, 3.2), layout="constrained")
-        wins, cards = figure.subplots(1, 2)
-        for axes, column, title in ((wins, "win_rate", "Games won"), (cards, "mean_cards", "Cards home")):
-            for name, style, label in ((column, "-", "training"), (f"eval_{column}", "o-", "evaluation")):
-                rows = [row for row in self.rows if name in row]
-                axes.plot([row["steps"] for row in rows], [row[name] for row in rows], style, label=label, ms=4)
-            axes.set(title=title, xlabel="steps")
-            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-            axes.grid(alpha=0.3)
-        wins.yaxis.set_major_formatter(PercentFormatter(1))
-        cards.legend(loc="lower right")
-        return figure
+    def _write_events(self, history: History) -> None:
+        # TensorBoard's own writers work in a thread, from which a full disk cannot be caught.
+        from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+        from tensorboard.compat.proto.summary_pb2 import Summary
+        from tensorboard.summary.writer.record_writer import RecordWriter
+
+        events = []
+        if not self._began:
+            # This file holds the whole history, so START tells TensorBoard to drop what earlier files held.
+            self._began = time.time() - history.seconds
+            events += [Event(file_version="brain.Event:2"), Event(session_log=SessionLog(status=SessionLog.START))]
+        for row in history.rows[self._rows_written :]:
+            values = [Summary.Value(tag=_tag(name), simple_value=row[name]) for name in row if name != "steps"]
+            when = self._began + row["seconds"]
+            events.append(Event(wall_time=when, step=int(row["steps"]), summary=Summary(value=values)))
+        self._events.parent.mkdir(exist_ok=True)
+        with self._events.open("ab") as file:
+            for event in events:
+                RecordWriter(file).write(event.SerializeToString())
+        self._rows_written = len(history.rows)
+
+    def _write_curve(self, history: History) -> None:
+        from solitaire_agents.training.curves import Run, draw_curves
+
+        with replacing(self._folder / CURVE) as temporary:
+            draw_curves({"": [Run(self._plan, history.rows)]}).savefig(temporary, dpi=100)
 
 
-def learning_curve(folder: PathLike, figure: Figure | None = None) -> Figure:
-    """Plot a run, finished or not, on a new Matplotlib figure or on the one given."""
-    read_plan(folder)
-    return History(read_tensors(Path(folder, CHECKPOINT))[1].get("history")).plot(figure)
+def _tag(column: str) -> str:
+    """A column's name in TensorBoard, which groups charts by what comes before the slash."""
+    if "/" in column:
+        return column
+    return column.replace("_", "/", 1) if column.startswith("eval_") else f"train/{column}"

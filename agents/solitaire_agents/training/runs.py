@@ -1,185 +1,152 @@
-"""The settings of a training run, and its folder."""
+"""A run's folder: its files, and starting or replacing one so that a crash loses nothing."""
 
+import itertools
 import json
-import shlex
 import shutil
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-from solitaire_agents.policy.shape import MOST_LAYERS, MOST_WIDTH, POLICIES, WEIGHTS
-from solitaire_env import games
-from solitaire_env._shared.checks import choice, flag, real_number, whole_number
-from solitaire_env._shared.files import PathLike, check_format, read_json, write_text
-from solitaire_env.engine.variant import RULE_OPTIONS, refuse_unknown
-from solitaire_env.env.options import ENV_OPTIONS, EnvOptions
+from solitaire_agents.policy.shape import WEIGHTS
+from solitaire_agents.policy.tensor_files import read_notes
+from solitaire_agents.training.plans import FORMAT, Plan
+from solitaire_env._shared.files import PathLike, check_format, locked, read_json, write_text
 
-FORMAT = 1
 RUN, CHECKPOINT = "run.json", "checkpoint.safetensors"
 LOG, CURVE, TENSORBOARD = "progress.csv", "curve.png", "tensorboard"
-_BENCHMARK = range(1, 10_001)
-_MOST_LISTED_DEALS = 20_000
+#: A run that replaces another is written to the first of these subfolders. Renaming it to the second makes it the
+#: folder's run in one step, and its files are then moved up.
+_INCOMING, _ACCEPTED = ".incoming", ".accepted"
+#: What `files.replacing` and `files.locked` leave behind when their process is killed.
+_TEMPORARY, _LOCK = ".????????.tmp*", ".*.lock"
 
 
-def _setting(default: Any, low: Any, high: Any, meaning: str) -> Any:
-    return field(default=default, metadata={"low": low, "high": high, "help": meaning})
+def new_folder(parent: Path, stem: str) -> Path:
+    """Make the folder `stem-N` in `parent`, with the lowest number that is free. No two processes get the same."""
+    _make(parent)
+    for number in itertools.count(1):
+        with suppress(FileExistsError):
+            (parent / f"{stem}-{number}").mkdir()
+            break
+    return parent / f"{stem}-{number}"
 
 
-@dataclass(frozen=True)
-class Settings:
-    """Everything about a run that is not an option of the environment."""
-
-    steps: int = _setting(1_000_000, 1, 10**12, "steps to train for, rounded up to whole updates")
-    seed: int = _setting(0, 0, 2**32 - 1, "seeds the network and the deals")
-    policy: str = _setting("cards", POLICIES, None, "cards (CardPolicy) or mlp (SB3's MlpPolicy)")
-    width: int = _setting(64, 1, MOST_WIDTH, "units in a layer")
-    layers: int = _setting(2, 1, MOST_LAYERS, "hidden layers")
-    n_envs: int = _setting(125, 1, 8192, "games played side by side")
-    n_steps: int = _setting(64, 2, 2048, "steps of each game between updates")
-    batch_size: int = _setting(500, 2, 65_536, "steps in one gradient step")
-    epochs: int = _setting(2, 1, 100, "passes over the steps of an update")
-    learning_rate: float = _setting(1.5e-3, 0, 1, "at the start; it falls in a line to zero")
-    gamma: float = _setting(0.995, 0, 1, "the discount")
-    gae_lambda: float = _setting(0.8, 0, 1, "lower trusts the value head more")
-    clip_range: float = _setting(0.2, 0, 1, "PPO's limit on the change of a probability")
-    entropy: float = _setting(0.01, 0, 10, "the weight of the entropy bonus")
-    reward_scale: float = _setting(0.1, 0, 100, "multiplies the environment's reward")
-    win_bonus: float = _setting(0.0, 0, 100, "added to the scaled reward of a win")
-    step_cost: float = _setting(0.0, 0, 100, "taken from the scaled reward of each step, so that dawdling does not pay")
-    sure_cards: int = _setting(0, 0, 255, "seven games in eight stop as won at this many cards home; 0 is off")
-    max_episode_steps: int = _setting(500, 1, 10**6, "the step limit while training")
-    skip_forced: bool = _setting(True, None, None, "play a move that leaves no choice without using a step")
-    bfloat16: bool = _setting(True, None, None, "train in 16 bits where the hardware has them")
-    threads: int = _setting(1, 1, 256, "threads for torch")
-    evaluations: int = _setting(10, 0, 1000, "evaluations during the run, on random deals that it never meets")
-    eval_games: int = _setting(200, 1, 100_000, "games in each of them")
-    checkpoint_seconds: float = _setting(30.0, 0, 86_400, "time between checkpoints")
-
-    def __post_init__(self) -> None:
-        for each in fields(self):
-            name, value = each.name, getattr(self, each.name)
-            low, high = each.metadata["low"], each.metadata["high"]
-            if each.type is bool:
-                value = flag(name, value)
-            elif each.type is str:
-                value = choice(name, value, low)
-            elif each.type is int:
-                value = whole_number(name, value, low, high)
-            else:
-                value = real_number(name, value, low, high)
-            object.__setattr__(self, name, value)
-        if self.n_envs * self.n_steps > 2**20:
-            raise ValueError(f"n_envs times n_steps must be at most {2**20:,}")
-        if self.n_envs * self.n_steps % self.batch_size == 1:
-            raise ValueError("batch_size would leave a last batch of one step: choose a divisor of n_envs * n_steps")
+def seed_folder(parent: Path, seed: int) -> Path:
+    """Where `train_seeds` keeps the run of one seed."""
+    return parent / f"seed{seed}"
 
 
-SETTING_NAMES = tuple(each.name for each in fields(Settings))
+def seed_folders(parent: Path) -> list[Path]:
+    """The runs that `train_seeds` keeps in `parent`, by seed. There are none if `parent` is itself a run."""
+    found = [] if (parent / RUN).exists() else [path.parent for path in parent.glob(f"seed[0-9]*/{RUN}")]
+    return sorted(found, key=lambda folder: (len(folder.name), folder.name))
 
 
-@dataclass(frozen=True)
-class Plan:
-    """What a run trains on, and how."""
-
-    game_id: str
-    #: The environment's options, as JSON can hold them.
-    options: dict[str, Any]
-    settings: Settings
-    #: The weights that it starts from, if not from scratch.
-    start_from: str | None = None
-
-    @classmethod
-    def of(cls, game_id: str, given: dict[str, Any], start_from: str | None = None) -> "Plan":
-        refuse_unknown(given, SETTING_NAMES + RULE_OPTIONS + ENV_OPTIONS)
-        options: dict[str, Any] = {"no_repeat": True}
-        options |= {name: value for name, value in given.items() if name not in SETTING_NAMES}
-        if isinstance(options.get("deals"), dict):
-            options["deals"] = range(*options["deals"].get("range", ()))
-        env = EnvOptions.of(game_id, options)
-        settings = {name: value for name, value in given.items() if name in SETTING_NAMES}
-        has_piles = env.observation == "features" and env.variant.engine.definition.FEATURE_SHAPE[0]
-        if not has_piles and settings.setdefault("policy", "mlp") == "cards":
-            raise ValueError("the cards policy reads the features of each pile: use observation='features'")
-        options = env.variant.options | {name: getattr(env, name) for name in ENV_OPTIONS}
-        return cls(env.variant.game_id, options | {"deals": _storable(env.deals)}, Settings(**settings), start_from)
-
-    @property
-    def env_options(self) -> dict[str, Any]:
-        deals = self.options["deals"]
-        return self.options | {"deals": range(*deals["range"]) if isinstance(deals, dict) else deals}
-
-    @property
-    def command(self) -> str:
-        """The command that trains this again."""
-        usual = Plan.of(self.game_id, {})
-        now, before = self.env_options | asdict(self.settings), usual.options | asdict(usual.settings)
-        words = ["solitaire", "train", games.plain_name(self.game_id)]
-        for name, value in now.items():
-            if name in ("steps", "seed") or (value != before[name] and name != "render_mode"):
-                words += _flag(name, value)
-        return shlex.join(words + (["--start-from", self.start_from] if self.start_from else []))
-
-    def describe(self) -> dict[str, Any]:
-        return {
-            "format": FORMAT,
-            "command": self.command,
-            "game": self.game_id,
-            "options": self.options,
-            "settings": asdict(self.settings),
-            "start_from": self.start_from,
-        }
+@contextmanager
+def occupied(folder: Path) -> Iterator[None]:
+    """Keep other runs out of `folder`, which is made if need be, and clear up after one that was killed."""
+    _require_empty_or_run(folder)
+    is_new = not folder.exists()
+    _make(folder)
+    try:
+        with _locked_and_tidy(folder):
+            yield
+    finally:
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()  # It is empty only if the run was refused.
 
 
-def _storable(deals: Any) -> Any:
-    if isinstance(deals, str):
-        return deals
-    met = (deal in deals for deal in _BENCHMARK) if isinstance(deals, range) else (deal in _BENCHMARK for deal in deals)
-    if any(met):
-        raise ValueError("deals 1 to 10,000 are the benchmark, so they are not trained on: choose higher numbers")
-    if isinstance(deals, range):
-        return {"range": [deals.start, deals.stop, deals.step]}
-    if len(deals) > _MOST_LISTED_DEALS:
-        raise ValueError(f"a run takes a list of at most {_MOST_LISTED_DEALS:,} deals: give a range instead")
-    return list(deals)
+@contextmanager
+def _locked_and_tidy(folder: Path) -> Iterator[None]:
+    with locked(folder / RUN):
+        if (folder / _ACCEPTED).is_dir():
+            _move_up(folder)
+        shutil.rmtree(folder / _INCOMING, ignore_errors=True)
+        for path in folder.glob(_TEMPORARY):
+            path.unlink()
+        try:
+            yield
+        finally:
+            shutil.rmtree(folder / _INCOMING, ignore_errors=True)
 
 
-def _flag(name: str, value: Any) -> list[str]:
-    word = name.replace("_", "-")
-    if name == "no_repeat":
-        return ["--allow-repeats"]
-    if isinstance(value, bool):
-        return [f"--{word}" if value else f"--no-{word}"]
-    if isinstance(value, range) and value.step == 1:
-        value = f"{value.start}-{value.stop - 1}"
-    elif isinstance(value, range | list):
-        value = ",".join(map(str, value[:_MOST_LISTED_DEALS]))
-    return [f"--{word}", "unlimited" if value is None else str(value)]
+def create_run(folder: Path, plan: Plan, overwrite: bool) -> Path:
+    """Write the plan of a new run, and return the folder that its files go to.
 
-
-def create_run(folder: Path, plan: Plan, overwrite: bool) -> None:
-    """Make the folder, and write the plan to it. `overwrite` removes a run's own files, and no others."""
+    That is `folder`, unless the run is to replace one there: then it is a subfolder, until `accept_run`.
+    """
+    _require_empty_or_run(folder)
     if (folder / RUN).is_file():
         if not overwrite:
             raise ValueError(f"{folder} already holds a run: resume it, choose another folder, or ask to overwrite it")
-        for name in (CHECKPOINT, WEIGHTS, LOG, CURVE):
-            (folder / name).unlink(missing_ok=True)
-        shutil.rmtree(folder / TENSORBOARD, ignore_errors=True)
-    elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise ValueError(f"{folder} exists, and is neither empty nor a run: choose another folder")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise ValueError(f"cannot make the folder {folder}: {error.strerror}") from error
+        folder = folder / _INCOMING
+    _make(folder)
     write_text(folder / RUN, json.dumps(plan.describe(), indent=2) + "\n")
+    return folder
+
+
+def accept_run(folder: Path) -> None:
+    """Let the new run, which has a checkpoint, take the old one's place. Files that are not a run's own stay."""
+    (folder / _INCOMING).rename(folder / _ACCEPTED)
+    _move_up(folder)
 
 
 def read_plan(folder: PathLike) -> Plan:
-    path = Path(folder, RUN)
+    """The plan in a run's `run.json`. A missing or damaged one raises ValueError."""
+    path = _current_file(Path(folder), RUN)
     if not path.is_file():
         raise ValueError(f"there is no run in {path.parent}: it has no {RUN}")
     saved = read_json(path)
     check_format(str(path), saved.get("format") if isinstance(saved, dict) else None, FORMAT)
     try:
-        return Plan.of(saved["game"], saved["options"] | saved["settings"], saved["start_from"])
+        given, own = saved["options"] | saved["settings"], dict(saved.get("own", {}))
+        return Plan.of(saved["game"], given, saved["start_from"], saved.get("algorithm", "ppo"), own)
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
+
+
+def read_history(folder: Path) -> list[dict[str, float]]:
+    """The rows of a run's log as of its checkpoint. There are none until it has one."""
+    path = _current_file(folder, CHECKPOINT)
+    return list(read_notes(path).get("history") or []) if path.exists() else []
+
+
+def is_finished(folder: Path) -> bool:
+    """Whether the run in `folder` has done all its steps."""
+    path = _current_file(folder, CHECKPOINT)
+    return path.exists() and bool(read_notes(path).get("steps", 0) >= read_plan(folder).settings.steps)
+
+
+def _current_file(folder: Path, name: str) -> Path:
+    """Where a run's file is, even if a process was killed while it moved the run into place."""
+    waiting = folder / _ACCEPTED / name
+    return waiting if waiting.exists() else folder / name
+
+
+def _move_up(folder: Path) -> None:
+    accepted = folder / _ACCEPTED
+    if (accepted / RUN).exists():
+        # The new run writes its logs once it is in place.
+        shutil.rmtree(folder / TENSORBOARD, ignore_errors=True)
+        for name in (LOG, CURVE):
+            with suppress(OSError):
+                (folder / name).unlink()
+    for name in (WEIGHTS, CHECKPOINT, RUN):
+        if (accepted / name).exists():
+            (accepted / name).replace(folder / name)
+    shutil.rmtree(accepted)
+
+
+def _require_empty_or_run(folder: Path) -> None:
+    if not folder.exists() or (folder / RUN).is_file():
+        return
+    if not folder.is_dir() or not all(path.match(_TEMPORARY) or path.match(_LOCK) for path in folder.iterdir()):
+        raise ValueError(f"{folder} exists, and is neither empty nor a run: choose another folder")
+
+
+def _make(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ValueError(f"cannot make the folder {folder}: {error.strerror}") from error

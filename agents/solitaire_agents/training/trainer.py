@@ -1,217 +1,207 @@
-"""Training with MaskablePPO on the batched engine."""
+"""The loop that every algorithm shares: evaluations, logs, checkpoints, the time limit and Ctrl-C."""
 
 import math
-import os
+import pkgutil
+import signal
+import sys
+import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
-import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.logger import Logger
-
-from solitaire_agents.evaluation.report import starting_game
-from solitaire_agents.evaluation.scoring import HELD_OUT_SEEDS, PlayJob
+from solitaire_agents._extras import explained
 from solitaire_agents.jobs.progress import Progress
-from solitaire_agents.players.learned import PolicyAgent
-from solitaire_agents.players.loading import load_agent
-from solitaire_agents.policy.pile_network import PileNetwork
 from solitaire_agents.policy.shape import WEIGHTS
-from solitaire_agents.policy.weight_files import Network, Shape, read_tensors, save_weights, write_tensors
-from solitaire_agents.training.logs import History
-from solitaire_agents.training.runs import CHECKPOINT, Plan, create_run, read_plan
-from solitaire_agents.training.shaping import TrainingEnv
-from solitaire_env._shared.checks import flag, real_number
-from solitaire_env._shared.files import PathLike
-from solitaire_env.env.options import EnvOptions
-from solitaire_env.games import STEP_LIMIT
+from solitaire_agents.policy.tensor_files import read_arrays, write_arrays
+from solitaire_agents.training.algorithms import ALGORITHMS
+from solitaire_agents.training.learner import Learner
+from solitaire_agents.training.logs import History, Logs
+from solitaire_agents.training.own_parts import OwnParts
+from solitaire_agents.training.plans import Plan
+from solitaire_agents.training.runs import (
+    CHECKPOINT,
+    RUN,
+    TENSORBOARD,
+    accept_run,
+    create_run,
+    is_finished,
+    read_plan,
+)
+from solitaire_env._shared.checks import real_number
 
+#: The most rows that a run logs, besides those of its evaluations.
 _LOG_ROWS = 200
-
-
-def train(
-    game_id: str,
-    steps: int = 1_000_000,
-    seed: int = 0,
-    out: PathLike | None = None,
-    *,
-    overwrite: bool = False,
-    start_from: PathLike | None = None,
-    device: str = "auto",
-    minutes: float | None = None,
-    progress: bool = True,
-    **options: Any,
-) -> PolicyAgent:
-    """Train an agent. `options` are the environment's, and the fields of `Settings`.
-
-    The run is kept in the folder `out`, if one is given. `start_from` is "ppo" or a run's folder.
-    After `minutes` it stops early, and `resume` can finish it.
-    """
-    given = {"steps": steps, "seed": seed} | options
-    plan = Plan.of(game_id, given, None if start_from is None else os.fspath(start_from))
-    trainer = Trainer(plan, None if out is None else Path(out), device, minutes)
-    trainer.warm_start()
-    if trainer.folder:
-        create_run(trainer.folder, plan, flag("overwrite", overwrite))
-    return trainer.run(progress)
-
-
-def resume(
-    folder: PathLike, *, device: str = "auto", minutes: float | None = None, progress: bool = True
-) -> PolicyAgent:
-    """Finish a run from its last checkpoint, with its own settings."""
-    trainer = Trainer(read_plan(folder), Path(folder), device, minutes)
-    if Path(folder, CHECKPOINT).exists():
-        trainer.restore(Path(folder, CHECKPOINT))
-    else:
-        trainer.warm_start()
-    return trainer.run(progress)
+_MOST_MINUTES = 10**6
 
 
 class Trainer:
-    def __init__(self, plan: Plan, folder: Path | None, device: str, minutes: float | None) -> None:
+    """Drives a `Learner` through one run. Whoever gives it a `folder` holds that with `runs.occupied`."""
+
+    def __init__(
+        self, plan: Plan, folder: Path | None, device: str, minutes: float | None, own: OwnParts | None = None
+    ) -> None:
         self.plan, self.folder, self.history = plan, folder, History()
-        self._seconds = math.inf if minutes is None else 60 * real_number("minutes", minutes, 0, 10**6)
-        self.settings = settings = plan.settings
-        self.shape = Shape(plan.game_id, plan.options["observation"], settings.policy, settings.width, settings.layers)
-        self.env = TrainingEnv(plan)
-        hardware = _device(device)
-        # The last bits of the first weights depend on the number of threads.
-        with _torch_threads(settings.threads):
-            self.model = MaskablePPO(
-                self.shape.policy_class,
-                self.env,
-                n_steps=settings.n_steps,
-                batch_size=min(settings.batch_size, settings.n_envs * settings.n_steps),
-                n_epochs=settings.epochs,
-                gamma=settings.gamma,
-                gae_lambda=settings.gae_lambda,
-                clip_range=settings.clip_range,
-                ent_coef=settings.entropy,
-                policy_kwargs=self.shape.policy_kwargs | {"optimizer_kwargs": {"eps": 1e-5, "fused": True}},
-                seed=settings.seed,
-                device=hardware,
-            )
-        self.model.set_logger(Logger(None, []))
-        network: Any = self.model.policy.mlp_extractor
-        if isinstance(network, PileNetwork):
-            network.in_16_bits = settings.bfloat16 and _has_bfloat16(hardware)
+        self._own = own or OwnParts()
+        self._seconds = math.inf if minutes is None else 60 * real_number("minutes", minutes, 0, _MOST_MINUTES)
+        with explained():
+            learner = pkgutil.resolve_name(ALGORITHMS[plan.algorithm].learner)
+        self.learner: Learner = learner(plan, device, self._own)
+        #: Where checkpoints go: `folder`, or a subfolder until this run has taken the place of an older one.
+        self._destination = folder
+        self._logs = None if folder is None else Logs(folder, plan)
 
-    def warm_start(self) -> None:
-        if self.plan.start_from is not None:
-            agent = load_agent(self.plan.start_from, self.plan.game_id, **self.plan.env_options)
-            if not isinstance(agent, PolicyAgent) or agent.network.shape != self.shape:
-                raise ValueError(f"{self.plan.start_from} is not a trained policy of this kind, width and layers")
-            self.model.policy.load_state_dict(agent.network.weights)
-
-    def run(self, show_progress: bool) -> PolicyAgent:
-        settings, model = self.settings, self.model
-        stride = settings.n_envs * settings.n_steps
-        updates, first = math.ceil(settings.steps / stride), model.num_timesteps // stride
-        # Seeds this high are neither a user's nor an evaluation's, and a resumed run meets new deals.
-        self.env.seed(((settings.seed + 1) << 64) + (first << 20))
-        began = saved = time.monotonic()
-        spent = self.history.seconds
-        with (
-            _torch_threads(settings.threads),
-            self.history.tensorboard(self.folder, model.num_timesteps),
-            Progress("training", updates * stride, model.num_timesteps, show_progress) as bar,
-        ):
-            for update in range(first + 1, updates + 1):
-                rate = settings.learning_rate * (1 - (update - 1) / updates)
-                model.lr_schedule = lambda _, rate=rate: rate  # type: ignore[misc]
-                model.learn(stride, reset_num_timesteps=False, log_interval=0x7FFFFFFF)
-
-                scores = self._evaluate() if _due(update, updates, settings.evaluations) else {}
-                if scores or _due(update, updates, _LOG_ROWS):
-                    clock = {"steps": model.num_timesteps, "seconds": spent + time.monotonic() - began}
-                    self.history.add(clock | self.env.take_results() | scores | self._losses())
-                bar.update(model.num_timesteps, self.history.note())
-                if time.monotonic() - began >= self._seconds:
-                    break
-                if time.monotonic() - saved >= settings.checkpoint_seconds:
-                    self._save()
-                    saved = time.monotonic()
-        self._save()
-        return PolicyAgent(self._network(), self.folder.resolve().name if self.folder else "ppo", settings.seed)
-
-    def _network(self) -> Network:
-        weights = self.model.policy.state_dict()
-        return Network(self.shape, {name: tensor.detach().cpu().clone() for name, tensor in weights.items()})
-
-    def _losses(self) -> dict[str, float]:
-        logged = self.model.logger.name_to_value
-        names = ("entropy_loss", "value_loss", "approx_kl", "clip_fraction", "explained_variance", "learning_rate")
-        return {name: float(logged[f"train/{name}"]) for name in names}
-
-    def _evaluate(self) -> dict[str, float]:
-        options = EnvOptions.of(self.plan.game_id, self.plan.env_options)
-        kind = "winnable" if options.deals == "winnable" else "random"
-        job = PlayJob(PolicyAgent(self._network()), options.variant, kind, STEP_LIMIT)
-        games = [starting_game(job.settings, 2 * HELD_OUT_SEEDS + i) for i in range(self.settings.eval_games)]
-        job.play(games)
-        return {"eval_win_rate": fmean(g.won for g in games), "eval_mean_cards": fmean(g.cards for g in games)}
-
-    def _save(self) -> None:
-        if self.folder is None:
+    def begin(self, source: Any, overwrite: bool) -> None:
+        """Start a new run from the weights of `source`, or go on if the folder holds this very run unfinished."""
+        if not overwrite and self._is_unfinished_here():
+            print(f"{self.folder} holds this run, unfinished, so it goes on from there.", file=sys.stderr)
+            self.go_on()
             return
-        network, steps = self._network(), self.model.num_timesteps
-        tensors = {f"policy/{name}": tensor for name, tensor in network.weights.items()}
-        for index, moments in self.model.policy.optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in moments.items()}
-        notes = {"steps": steps, "network": asdict(self.shape), "history": self.history.rows}
-        write_tensors(self.folder / CHECKPOINT, tensors | {"random": torch.get_rng_state()}, notes)
-        save_weights(self.folder / WEIGHTS, network, steps)
-        self.history.write(self.folder)
+        self.warm_start(source)
+        if self.folder:
+            self._destination = create_run(self.folder, self.plan, overwrite)
+
+    def go_on(self) -> None:
+        """Take up the run in the folder from its checkpoint, or from its start if it has none."""
+        assert self.folder is not None
+        if (self.folder / CHECKPOINT).exists():
+            self.restore(self.folder / CHECKPOINT)
+        elif self.plan.starts_from_object:
+            raise ValueError(f"{self.folder} started from {self.plan.start_from} and has no checkpoint: train it again")
+        else:
+            self.warm_start()
+
+    def warm_start(self, source: Any = None) -> None:
+        """Take the first weights from `source`, or else from the name or path in the plan, if it has one."""
+        source = self.plan.start_from if source is None else source
+        if source is not None:
+            self.learner.start_from(source)
 
     def restore(self, path: Path) -> None:
-        tensors, notes = read_tensors(path)
-        policy, weights = self.model.policy, {}
-        optimizer = policy.optimizer.state_dict()
+        """Load a checkpoint."""
+        arrays, notes = read_arrays(path)
         try:
-            torch.set_rng_state(tensors.pop("random"))
-            for key, tensor in tensors.items():
-                match key.split("/"):
-                    case ["policy", name]:
-                        weights[name] = tensor
-                    case ["optimizer", index, name]:
-                        optimizer["state"].setdefault(int(index), {})[name] = tensor
-            policy.load_state_dict(weights)
-            policy.optimizer.load_state_dict(optimizer)
-            self.model.num_timesteps, self.history = int(notes["steps"]), History(notes["history"])
+            self.learner.steps, self.history = int(notes["steps"]), History(notes["history"])
+            self.learner.restore(arrays)
         except (KeyError, RuntimeError, TypeError, ValueError):
-            raise ValueError(f"{path} is not a checkpoint of the run that run.json describes") from None
+            raise ValueError(f"{path} is not a checkpoint of the run that {RUN} describes") from None
 
+    def run(self, show_progress: bool, watch: Callable[[int], None] = lambda steps: None) -> Any:
+        """Train, save, and return the agent.
 
-def _due(update: int, updates: int, times: int) -> bool:
-    """Spreads `times` events over a run, with one at its end."""
-    return update * times // updates > (update - 1) * times // updates
+        `watch` is told the steps after each update. By raising KeyboardInterrupt it acts as Ctrl-C does.
+        """
+        learner = self.learner
+        with _deferred_interrupt() as interrupted:
+            with Progress("training", learner.total_steps, learner.steps, show_progress) as bar:
 
+                def go_on() -> bool:
+                    bar.update(learner.steps, self.history.note())
+                    try:
+                        watch(learner.steps)
+                    except KeyboardInterrupt:
+                        interrupted.set()
+                    return not interrupted.is_set()
 
-def _device(name: str) -> torch.device:
-    try:
-        device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
-        torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise ValueError(f"the device {name!r} cannot be used: {str(error).splitlines()[0][:150]}") from None
-    return device
+                self._learn(go_on)
+            finished = learner.steps >= learner.total_steps
+            if interrupted.is_set() and not finished and self._destination != self.folder:
+                print(f"Interrupted before its first checkpoint, so {self.folder} keeps the old run.", file=sys.stderr)
+            else:
+                self._save()
+                if not finished and show_progress:
+                    print(self._stop_note(), file=sys.stderr)
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        name = self.folder.resolve().name if self.folder else f"trained {self.plan.algorithm} {self.plan.settings.seed}"
+        return learner.agent(name)
 
+    def _learn(self, go_on: Callable[[], bool]) -> None:
+        learner, settings = self.learner, self.plan.settings
+        began = saved = time.monotonic()
+        spent, before = self.history.seconds, learner.steps
+        with closing(learner.updates()) as updates:
+            for _ in updates:
+                row: dict[str, float] = {}
+                if self._due(before, settings.evaluations):
+                    row["eval_win_rate"], row["eval_mean_cards"] = learner.evaluate()
+                wanted = True
+                if row or self._due(before, _LOG_ROWS):
+                    clock = {"steps": learner.steps, "seconds": spent + time.monotonic() - began}
+                    wanted = self._log(clock | {name: float(each) for name, each in (learner.take_log() | row).items()})
+                before = learner.steps
+                if not (go_on() and wanted) or time.monotonic() - began >= self._seconds:
+                    return
+                if time.monotonic() - saved >= settings.checkpoint_seconds and learner.steps < learner.total_steps:
+                    self._save()
+                    saved = time.monotonic()
 
-def _has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
+    def _due(self, before: int, times: int) -> bool:
+        """Whether one of `times` events, spread evenly with the last at the run's end, fell since the step `before`."""
+        total = self.learner.total_steps
+        return min(self.learner.steps, total) * times // total > before * times // total
+
+    def _log(self, row: dict[str, float]) -> bool:
+        """Add a row to the history, and return whether the user's callbacks let the run go on."""
+        self.history.rows.append(row)
+        if self._logs and self._destination == self.folder:
+            self._logs.write(self.history, (TENSORBOARD,))
+        answers = [callback(dict(row)) for callback in self._own.row_callbacks]
+        return all(answer is None or answer for answer in answers)
+
+    def _save(self) -> None:
+        if self.folder is None or self._destination is None or self._logs is None:
+            return
+        replaces = self._destination != self.folder
+        # The checkpoint comes last, so a run that it shows as finished has all its files.
+        if not replaces:
+            self._logs.write(self.history)
+        try:
+            self.learner.save_weights(self._destination / WEIGHTS)
+            notes = {"steps": self.learner.steps, "history": self.history.rows}
+            write_arrays(self._destination / CHECKPOINT, self.learner.state(), notes)
+        except OSError as error:
+            raise OSError(
+                f"cannot write {WEIGHTS} and {CHECKPOINT} in {self.folder}: {error.strerror or error}. "
+                "The last checkpoint is unharmed"
+            ) from error
+        if replaces:
+            accept_run(self.folder)
+            self._destination = self.folder
+            self._logs.write(self.history)
+
+    def _is_unfinished_here(self) -> bool:
+        # A plan only names the user's objects, so it cannot tell whether they are the same.
+        if self.folder is None or not (self.folder / RUN).is_file() or self.plan.command is None:
+            return False
+        try:
+            return read_plan(self.folder) == self.plan and not is_finished(self.folder)
+        except ValueError:
+            return False
+
+    def _stop_note(self) -> str:
+        note = f"Stopped after {self.learner.steps:,} of {self.learner.total_steps:,} steps."
+        if self.folder is None:
+            return note
+        return f"{note} It is saved, and this finishes it: {self.plan.resume_hint(self.folder)}"
 
 
 @contextmanager
-def _torch_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """Turn the first Ctrl-C into an event, so that a whole update is saved. A second one interrupts at once."""
+    interrupted = threading.Event()
+    usual = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or usual is not signal.default_int_handler:
+        yield interrupted
+        return
+
+    def note(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, usual)
+
+    signal.signal(signal.SIGINT, note)
     try:
-        yield
+        yield interrupted
     finally:
-        torch.set_num_threads(before)
+        signal.signal(signal.SIGINT, usual)

@@ -8,6 +8,7 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
+from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from stable_baselines3 import PPO
 from stable_baselines3.common import env_util
 from stable_baselines3.common.env_checker import check_env
@@ -16,7 +17,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor, VecNorma
 
 from helpers import IDS, INDEFATIGABLE, LANES, assert_same, indefatigable, label, sample
 from solitaire_agents import CardPolicy, evaluate, make_vec_env
-from solitaire_env import Game, action_mask
+from solitaire_env import DictObservation, Game, action_mask
 
 QUICK = {"n_steps": 32, "batch_size": 32, "n_epochs": 1, "seed": 0}
 each_id = pytest.mark.parametrize("game_id", IDS)
@@ -122,7 +123,52 @@ def test_a_win_on_the_last_allowed_step_is_a_win():
 
 
 def test_the_adapter_trains_under_vec_monitor_and_vec_normalize():
-    envs = VecNormalize(VecMonitor(make_vec_env(INDEFATIGABLE, 8, seed=0, illegal="raise", max_episode_steps=20)))
+    with pytest.warns(UserWarning, match="already wrapped"):
+        envs = VecNormalize(VecMonitor(make_vec_env(INDEFATIGABLE, 8, seed=0, illegal="raise", max_episode_steps=20)))
     model = MaskablePPO("MlpPolicy", envs, **QUICK).learn(256)
     assert len(model.ep_info_buffer) >= 8
     assert envs.obs_rms.count > 256
+
+
+def test_evaluate_policy_gives_the_true_returns_under_vec_normalize():
+    model, returns = MaskablePPO("MlpPolicy", gym.make(LANES), **QUICK), []
+    for wrap in (lambda envs: envs, lambda envs: VecNormalize(envs, norm_obs=False)):
+        envs = wrap(make_vec_env(LANES, 2, seed=0, no_repeat=True))
+        returns.append(evaluate_policy(model, envs, 4, return_episode_rewards=True)[0])
+    assert returns[0] == returns[1]
+    assert sum(returns[0]) > 0
+
+
+def test_set_starts_and_get_states_work_through_a_wrapper():
+    envs = VecNormalize(make_vec_env(LANES, 4, seed=0, max_episode_steps=1))
+    envs.reset()
+    envs.set_starts(head_start=9)
+    assert envs.get_states().cards.tolist() == [0] * 4
+    envs.step(action_mask(envs).argmax(1))
+    assert envs.get_states().cards.tolist() == [72] * 4
+    envs.env_method("set_starts", head_start=2)
+    envs.step(action_mask(envs).argmax(1))
+    assert envs.get_states().cards.tolist() == [16] * 4
+    with pytest.raises(ValueError, match="no indices"):
+        envs.env_method("set_starts", head_start=3, indices=[0])
+
+
+@pytest.mark.parametrize("layout", [{}, {"observation_key": "obs", "mask_key": "mask", "mask_dtype": bool}], ids=str)
+def test_dict_observation_on_the_adapter_equals_it_on_single_envs(layout):
+    options = {"no_repeat": True, "max_episode_steps": 7}
+    ours = DictObservation(make_vec_env(LANES, 3, seed=3, **options), **layout)
+    theirs = env_util.make_vec_env(
+        LANES, 3, 3, env_kwargs=options, wrapper_class=DictObservation, wrapper_kwargs=layout
+    )
+    assert ours.observation_space == theirs.observation_space
+    assert_same(ours.reset(), dict(theirs.reset()))
+    generator = np.random.default_rng(0)
+    for _ in range(20):
+        actions = sample(action_mask(ours), generator)
+        seen, *rest = without_clock(theirs.step(actions))
+        assert_same(without_clock(ours.step(actions)), (dict(seen), *rest))
+
+
+def test_seeds_as_far_apart_as_there_are_games_share_no_deals():
+    first, next_door, apart = ({row.tobytes() for row in make_vec_env(LANES, 8, seed).reset()} for seed in (0, 1, 8))
+    assert (len(first & next_door), len(first & apart)) == (7, 0)

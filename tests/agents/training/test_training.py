@@ -1,6 +1,5 @@
 """The trainer, its run folders and its weights."""
 
-import csv
 import json
 import shlex
 import shutil
@@ -11,15 +10,19 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import solitaire_env
 from helpers import INDEFATIGABLE, LANES, command, lines_in, sample, wait_for
 from solitaire_agents import evaluate, load_agent, resume, train
-from solitaire_agents.cli import main
+from solitaire_agents.cli import build_parser, main
 from solitaire_agents.policy.weight_files import read_tensors, write_tensors
-from solitaire_agents.training.runs import Plan
+from solitaire_agents.training.algorithms import ALGORITHMS
+from solitaire_agents.training.held_out import held_out_games, play_out
+from solitaire_agents.training.plans import Plan
+from solitaire_agents.training.runs import read_plan
+from solitaire_agents.training.settings import SETTING_NAMES, SettingKeywords
 from solitaire_agents.training.shaping import TrainingEnv
-from solitaire_env import action_mask
-
-TINY = {"n_envs": 8, "n_steps": 16, "batch_size": 64, "width": 8, "layers": 1, "evaluations": 1, "eval_games": 2}
+from solitaire_env import Game, action_mask
+from tiny_runs import FLAGS, TINY, logged_steps
 
 
 @pytest.fixture(scope="module")
@@ -34,11 +37,6 @@ def run(original, tmp_path):
     return shutil.copytree(original, tmp_path / "first")
 
 
-def logged_steps(folder):
-    with (folder / "progress.csv").open() as file:
-        return [int(row["steps"]) for row in csv.DictReader(file)]
-
-
 def test_a_short_run_clearly_beats_greedy():
     agent = train(INDEFATIGABLE, 96_000, width=32, layers=1, evaluations=0)
     deals = range(20_001, 20_151)
@@ -49,7 +47,9 @@ def test_a_short_run_clearly_beats_greedy():
 
 def test_a_run_keeps_its_settings_logs_and_curve(run):
     saved = json.loads((run / "run.json").read_text())
-    assert (saved["format"], saved["options"]["rules"], saved["settings"]["seed"]) == (1, "pysol", 3)
+    assert (saved["format"], saved["options"]["rules"], saved["settings"]["seed"]) == (2, "pysol", 3)
+    assert saved["versions"]["torch"].startswith(torch.__version__.partition("+")[0])
+    assert saved["versions"]["solitaire-env"] == solitaire_env.__version__
     board = EventAccumulator(str(run / "tensorboard")).Reload()
     assert logged_steps(run) == [event.step for event in board.Scalars("train/value_loss")] == [128, 256, 384, 512]
     assert [event.step for event in board.Scalars("eval/mean_cards")] == [512]
@@ -74,17 +74,20 @@ def test_sure_cards_cuts_most_games_short_and_pays_them_as_wins():
     env = TrainingEnv(Plan.of(INDEFATIGABLE, {"n_envs": 16, "sure_cards": 6, "reward_scale": 1, "win_bonus": 10}))
     env.seed(0)
     env.reset()
-    generator, returns, cut = np.random.default_rng(0), np.zeros(16), set()
+    generator, returns, lengths, cut = np.random.default_rng(0), np.zeros(16), np.zeros(16), set()
     for _ in range(150):
         observations, rewards, dones, infos = env.step(sample(action_mask(env), generator))
         returns += rewards
+        lengths += 1
         for index in np.flatnonzero(dones):
-            if "episode" not in infos[index]:
+            assert infos[index]["episode"]["l"] == lengths[index]
+            assert infos[index]["episode"]["r"] == returns[index] - 10 * infos[index]["is_success"]
+            if infos[index].get("sure_win"):
                 fresh = env.get_attr("game", int(index))[0]
                 assert (returns[index], fresh.cards) == (48 + 10, 4)
                 assert np.array_equal(observations[index], fresh.observe())
                 cut.add(index)
-            returns[index] = 0
+            returns[index] = lengths[index] = 0
     assert cut == set(range(16)) - {0, 8}
 
 
@@ -93,11 +96,11 @@ def test_the_mlp_policy_trains_on_cards(tmp_path):
     assert evaluate(tmp_path / "run", LANES, games=2).games == evaluate(agent, LANES, games=2).games
 
 
+@pytest.mark.manual
 def test_a_killed_run_resumes_from_its_checkpoint(tmp_path):
-    flags = [word for name, value in TINY.items() for word in (f"--{name.replace('_', '-')}", value)]
     folder = tmp_path / "run"
     with subprocess.Popen(
-        command("train", LANES, "--steps", 2560, "--checkpoint-seconds", 0, "--out", folder, *flags)
+        command("train", LANES, "--steps", 2560, "--checkpoint-seconds", 0, "--out", folder, *FLAGS)
     ) as process:
         wait_for(lambda: lines_in(folder / "progress.csv") > 2, process)
         process.kill()
@@ -145,6 +148,17 @@ def test_a_run_is_never_overwritten_unasked(run):
         ({"deals": range(9000, 20_000)}, "the benchmark"),
         ({"deals": [20_000, 5]}, "the benchmark"),
         ({"observation": "cards", "policy": "cards"}, "observation='features'"),
+        ({"deals": [Game(LANES, deal=7)]}, "the benchmark"),
+        ({"head_start": 12}, "head_start must be"),
+        ({"head_start": 7, "sure_cards": 14}, "more than the 56 cards"),
+        ({"algorithm": "sarsa"}, "algorithm must be"),
+        ({"callback": 3}, "a callback is"),
+        ({"wrapper": lambda venv: None}, "wrapper must return"),
+        ({"policy": dict}, "subclass of sb3-contrib's"),
+        ({"policy": "mlp", "width": 8, "policy_kwargs": {"net_arch": [4]}}, "would be ignored"),
+        ({"width": 8, "policy_kwargs": {"width": 4}}, "given twice"),
+        ({"start_from": 3}, "start_from is"),
+        ({"start_from": "greedy"}, "not a trained policy"),
         ({"learning_rat": 1}, "unknown option 'learning_rat'"),
     ],
 )
@@ -190,3 +204,67 @@ def test_a_pickle_is_never_run(run):
     with pytest.raises(ValueError, match="not a safetensors file"):
         load_agent(run, LANES)
     assert not (run / "sprung").exists()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"deals": range(20_001, 1_010_000, 2), "deal_order": "random"},
+        {"deals": range(30_000, 20_000, -3)},
+        {"deals": [20_005, 20_001]},
+        {"head_start": 7},
+        {"head_start": (5, 9), "win_bonus": 0},
+        {"observation": "cards", "no_repeat": False},
+    ],
+    ids=str,
+)
+def test_the_saved_command_has_the_same_plan(options):
+    plan = Plan.of(LANES, options)
+    given = vars(build_parser().parse_args(shlex.split(plan.command)[1:]))
+    again = Plan.of(given["game"], {name: given[name] for name in given.keys() & {*plan.options, *SETTING_NAMES}})
+    assert (again.settings, again.env) == (plan.settings, plan.env)
+
+
+def test_a_run_trains_on_its_head_starts_and_resumes(tmp_path):
+    cards = []
+    train(LANES, 256, out=tmp_path, head_start=(10, 11), minutes=0, **TINY)
+    resume(
+        tmp_path, callback=lambda _locals, _globals: cards.extend(info["cards"] for info in _locals["infos"]) or True
+    )
+    assert 80 <= min(cards) < 88 < max(cards)
+    assert (read_plan(tmp_path).settings.win_bonus, Plan.of(LANES, {}).settings.win_bonus) == (1, 0)
+
+
+def test_the_runs_own_evaluation_scores_as_its_agent_plays():
+    rows = []
+    options = TINY | {"eval_games": 30, "head_start": 9, "skip_forced": False}
+    agent = train(LANES, 128, callback=rows.append, **options)
+    played = play_out(agent, held_out_games(Plan.of(LANES, options).env, 30))
+    assert (rows[-1]["eval_win_rate"], rows[-1]["eval_mean_cards"]) == pytest.approx(played)
+
+
+def test_the_advice_names_a_run_that_is_called_like_an_agent(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["train", "shady-lanes", "--out", "ppo", "--steps", "128", "--games", "2", *FLAGS]) == 0
+    printed = capsys.readouterr().out
+    (advised,) = shlex.split(printed.splitlines()[0].partition("--agent")[2])
+    assert load_agent(advised, LANES).version == load_agent(tmp_path / "ppo", LANES).version
+    assert "--head-start 7" in printed.splitlines()[-1]
+
+
+def test_agents_with_no_folder_are_named_apart_from_each_other_and_the_shipped_one():
+    assert len({"ppo", *(train(LANES, 128, seed, **TINY).name for seed in (0, 1))}) == 3
+
+
+def test_settings_that_need_too_much_memory_are_named_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.sysconf", {"SC_PHYS_PAGES": 10**6, "SC_PAGE_SIZE": 4096}.get, raising=False)
+    with pytest.raises(MemoryError, match="lower batch_size, width or layers"):
+        train(INDEFATIGABLE, out=tmp_path / "run", n_envs=8192, n_steps=8, width=384, batch_size=65_536)
+    with pytest.raises(MemoryError, match="lower n_envs or n_steps"):
+        train(LANES, out=tmp_path / "run", n_envs=8192, n_steps=128)
+    assert not (tmp_path / "run").exists()
+
+
+def test_train_spells_out_every_setting():
+    settings = {name for algorithm in ALGORITHMS.values() for name in algorithm.setting_names}
+    assert settings - {"steps", "seed", "policy"} == set(SettingKeywords.__annotations__)

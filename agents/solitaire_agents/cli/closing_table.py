@@ -1,0 +1,44 @@
+"""The table that ends `solitaire train`."""
+
+from pathlib import Path
+from statistics import fmean
+
+from solitaire_agents.cli.evaluate import print_reports
+from solitaire_agents.evaluation.report import Report, table
+from solitaire_agents.evaluation.scoring import evaluate
+from solitaire_agents.training.plans import Plan
+from solitaire_env.games import plain_name
+
+#: The head start at which the default run wins most games of standard Shady Lanes.
+_FIRST_RUNG = 7
+
+
+def print_closing_tables(plan: Plan, folders: list[Path], games: int) -> None:
+    """Score the runs, which share `plan` but for their seeds, beside random and greedy play at each head start."""
+    low, high = plan.env.head_starts
+    won = False
+    for head_start in range(high, low - 1, -1):
+        options = plan.rule_options | {"head_start": head_start}
+        options |= {"deals": "winnable"} if plan.env.deals == "winnable" else {}
+        reports = [evaluate(each, plan.game_id, games=games, **options) for each in ("random", "greedy", *folders)]
+        trained = reports[2:]
+        if len(trained) == 1:
+            print_reports(reports)
+        else:
+            kind = f"{games:,} winnable deals" if "deals" in options else f"deals 1 to {games:,}"
+            print(f"\n{plan.env.variant.at(head_start)}, {kind}, with 95% intervals\n{table(reports)}")
+            print(_over_seeds(trained))
+        won |= any(report.win_rate for report in trained)
+    if not won and plan.game_id == "ShadyLanes-v0" and high < _FIRST_RUNG:
+        print(
+            "\nNo game was won. A head start puts the low ranks at home, which makes a ladder from easy (9) to the "
+            f"whole game (0). Try: solitaire train {plain_name(plan.game_id)} --head-start {_FIRST_RUNG}"
+        )
+
+
+def _over_seeds(reports: list[Report]) -> str:
+    wins, cards = [report.win_rate for report in reports], [report.mean_cards for report in reports]
+    return (
+        f"Mean of {len(reports)} seeds, with the worst and the best: {fmean(wins):.1%} won ({min(wins):.1%} to "
+        f"{max(wins):.1%}), {fmean(cards):.1f} cards ({min(cards):.1f} to {max(cards):.1f})"
+    )

@@ -1,0 +1,168 @@
+"""A policy for stock Stable-Baselines3 that finds the action mask in the observation."""
+
+from typing import Any, Unpack
+
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor
+
+from solitaire_agents.policy.card_policy import (
+    MLP_KEYWORDS,
+    PolicyKeywords,
+    build_card_network,
+    game_with_piles,
+    warn_of_mlp_keywords,
+)
+from solitaire_agents.policy.distribution import MaskedDistribution
+from solitaire_agents.policy.shape import LAYERS, POLICIES, WIDTH
+from solitaire_env._shared.checks import choice
+
+
+class MaskedPolicy(ActorCriticPolicy):
+    """A policy for stock `PPO` and `A2C` that never chooses an illegal move.
+
+    It reads the mask from the observation, so `predict`, `evaluate_policy` and `EvalCallback` need no mask argument::
+
+        model = PPO(MaskedPolicy, DictObservation(gym.make("Indefatigable-v0", no_repeat=True)))
+
+    SB3 passes the first three arguments, and `policy_kwargs` the rest.
+
+    Args:
+        observation_space: The space of a `DictObservation`, with any keys and any type of mask.
+        action_space: The environment's action space.
+        lr_schedule: The learning rate, as a function of the share of training that is left.
+        network: "cards" for the network of `CardPolicy`, or "mlp" for SB3's. By default it is "cards" where the
+            observation is a game's `features`, unless `kwargs` describe an MLP or a features extractor.
+        width: The units in a layer. Default 64.
+        layers: The hidden layers. Default 2.
+        use_sde: Must be False, the default: actions are discrete.
+        **kwargs: SB3's own, such as `net_arch` for the MLP. A `features_extractor_class` is given the observation
+            without the mask.
+
+    Raises:
+        ValueError: If the observation has no mask, or the card network cannot read it.
+    """
+
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        lr_schedule: Schedule,
+        network: str | None = None,
+        width: int = WIDTH,
+        layers: int = LAYERS,
+        use_sde: bool = False,
+        **kwargs: Unpack[PolicyKeywords],
+    ) -> None:
+        if use_sde:
+            raise ValueError("use_sde is for continuous actions, and a game's are discrete")
+        self.observation_key, self.mask_key = _keys(observation_space, action_space)
+        self._seen_space = observation_space[self.observation_key]  # type: ignore[index]
+        if network is None:
+            wants_mlp = any(name in kwargs for name in (*MLP_KEYWORDS, "features_extractor_class"))
+            network = "cards" if game_with_piles(self._seen_space, action_space) and not wants_mlp else "mlp"
+        self.network, self.width, self.layers = choice("network", network, POLICIES), width, layers
+        if self.network == "cards":
+            warn_of_mlp_keywords(kwargs)
+        elif kwargs.get("net_arch") is None:
+            kwargs["net_arch"] = [width] * layers
+        super().__init__(observation_space, action_space, lr_schedule, **kwargs)
+
+    def make_features_extractor(self) -> BaseFeaturesExtractor:
+        """A features extractor that sees the observation without its mask."""
+        inner = self.features_extractor_class(self._seen_space, **self.features_extractor_kwargs)
+        return _OneKey(self.observation_space, self.observation_key, inner)
+
+    def forward(self, obs: Any, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
+        """Choose a legal action for each row.
+
+        Args:
+            obs: A batch of observations, as a dict of tensors.
+            deterministic: Take the likeliest action. By default one is drawn.
+
+        Returns:
+            The actions, the values of the positions, and the logs of the actions' probabilities.
+        """
+        distribution, values = self._distribution_and_values(obs)
+        actions = distribution.get_actions(deterministic=deterministic)
+        return actions, values, distribution.log_prob(actions)
+
+    def evaluate_actions(self, obs: Any, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Judge actions that were taken.
+
+        Args:
+            obs: A batch of observations, as a dict of tensors.
+            actions: An action for each row.
+
+        Returns:
+            The values of the positions, the logs of the actions' probabilities, and the entropies.
+        """
+        distribution, values = self._distribution_and_values(obs)
+        return values, distribution.log_prob(actions), distribution.entropy()
+
+    def get_distribution(self, obs: Any) -> MaskedDistribution:
+        """The distribution over the legal actions. Its `distribution.probs` has a row for each observation.
+
+        Args:
+            obs: A batch of observations, as a dict of tensors.
+        """
+        return self._distribution_and_values(obs)[0]
+
+    def _distribution_and_values(self, obs: Any) -> tuple[MaskedDistribution, Tensor]:
+        features = self.extract_features(obs)
+        if isinstance(features, tuple):
+            actor = self.mlp_extractor.forward_actor(features[0])
+            critic = self.mlp_extractor.forward_critic(features[1])
+        else:
+            actor, critic = self.mlp_extractor(features)
+        masks = obs[self.mask_key]
+        allowed = masks.bool()
+        if not torch.compiler.is_compiling() and not torch.equal(allowed.to(masks.dtype), masks):
+            raise ValueError(
+                "a wrapper has changed the mask, which must hold 0 and 1: "
+                f"give VecNormalize norm_obs_keys=[{self.observation_key!r}]"
+            )
+        distribution = MaskedDistribution(masks.shape[-1]).proba_distribution(self.action_net(actor))
+        distribution.apply_masking(allowed)
+        return distribution, self.value_net(critic)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        if self.network == "cards":
+            build_card_network(self, self._seen_space, lr_schedule)
+        else:
+            super()._build(lr_schedule)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        saved = super()._get_constructor_parameters()
+        kept = {"observation_space", "action_space", "lr_schedule", *PolicyKeywords.__annotations__}
+        kept -= set(MLP_KEYWORDS) if self.network == "cards" else set()
+        own = {name: getattr(self, name) for name in ("network", "width", "layers", "share_features_extractor")}
+        return {name: value for name, value in saved.items() if name in kept} | own
+
+
+class _OneKey(BaseFeaturesExtractor):
+    """Applies a features extractor to one item of a dict observation."""
+
+    def __init__(self, observation_space: spaces.Space[Any], key: str, inner: BaseFeaturesExtractor) -> None:
+        super().__init__(observation_space, inner.features_dim)
+        self.key, self.inner = key, inner
+
+    def forward(self, observations: dict[str, Tensor]) -> Any:
+        return self.inner(observations[self.key])
+
+
+def _keys(observations: spaces.Space[Any], actions: spaces.Space[Any]) -> tuple[str, str]:
+    """The keys of the observation and of the mask, which is the item that has a number for each action."""
+    if isinstance(observations, spaces.Dict) and len(observations) == 2 and isinstance(actions, spaces.Discrete):
+        masks = [key for key, space in observations.items() if space.shape == (actions.n,)]
+        if len(masks) == 2:
+            masks = [key for key in masks if "mask" in key.lower()]
+        if len(masks) == 1:
+            return next(key for key in observations if key not in masks), masks[0]
+    raise ValueError(
+        "MaskedPolicy reads the mask from the observation: wrap the environment in solitaire_env.DictObservation, "
+        "outside any wrapper that stacks observations"
+    )

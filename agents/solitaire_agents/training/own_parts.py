@@ -1,0 +1,94 @@
+"""The Python objects that a user adds to a run. `run.json` names them, and never holds their code."""
+
+import inspect
+import reprlib
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from solitaire_agents.policy.own_policy import name_of, recall_policy, record_policy
+
+#: Is given each new row of the log, and stops the run by returning False.
+RowCallback = Callable[[dict[str, float]], bool | None]
+
+
+@dataclass(frozen=True)
+class OwnParts:
+    """The arguments of `train` that `run.json` cannot hold."""
+
+    policy: type | None = None
+    policy_kwargs: Mapping[str, Any] | None = None
+    wrapper: Callable[[Any], Any] | None = None
+    #: Stable-Baselines3's callbacks, which it calls at every step.
+    step_callbacks: tuple[Any, ...] = ()
+    row_callbacks: tuple[RowCallback, ...] = ()
+    #: Start positions to train on, as the option `deals` takes them, and the `deal_order` for them.
+    starts: Any = None
+    deal_order: str = "listed"
+
+    @classmethod
+    def of(cls, policy: Any, policy_kwargs: Any, wrapper: Any, callback: Any) -> Self:
+        """Check the arguments, and sort the callbacks into their two kinds."""
+        if policy is not None and not isinstance(policy, type):
+            raise TypeError(f"policy must be 'cards', 'mlp' or a policy class, not {reprlib.repr(policy)}")
+        if policy_kwargs is not None and not isinstance(policy_kwargs, Mapping):
+            raise TypeError(f"policy_kwargs must be a dict, not {reprlib.repr(policy_kwargs)}")
+        if wrapper is not None and not callable(wrapper):
+            raise TypeError(f"wrapper must be a function from a VecEnv to a VecEnv, not {reprlib.repr(wrapper)}")
+        callbacks = callback if isinstance(callback, list | tuple) else [] if callback is None else [callback]
+        by_step = tuple(each for each in callbacks if _is_for_sb3(each))
+        by_row = tuple(each for each in callbacks if not _is_for_sb3(each))
+        return cls(policy, policy_kwargs or None, wrapper, by_step, by_row)
+
+    def record(self) -> dict[str, Any]:
+        """What `run.json` keeps of them. It is empty if there are none."""
+        record = record_policy(self.policy, self.policy_kwargs)
+        if self.wrapper is not None:
+            record["wrapper"] = name_of(self.wrapper)
+        if callbacks := self.step_callbacks + self.row_callbacks:
+            record["callback"] = ", ".join(map(name_of, callbacks))
+        if self.starts is not None:
+            record["deals"] = {"positions": len(self.starts), "deal_order": self.deal_order}
+        return record
+
+    def recalled(self, record: Mapping[str, Any], folder: object) -> Self:
+        """These parts, as passed in again to resume the run in `folder`, completed from its `record`."""
+        policy_kwargs = recall_policy(record, self.policy, self.policy_kwargs, folder)
+        if "wrapper" in record and self.wrapper is None:
+            raise ValueError(
+                f"{folder} was trained through your wrapper {record['wrapper']}, and loading runs no code: "
+                "pass it in again in Python, as resume(folder, wrapper=...)"
+            )
+        if "wrapper" not in record and self.wrapper is not None:
+            raise ValueError(f"{folder} was trained with no wrapper, so it cannot be resumed with one")
+        positions = record.get("deals", {}).get("positions")
+        if positions != (None if self.starts is None else len(self.starts)):
+            raise ValueError(
+                f"{folder} was trained on {positions or 'no'} start positions: "
+                "pass the same in again in Python, as resume(folder, deals=...)"
+            )
+        if "callback" in record and "callback" not in self.record():
+            warnings.warn(
+                f"{folder} was started with the callback {record['callback']}, and goes on without it: "
+                "resume(folder, callback=...) takes it again",
+                stacklevel=3,
+            )
+        deal_order = record.get("deals", {}).get("deal_order", "listed")
+        return replace(self, policy_kwargs=policy_kwargs or None, deal_order=deal_order)
+
+
+def _is_for_sb3(callback: Any) -> bool:
+    """Whether it is a `BaseCallback`, or SB3's older kind: a function of the locals and the globals."""
+    if not isinstance(callback, type):
+        if hasattr(callback, "on_step"):
+            return True
+        for count in (1, 2):
+            try:
+                inspect.signature(callback).bind(*[None] * count)
+            except TypeError:
+                continue
+            except ValueError:  # Some built-in functions, such as print, have no signature.
+                return False
+            return count == 2
+    raise TypeError(f"a callback is a function of the log's row, or an SB3 callback, not {reprlib.repr(callback)}")

@@ -1,0 +1,63 @@
+"""Choosing PPO's network from the settings, a user's policy class, and the model that a run starts from."""
+
+import os
+import reprlib
+from dataclasses import replace
+from typing import Any
+
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
+
+from solitaire_agents.policy.card_policy import CardPolicy
+from solitaire_agents.policy.masked_policy import MaskedPolicy
+from solitaire_agents.policy.pile_network import PileNetwork
+from solitaire_agents.training.own_parts import OwnParts
+
+_SIZE = ("width", "layers")
+_BUILT_IN = {CardPolicy: "cards", MaskableActorCriticPolicy: "mlp"}
+
+
+def settle_network(given: dict[str, Any], own: OwnParts, start_from: Any) -> tuple[dict[str, Any], OwnParts]:
+    """The settings and the user's parts, with the network described once. What would be ignored is refused."""
+    given, policy, kwargs = dict(given), own.policy, dict(own.policy_kwargs or {})
+    described = policy or kwargs or given.keys() & {"policy", *_SIZE}
+    if not (described or start_from is None or isinstance(start_from, str | os.PathLike)):
+        policy, kwargs = _network_of(start_from)
+    if policy is not None and not issubclass(policy, MaskableActorCriticPolicy):
+        raise TypeError(
+            f"train uses MaskablePPO, so a policy is a subclass of sb3-contrib's MaskableActorCriticPolicy, "
+            f"which {policy.__name__} is not"
+        )
+    if policy is not None:
+        given["policy"] = "cards" if issubclass(policy, CardPolicy) else "mlp"
+        policy = None if policy in _BUILT_IN else policy
+    if given.get("policy") != "mlp":
+        for name in kwargs.keys() & _SIZE:
+            if given.setdefault(name, kwargs[name]) != kwargs.pop(name):
+                raise ValueError(f"{name} is given twice, as a setting and in policy_kwargs")
+    elif given.keys() & _SIZE and (policy or "net_arch" in kwargs):
+        raise ValueError("width and layers would be ignored: this network gets its size from policy_kwargs")
+    return given, replace(own, policy=policy, policy_kwargs=kwargs or None)
+
+
+def policy_of(source: Any) -> BasePolicy:
+    """The SB3 policy of a model or a trained agent, or the policy itself."""
+    policy = getattr(source, "policy", source)
+    if not isinstance(policy, BasePolicy):
+        raise TypeError(
+            f"start_from is 'ppo', a run's folder, a trained agent or an SB3 model, not {reprlib.repr(source)}"
+        )
+    return policy
+
+
+def _network_of(source: Any) -> tuple[type, dict[str, Any]]:
+    """A policy class for MaskablePPO, and its keyword arguments, that the weights of `source` fit."""
+    policy: Any = policy_of(source)
+    kwargs = dict(getattr(getattr(source, "network", source), "policy_kwargs", {}))
+    kwargs = {name: value for name, value in kwargs.items() if not name.startswith("optimizer_")}
+    if type(policy) not in (*_BUILT_IN, ActorCriticPolicy, MaskedPolicy):
+        return type(policy), kwargs
+    kwargs = {name: value for name, value in kwargs.items() if name not in ("network", "use_sde", *_SIZE)}
+    if isinstance(policy.mlp_extractor, PileNetwork):
+        return CardPolicy, kwargs | {"width": policy.width, "layers": policy.layers}
+    return MaskableActorCriticPolicy, kwargs | {"net_arch": policy.net_arch}

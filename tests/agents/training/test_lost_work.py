@@ -1,0 +1,157 @@
+"""A run survives Ctrl-C, a kill, a second run, and a log that cannot be written."""
+
+import errno
+import itertools
+import multiprocessing
+import os
+import random
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from helpers import LANES
+from solitaire_agents import load_agent, resume, train
+from solitaire_agents.cli import main
+from solitaire_agents.training import trainer
+from solitaire_agents.training.runs import is_finished, new_folder, read_history, read_plan
+from tiny_runs import FLAGS, TINY, logged_steps
+
+pytestmark = pytest.mark.usefixtures("no_curve")
+ALL_STEPS = [128, 256, 384]
+
+
+def press_ctrl_c(*_):
+    signal.raise_signal(signal.SIGINT)
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def train_command(folder, seed, *more):
+    words = ["train", LANES, "--out", folder, "--steps", 384, "--seed", seed, "--checkpoint-seconds", 0, "--games", 0]
+    return [*map(str, words), *FLAGS, *more]
+
+
+def test_ctrl_c_saves_and_names_resume(tmp_path, monkeypatch, capsys):
+    with monkeypatch.context() as patch:
+        patch.setattr("sb3_contrib.MaskablePPO._update_learning_rate", press_ctrl_c)
+        assert main(train_command(tmp_path, 0, "--checkpoint-seconds", "99")) == 130
+    said = capsys.readouterr().err
+    assert "128 of 384 steps" in said
+    assert f"solitaire train --resume {tmp_path}" in said
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    resume(tmp_path)
+    assert logged_steps(tmp_path) == ALL_STEPS
+
+
+def test_a_time_limit_says_so_and_the_same_call_goes_on(tmp_path, capsys):
+    for steps in (128, 256):
+        train(LANES, 384, out=tmp_path, minutes=0, **TINY)
+        assert f"Stopped after {steps} of 384 steps" in capsys.readouterr().err
+    train(LANES, 384, out=tmp_path, minutes=0, **TINY)
+    assert "Stopped" not in capsys.readouterr().err
+    board = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    assert [event.step for event in board.Scalars("train/value_loss")] == ALL_STEPS
+    with pytest.raises(ValueError, match="already holds a run"):
+        train(LANES, 384, out=tmp_path, **TINY)
+
+
+def test_an_overwrite_that_is_interrupted_before_its_checkpoint_keeps_the_old_run(tmp_path):
+    train(LANES, 128, out=tmp_path, **TINY)
+    before = contents(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        train(LANES, 384, out=tmp_path, start_from=tmp_path, overwrite=True, callback=lambda _: press_ctrl_c(), **TINY)
+    assert contents(tmp_path) == before
+
+
+def test_a_second_run_on_the_same_folder_is_refused(tmp_path, capsys):
+    def intrude(row):
+        for flag in ("--overwrite", "--resume"):
+            assert main(["train", LANES, "--out", str(tmp_path), flag]) == 1
+            assert "in use by another run" in capsys.readouterr().err
+
+    train(LANES, 384, out=tmp_path, callback=intrude, **TINY)
+    assert logged_steps(tmp_path) == ALL_STEPS
+
+
+def test_a_default_folder_is_taken_as_it_is_chosen(tmp_path, monkeypatch):
+    assert [new_folder(tmp_path, "game").name for _ in range(2)] == ["game-1", "game-2"]
+    monkeypatch.chdir(tmp_path)
+    assert main(["train", LANES, "--device", "abacus"]) == 1
+    assert list(Path("runs").iterdir()) == []
+
+
+def test_logs_that_cannot_be_written_never_end_a_run(tmp_path):
+    train(LANES, 384, out=tmp_path, minutes=0, **TINY)
+    (tmp_path / "progress.csv").unlink()
+    (tmp_path / "progress.csv").mkdir()
+    shutil.rmtree(tmp_path / "tensorboard")
+    (tmp_path / "tensorboard").touch()
+    with pytest.warns(UserWarning, match="training goes on") as caught:
+        resume(tmp_path)
+    assert sorted(Path(str(each.message).split()[0]).name for each in caught) == ["progress.csv", "tensorboard"]
+    assert is_finished(tmp_path)
+
+
+def test_a_full_disk_names_the_checkpoint_and_keeps_the_last(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    train(LANES, 384, out=tmp_path, minutes=0, **TINY)
+    monkeypatch.setattr(trainer, "write_arrays", full)
+    with pytest.raises(OSError, match=r"checkpoint.safetensors in .*No space"):
+        resume(tmp_path)
+    assert [row["steps"] for row in read_history(tmp_path)] == [128]
+
+
+def run_and_die(words, moment):
+    """Run the command, and be killed just before its change to the disk that has this number."""
+    changes = itertools.count()
+
+    def count(event, arguments):
+        writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        if (writes or event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir")) and next(changes) == moment:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    sys.addaudithook(count)
+    main(words)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize(
+    "moments",
+    [random.Random(0).sample(range(50), 3), pytest.param(range(0, 60, 2), marks=pytest.mark.manual)],
+    ids=["few", "many"],
+)
+def test_a_kill_at_any_moment_loses_nothing_and_the_same_command_completes(tmp_path, overwrite, moments):
+    old = tmp_path / "old"
+    main(train_command(old, 1))
+    old_version, kills = load_agent(old, LANES).version, 0
+    for moment in moments:
+        folder = tmp_path / str(moment)
+        if overwrite:
+            shutil.copytree(old, folder)
+        words = train_command(folder, 2, *["--overwrite"] * overwrite)
+        process = multiprocessing.get_context("fork").Process(target=run_and_die, args=(words, moment))
+        process.start()
+        process.join()
+        kills += process.exitcode == -signal.SIGKILL
+        saved = read_history(folder)
+        if overwrite:
+            is_old = read_plan(folder).settings.seed == 1
+            assert saved == read_history(old) if is_old else saved
+            assert load_agent(folder, LANES).version == old_version or not is_old
+            copy = shutil.copytree(folder, tmp_path / f"{moment} resumed")
+            assert (resume(copy).version == old_version, logged_steps(copy)) == (is_old, ALL_STEPS)
+        if overwrite or not is_finished(folder):
+            assert main(words) == 0
+        assert (logged_steps(folder), read_plan(folder).settings.seed) == (ALL_STEPS, 2)
+        assert overwrite or read_history(folder)[: len(saved)] == saved
+    assert kills >= 0.7 * len(moments)

@@ -1,0 +1,162 @@
+"""A user's callback, policy class, wrapper, model and start positions in `train`."""
+
+import json
+import pickle
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.vec_env import VecEnvWrapper, VecFrameStack, VecNormalize
+
+from helpers import LANES
+from solitaire_agents import CardPolicy, MaskedPolicy, load_agent, resume, train
+from solitaire_agents.policy.tensor_files import read_arrays
+from solitaire_env import DictObservation, Game, States
+from tiny_runs import TINY, logged, logged_steps
+
+UNSIZED = {name: value for name, value in TINY.items() if name not in ("width", "layers")}
+pytestmark = pytest.mark.usefixtures("no_curve")
+
+
+class Spy(BaseCallback):
+    def __init__(self, stop_at=None):
+        super().__init__()
+        self.events, self.stop_at = [], stop_at
+
+    def _on_training_start(self):
+        self.events.append("start")
+
+    def _on_step(self):
+        self.logger.record("mine/steps", self.num_timesteps)
+        return self.num_timesteps != self.stop_at
+
+    def _on_rollout_end(self):
+        self.events.append(self.num_timesteps)
+
+    def _on_training_end(self):
+        self.events.append("end")
+
+
+class Doubled(VecEnvWrapper):
+    def reset(self):
+        return 2 * self.venv.reset()
+
+    def step_wait(self):
+        observations, *rest = self.venv.step_wait()
+        return 2 * observations, *rest
+
+
+class Narrow(MaskableActorCriticPolicy):
+    def __init__(self, *args, units, **kwargs):
+        super().__init__(*args, net_arch=[units], **kwargs)
+
+
+def test_an_sb3_callback_sees_one_training_and_its_figures_are_logged(tmp_path):
+    spy = Spy()
+    train(LANES, 384, out=tmp_path, callback=spy, **TINY)
+    assert spy.events == ["start", 128, 256, 384, "end"]
+    assert [row["mine/steps"] for row in logged(tmp_path)] == ["128", "256", "384"]
+    assert [float(row["learning_rate"]) for row in logged(tmp_path)] == pytest.approx([0.0015, 0.001, 0.0005])
+
+
+@pytest.mark.parametrize("callback", [Spy(stop_at=264), lambda row: row["steps"] < 256], ids=["sb3", "row"])
+def test_a_callback_stops_a_run_that_then_resumes(tmp_path, callback, capsys):
+    train(LANES, 512, out=tmp_path, callback=callback, **TINY)
+    assert logged_steps(tmp_path) == [128, 256]
+    assert "Stopped after 256 of 512 steps" in capsys.readouterr().err
+    with pytest.warns(UserWarning, match="goes on without it"):
+        resume(tmp_path)
+    assert logged_steps(tmp_path) == [128, 256, 384, 512]
+
+
+def test_a_callbacks_exception_comes_through_and_frees_the_folder(tmp_path):
+    def prune(row):
+        if "eval_mean_cards" in row:
+            raise LookupError(row["steps"])
+
+    with pytest.raises(LookupError, match="256"):
+        train(LANES, 512, out=tmp_path, callback=prune, checkpoint_seconds=0, **TINY | {"evaluations": 2})
+    resume(tmp_path, callback=print)
+    assert logged_steps(tmp_path) == [128, 256, 384, 512]
+
+
+def test_a_policy_class_and_its_objects_are_passed_in_again(tmp_path):
+    objects = {"activation_fn": torch.nn.ELU}
+    train(LANES, 256, out=tmp_path, policy=Narrow, policy_kwargs={"units": 5} | objects, minutes=0, **UNSIZED)
+    assert json.loads((tmp_path / "run.json").read_text())["command"] is None
+    for load in (resume, lambda folder, **own: load_agent(folder, LANES, **own)):
+        with pytest.raises(ValueError, match="policy=Narrow"):
+            load(tmp_path)
+        with pytest.raises(ValueError, match="not with CardPolicy"):
+            load(tmp_path, policy=CardPolicy)
+        with pytest.raises(ValueError, match="objects as activation_fn"):
+            load(tmp_path, policy=Narrow)
+        with pytest.raises(ValueError, match="this activation_fn"):
+            load(tmp_path, policy=Narrow, policy_kwargs={"activation_fn": torch.nn.ReLU})
+    agent, game = resume(tmp_path, policy=Narrow, policy_kwargs=objects), Game(LANES, seed=1)
+    loaded = pickle.loads(pickle.dumps(load_agent(tmp_path, LANES, policy=Narrow, policy_kwargs=objects)))
+    assert loaded.probabilities(game) == agent.probabilities(game)
+    assert (loaded.policy.action_net.in_features, logged_steps(tmp_path)) == (5, [128, 256])
+
+
+def test_plain_policy_kwargs_are_kept_by_the_run(tmp_path):
+    train(LANES, 256, out=tmp_path, policy="mlp", policy_kwargs={"net_arch": [6, 7]}, minutes=0, **UNSIZED)
+    assert resume(tmp_path).version == load_agent(tmp_path, LANES).version
+    assert load_agent(tmp_path, LANES).policy.action_net.in_features == 7
+
+
+def test_a_normalised_run_resumes_its_statistics_and_its_agent_uses_them(tmp_path):
+    train(LANES, 256, out=tmp_path, wrapper=VecNormalize, minutes=0, **TINY)
+    with pytest.raises(ValueError, match="wrapper="):
+        resume(tmp_path)
+    spy = Spy()
+    resume(tmp_path, wrapper=VecNormalize, callback=spy)
+    assert read_arrays(tmp_path / "checkpoint.safetensors")[0]["returns/count"] == pytest.approx(256, abs=1)
+    game = next(game for seed in range(50) if len((game := Game(LANES, seed=seed)).legal_moves()) > 1)
+    seen = torch.tensor(spy.training_env.normalize_obs(game.observe()[None]))
+    chances = spy.model.policy.get_distribution(seen, game.action_mask()).distribution.probs[0].tolist()
+    expected = {game.definition.MOVES[action]: chances[action] for action in game.legal_actions()}
+    assert load_agent(tmp_path, LANES).probabilities(game) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("wrapper", [lambda venv: VecFrameStack(venv, 2), Doubled], ids=["stacked", "doubled"])
+def test_a_run_on_other_observations_trains_but_is_never_scored_on_plain_ones(tmp_path, wrapper):
+    train(LANES, 256, out=tmp_path, wrapper=wrapper, policy="mlp", minutes=0, **TINY)
+    agent = resume(tmp_path, wrapper=wrapper)
+    assert float(logged(tmp_path)[-1]["eval_mean_cards"]) > 0
+    with pytest.raises(ValueError, match="wrapper that changes observations"):
+        agent.act_batch([Game(LANES, seed=seed) for seed in range(20)])
+    with pytest.raises(ValueError, match="wrapper that changes observations"):
+        load_agent(tmp_path, LANES)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda env: MaskablePPO(CardPolicy, env, policy_kwargs={"width": 6, "layers": 1}),
+        lambda env: MaskablePPO("MlpPolicy", env, policy_kwargs={"net_arch": [5], "activation_fn": torch.nn.ELU}),
+        lambda env: MaskablePPO(Narrow, env, policy_kwargs={"units": 5}),
+        lambda env: PPO(MaskedPolicy, DictObservation(env), policy_kwargs={"width": 6}),
+    ],
+    ids=["cards", "mlp", "own", "masked"],
+)
+def test_start_from_takes_the_network_and_the_weights_of_an_sb3_model(make):
+    model = make(gym.make(LANES))
+    agent = train(LANES, 128, start_from=model, learning_rate=0, **UNSIZED)
+    features = torch.rand(3, len(Game(LANES).observe()))
+    assert torch.equal(*(each.policy.mlp_extractor.forward_actor(features) for each in (agent, model)))
+    assert train(LANES, 128, start_from=agent, learning_rate=0, **UNSIZED).version == agent.version
+
+
+def test_start_positions_are_trained_on_and_passed_in_again(tmp_path):
+    starts, cards = States.deal(LANES, 3, seed=0, head_start=11), []
+    train(LANES, 256, out=tmp_path, deals=starts, deal_order="random", minutes=0, **TINY)
+    with pytest.raises(ValueError, match="3 start positions"):
+        resume(tmp_path)
+    resume(tmp_path, deals=starts, callback=lambda local, _: cards.append(local["env"].get_states().cards) or True)
+    assert np.min(cards) == 88
