@@ -25,8 +25,7 @@ def print_closing_tables(plan: Plan, folders: list[Path], games: int) -> None:
         if len(trained) == 1:
             print_reports(reports)
         else:
-            kind = f"{games:,} winnable deals" if "deals" in options else f"deals 1 to {games:,}"
-            print(f"\n{plan.env.variant.at(head_start)}, {kind}, with 95% intervals\n{table(reports)}")
+            print(f"\n{reports[0].title}, with 95% intervals\n{table(reports)}")
             print(_over_seeds(trained))
         won |= any(report.win_rate for report in trained)
     if not won and plan.game_id == "ShadyLanes-v0" and high < _FIRST_RUNG:

@@ -11,6 +11,7 @@ import argparse
 import os
 import re
 import shlex
+import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, fields
@@ -23,7 +24,7 @@ from solitaire_agents.cli.closing_table import print_closing_tables
 from solitaire_agents.training.algorithms import ALGORITHMS
 from solitaire_agents.training.allocator import keep_freed_memory
 from solitaire_agents.training.plans import Plan
-from solitaire_agents.training.settings import MOST_SEEDS
+from solitaire_agents.training.settings import LADDER_DEFAULTS, MOST_SEEDS
 from solitaire_env._shared.checks import whole_number
 from solitaire_env.engine.variant import RULE_OPTIONS
 from solitaire_env.env.options import ENV_OPTIONS
@@ -147,7 +148,9 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
     for algorithm, each in ALGORITHMS.items():
         for field in fields(each.settings):
             by_name.setdefault(field.name, {})[algorithm] = field
-    group = parser.add_argument_group("settings")
+    ladder = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in LADDER_DEFAULTS.items())
+    note = textwrap.fill(f"For Shady Lanes with a head start, the defaults of ppo are {ladder}", break_on_hyphens=False)
+    group = parser.add_argument_group("settings", note)
     for name, by_algorithm in by_name.items():
         texts = {key: f"{each.metadata['help']} (default {each.default})" for key, each in by_algorithm.items()}
         is_shared = len(texts) == len(ALGORITHMS) and len(set(texts.values())) == 1

@@ -47,8 +47,9 @@ class CardPolicy(MaskableActorCriticPolicy):
         lr_schedule: The learning rate, as a function of the share of training that is left.
         width: The units that describe a pile. Default 64.
         layers: How many times the piles read a summary of the table. Default 2.
-        **kwargs: SB3's own, such as `optimizer_class`. `net_arch`, `activation_fn` and `ortho_init` describe
-            SB3's network and not this one, so they get a warning.
+        **kwargs: SB3's own, with its defaults: `optimizer_class`, `optimizer_kwargs`, `features_extractor_class`,
+            `features_extractor_kwargs`, `share_features_extractor` and `normalize_images`. `net_arch`,
+            `activation_fn` and `ortho_init` describe SB3's network and not this one, so they get a warning.
 
     Raises:
         ValueError: If the spaces are not those of a game's `features`.

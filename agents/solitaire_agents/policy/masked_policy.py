@@ -39,8 +39,8 @@ class MaskedPolicy(ActorCriticPolicy):
         width: The units in a layer. Default 64.
         layers: The hidden layers. Default 2.
         use_sde: Must be False, the default: actions are discrete.
-        **kwargs: SB3's own, such as `net_arch` for the MLP. A `features_extractor_class` is given the observation
-            without the mask.
+        **kwargs: SB3's own, which `CardPolicy` lists. `net_arch` takes the place of `width` and `layers` for the
+            MLP. A `features_extractor_class` is given the observation without the mask.
 
     Raises:
         ValueError: If the observation has no mask, or the card network cannot read it.

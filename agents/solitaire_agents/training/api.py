@@ -50,7 +50,8 @@ def train(
 
     Args:
         game_id: "ShadyLanes-v0", "Indefatigable-v0", or the id of a game that you registered.
-        steps: How long to train. The default is the algorithm's: 1,000,000 for PPO.
+        steps: How long to train. The default is the algorithm's: 1,000,000 for PPO, or 1,600,000 for Shady Lanes with a
+            head start.
         seed: Seeds the network and the deals. Default 0. Runs with different seeds share no random deals.
         out: A folder for the run's settings, weights, checkpoint and logs. By default nothing is written. If it
             holds this very run, unfinished and with none of your own objects, that run goes on.

@@ -18,9 +18,10 @@ from stable_baselines3.common.logger import KVWriter, Logger
 from stable_baselines3.common.utils import LinearSchedule
 
 from solitaire_agents.players.learned import PolicyAgent
-from solitaire_agents.players.loading import load_agent
+from solitaire_agents.players.loading import NAMES, find_weights, load_agent
 from solitaire_agents.policy.distribution import MaskedDistribution
 from solitaire_agents.policy.pile_network import PileNetwork
+from solitaire_agents.policy.tensor_files import read_notes
 from solitaire_agents.policy.weight_files import Network, Shape, as_arrays, as_tensors, save_weights
 from solitaire_agents.training import hardware
 from solitaire_agents.training.held_out import FIRST_SEED
@@ -32,6 +33,7 @@ from solitaire_agents.training.settings import Settings
 from solitaire_agents.training.shaping import TrainingEnv
 from solitaire_agents.training.vec_env import make_vec_env
 from solitaire_agents.training.wrapping import WrappedEnv
+from solitaire_env._shared.files import PathLike
 from solitaire_env.jit import Array
 
 #: Those of SB3's own figures that the log keeps.
@@ -92,9 +94,10 @@ class PPOLearner(Learner):
     def start_from(self, source: Any) -> None:
         """Take the weights of "ppo", a run's folder, a trained agent or an SB3 model."""
         if isinstance(source, str | os.PathLike):
-            options = self.plan.env_options | {"head_start": self.plan.env.head_starts[1]}
-            own = {"policy": self._own.policy, "policy_kwargs": self._own.policy_kwargs} if self._own.policy else {}
-            source = load_agent(source, self.plan.game_id, **options, **own)
+            options = self.plan.env_options
+            if "own" in _notes_of(source):
+                options |= {"policy": self._own.policy, "policy_kwargs": self._own.policy_kwargs}
+            source = load_agent(source, self.plan.game_id, **options)
             if not isinstance(source, PolicyAgent):
                 raise ValueError(f"{self.plan.start_from} is not a trained policy of this kind, width and layers")
         try:
@@ -215,6 +218,12 @@ class _Recorder(KVWriter):
 
     def close(self) -> None:
         pass
+
+
+def _notes_of(source: PathLike) -> dict[str, Any]:
+    """The notes with the weights at this path. They are empty for a shipped agent's name."""
+    is_path = os.path.exists(source) and source not in NAMES
+    return read_notes(find_weights(source)) if is_path else {}
 
 
 def _rows(observations: Any, chosen: Array) -> Any:

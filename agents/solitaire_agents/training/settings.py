@@ -11,6 +11,18 @@ from solitaire_env.env.options import ENV_OPTIONS, EnvOptions
 MOST_STEPS_PER_UPDATE = 2**20
 #: The most seeds that one command trains.
 MOST_SEEDS = 1000
+#: PPO's defaults for a game with a stock and a head start. The stock makes returns noisy, so new games teach more than
+#: a second pass over old ones; and with few cards left to earn, a win needs a bonus to stand out from a near miss.
+LADDER_DEFAULTS = {
+    "steps": 1_600_000,
+    "n_envs": 250,
+    "n_steps": 16,
+    "epochs": 1,
+    "gamma": 0.999,
+    "gae_lambda": 0.7,
+    "entropy": 0.02,
+    "win_bonus": 3.0,
+}
 
 
 def setting(default: Any, low: Any, high: Any, meaning: str, *, kw_only: bool = False) -> Any:
@@ -55,6 +67,9 @@ class RunSettings:
 class Settings(RunSettings):
     """The settings of a PPO run. `train` takes each as a keyword argument, and `solitaire train` as a flag.
 
+    For Shady Lanes with a head start, `train` has other defaults: `steps=1_600_000`, `n_envs=250`, `n_steps=16`,
+    `epochs=1`, `gamma=0.999`, `gae_lambda=0.7`, `entropy=0.02` and `win_bonus=3`.
+
     Args:
         steps: Steps to train for, rounded up to whole updates of `n_envs * n_steps`. Default 1,000,000.
         seed: Seeds the network and the deals. Default 0.
@@ -72,7 +87,7 @@ class Settings(RunSettings):
         clip_range: PPO's limit on the relative change of a probability. Default 0.2.
         entropy: The weight of the entropy bonus. Default 0.01.
         reward_scale: Multiplies the environment's reward. Default 0.1.
-        win_bonus: Added to the scaled reward of a win. Default 0, but `train` uses 1 with a head start.
+        win_bonus: Added to the scaled reward of a win. Default 0.
         step_cost: Taken from the scaled reward of each step. Default 0.
         sure_cards: Seven games in eight stop, and are paid as won, at this many cards home. Default 0, which is off.
         max_episode_steps: The step limit of a training game. Default 500.
@@ -103,7 +118,7 @@ class Settings(RunSettings):
     clip_range: float = setting(0.2, 0, 1, "PPO's limit on the change of a probability")
     entropy: float = setting(0.01, 0, 10, "the weight of the entropy bonus")
     reward_scale: float = setting(0.1, 0, 100, "multiplies the environment's reward")
-    win_bonus: float = setting(0.0, 0, 100, "added to the scaled reward of a win; 1 with a head start")
+    win_bonus: float = setting(0.0, 0, 100, "added to the scaled reward of a win")
     step_cost: float = setting(0.0, 0, 100, "taken from the scaled reward of each step, so that dawdling does not pay")
     sure_cards: int = setting(0, 0, 255, "seven games in eight stop as won at this many cards home; 0 is off")
     max_episode_steps: int = setting(500, 1, 10**6, "the step limit while training")
@@ -121,9 +136,8 @@ class Settings(RunSettings):
         """
         has_piles = env.observation == "features" and env.variant.engine.definition.FEATURE_SHAPE[0]
         suited: dict[str, Any] = {} if has_piles else {"policy": "mlp"}
-        if env.head_starts[1]:
-            # Few cards are left to earn, so without a bonus a win would pay little more than a near miss.
-            suited["win_bonus"] = 1.0
+        if env.head_starts[1] and env.variant.engine.definition.HAS_STOCK:
+            suited |= LADDER_DEFAULTS
         settings = cls(**suited | given)
         if settings.policy == "cards" and not has_piles:
             raise ValueError("the cards policy reads the features of each pile: use observation='features'")

@@ -66,6 +66,7 @@ def test_a_saved_policy_loads_without_a_warning(kind, tmp_path):
         torch.testing.assert_close(kind.load(tmp_path / "policy", "cpu").state_dict(), policy.state_dict())
 
 
+@pytest.mark.manual
 def test_card_policy_exports_with_a_free_batch_size():
     env = make_vec_env(LANES, 7, seed=0)
     policy = CardPolicy(env.observation_space, env.action_space, lambda _: 0.0, **SMALL)

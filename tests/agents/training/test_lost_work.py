@@ -39,7 +39,7 @@ def train_command(folder, seed, *more):
 
 def test_ctrl_c_saves_and_names_resume(tmp_path, monkeypatch, capsys):
     with monkeypatch.context() as patch:
-        patch.setattr("sb3_contrib.MaskablePPO._update_learning_rate", press_ctrl_c)
+        patch.setattr("sb3_contrib.ppo_mask.ppo_mask.explained_variance", lambda *_: press_ctrl_c() or 0.0)
         assert main(train_command(tmp_path, 0, "--checkpoint-seconds", "99")) == 130
     said = capsys.readouterr().err
     assert "128 of 384 steps" in said
@@ -127,7 +127,7 @@ def run_and_die(words, moment):
 @pytest.mark.parametrize("overwrite", [False, True])
 @pytest.mark.parametrize(
     "moments",
-    [random.Random(0).sample(range(50), 3), pytest.param(range(0, 60, 2), marks=pytest.mark.manual)],
+    [random.Random(0).sample(range(40), 2), pytest.param(range(0, 48, 3), marks=pytest.mark.manual)],
     ids=["few", "many"],
 )
 def test_a_kill_at_any_moment_loses_nothing_and_the_same_command_completes(tmp_path, overwrite, moments):

@@ -232,7 +232,7 @@ def test_a_run_trains_on_its_head_starts_and_resumes(tmp_path):
         tmp_path, callback=lambda _locals, _globals: cards.extend(info["cards"] for info in _locals["infos"]) or True
     )
     assert 80 <= min(cards) < 88 < max(cards)
-    assert (read_plan(tmp_path).settings.win_bonus, Plan.of(LANES, {}).settings.win_bonus) == (1, 0)
+    assert (read_plan(tmp_path).settings.win_bonus, Plan.of(LANES, {}).settings.win_bonus) == (3, 0)
 
 
 def test_the_runs_own_evaluation_scores_as_its_agent_plays():
@@ -257,7 +257,7 @@ def test_agents_with_no_folder_are_named_apart_from_each_other_and_the_shipped_o
 
 
 def test_settings_that_need_too_much_memory_are_named_at_once(tmp_path, monkeypatch):
-    monkeypatch.setattr("os.sysconf", {"SC_PHYS_PAGES": 10**6, "SC_PAGE_SIZE": 4096}.get, raising=False)
+    monkeypatch.setattr("os.sysconf", {"SC_PHYS_PAGES": 500_000, "SC_PAGE_SIZE": 4096}.get, raising=False)
     with pytest.raises(MemoryError, match="lower batch_size, width or layers"):
         train(INDEFATIGABLE, out=tmp_path / "run", n_envs=8192, n_steps=8, width=384, batch_size=65_536)
     with pytest.raises(MemoryError, match="lower n_envs or n_steps"):
