@@ -118,7 +118,10 @@ def compare(
     wins, cards = ([_by_seed_and_deal(side, field) for side in (ours, theirs)] for field in ("won", "cards"))
     least, most = ours[0].cards_range
     span, win_rate = most - least, max(float(side.mean()) for side in wins)
-    cards_over_deals = bounded_mean(cards[0].mean(0) - cards[1].mean(0), (-span, span), win_rate)
+    # A rare deal is one on which either agent does its worst or its best, and the other as usual.
+    usual = float(cards[0].mean()), float(cards[1].mean())
+    rare = min(least - usual[1], usual[0] - most), max(most - usual[1], usual[0] - least)
+    cards_over_deals = bounded_mean(cards[0].mean(0) - cards[1].mean(0), (-span, span), win_rate, rare)
     leads = wins[0].mean(0) - wins[1].mean(0)
     if len(ours) == len(theirs) == 1:
         won = paired_shares(int((leads > 0).sum()), int((leads < 0).sum()), len(leads))

@@ -17,7 +17,7 @@ _TAIL = 0.025
 #: Up to this many successes or failures, Wilson's interval lies too far from the nearer end.
 _FEW = 2
 #: The least weight of the imagined deal in `bounded_mean`. benchmarks/intervals.py shows that it is enough.
-_LEAST_WEIGHT = 0.2
+_LEAST_WEIGHT = 0.5
 _INTEGRATION_POINTS = 500
 
 
@@ -84,17 +84,18 @@ def difference_of_means(first: Sequence[float], second: Sequence[float]) -> Esti
     )
 
 
-def bounded_mean(values: Any, bounds: Interval, win_rate: float) -> Estimate:
+def bounded_mean(values: Any, bounds: Interval, win_rate: float, rare: Interval | None = None) -> Estimate:
     """The mean of a result over deals, with a t interval that allows for rare results which the deals may lack.
 
     Twenty wins in twenty deals do not vary at all, yet a loss would cost most of the cards. So each end of the
-    interval comes from the values together with one imagined deal, whose result is the bound on that side. That deal
-    weighs `win_rate` of a real one, as wins all look alike and hide the spread, and never less than a fifth.
+    interval comes from the values together with one imagined deal, with a rare result on that side. That deal
+    weighs `win_rate` of a real one, as wins all look alike and hide the spread, and never less than a half.
 
     Args:
         values: A result for each deal.
         bounds: The least and the most that a result can be.
         win_rate: The share of the games behind the values that were won.
+        rare: The results of the two imagined deals. By default they are the bounds.
     """
     from scipy.special import stdtr, stdtrit
 
@@ -105,9 +106,9 @@ def bounded_mean(values: Any, bounds: Interval, win_rate: float) -> Estimate:
     weight = max(win_rate, _LEAST_WEIGHT)
     total, squares = count + weight, float(values.var()) * count
     ends, chances = [], []
-    for bound, side in zip(bounds, (-1, 1), strict=True):
-        centre = mean + (bound - mean) * weight / total
-        error = math.sqrt((squares + (bound - mean) ** 2 * weight * count / total) / (total - 1) / total)
+    for imagined, side in zip(rare or bounds, (-1, 1), strict=True):
+        centre = mean + (imagined - mean) * weight / total
+        error = math.sqrt((squares + (imagined - mean) ** 2 * weight * count / total) / (total - 1) / total)
         ends.append(float(np.clip(centre + side * stdtrit(count - 1, 1 - _TAIL) * error, *bounds)))
         chances.append(float(stdtr(count - 1, side * centre / error)) if error else float(side * centre >= 0))
     return Estimate(mean, (ends[0], ends[1]), min(1.0, 2 * min(chances)))

@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 _BARS = 26
 
 
-class _NotebookFigure(Figure):
+class NotebookFigure(Figure):
     """A figure that a notebook shows even if pyplot was never imported."""
 
     def _repr_png_(self) -> bytes:
@@ -33,7 +33,7 @@ def plot_cards(
         title: The figure's title.
         figure: A figure to draw on, or None for a new one.
     """
-    figure = figure or _NotebookFigure(figsize=(9, 3.4), layout="constrained")
+    figure = figure or NotebookFigure(figsize=(9, 3.4), layout="constrained")
     spread, reach = figure.subplots(1, 2, sharex=True)
     series: list[tuple[str, Sequence[int], dict[str, Any]]] = [
         (name, cards, {"color": f"C{index}"}) for index, (name, cards) in enumerate(agents.items())

@@ -52,7 +52,10 @@ def cards_at_start(variant: Variant) -> int:
 
 
 def check_result(row: Row, won: bool) -> None:
-    """Raise a ValueError if a row's cards do not agree with its game, its moves, or its claim to be `won`."""
+    """Raise a ValueError if a row's cards do not agree with its game, its moves, or its claim to be `won`.
+
+    Moves that were typed loosely, as `T1 f`, get their usual spelling in the row.
+    """
     if row["deal"] < 1:
         raise ValueError(f"deal cannot be {row['deal']}")
     if not is_registered(row):
@@ -66,6 +69,7 @@ def check_result(row: Row, won: bool) -> None:
     # Counting is some twenty times as fast as playing, so only a row whose count is off is played through.
     known = definition.ACTION_OF.keys() >= set(moves)
     if moves and not (known and cards == cards_at_start(variant) + "".join(moves).count("-f")):
-        reached = replayed(row, row["deal"], moves).cards
-        if reached != cards:
-            raise ValueError(f"cards cannot be {cards}: its moves bring {reached} home")
+        game = replayed(row, row["deal"], moves)
+        if game.cards != cards:
+            raise ValueError(f"cards cannot be {cards}: its moves bring {game.cards} home")
+        row["moves"] = game.moves

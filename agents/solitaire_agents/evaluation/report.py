@@ -245,13 +245,23 @@ class Report:
             ValueError: If the file holds no report or several, or a row's figures do not agree with its moves. The
                 message names the line.
         """
-        settings, games = set(), []
-        for row in read_rows(path, COLUMNS, check=checked_row):
-            settings.add(tuple(row[column] for column in _SETTING_COLUMNS))
-            games.append(Played.of(row))
-        if len(settings) != 1 or len({game.deal for game in games}) != len(games):
-            raise ValueError(f"{os.fspath(path)} must hold the rows of one evaluation, one for each deal")
-        return cls(dict(zip(_SETTING_COLUMNS, settings.pop(), strict=True)), games)
+        settings: Row = {}
+        games: dict[int, Played] = {}
+
+        def of_this_evaluation(stored: Row) -> Row:
+            row, rule = checked_row(stored), "a file must hold the rows of one evaluation, one for each deal"
+            for column in _SETTING_COLUMNS:
+                if settings.setdefault(column, row[column]) != row[column]:
+                    raise ValueError(f"{column} is {row[column]!r}, after {settings[column]!r}: {rule}")
+            if row["deal"] in games:
+                raise ValueError(f"deal {row['deal']} comes twice: {rule}")
+            return row
+
+        for row in read_rows(path, COLUMNS, check=of_this_evaluation):
+            games[row["deal"]] = Played.of(row)
+        if not games:
+            raise ValueError(f"{os.fspath(path)} has no rows: it must hold the rows of one evaluation")
+        return cls(settings, list(games.values()))
 
     def summary(self) -> dict[str, str]:
         """Return the headline figures as text, by the titles that they have in `table`."""

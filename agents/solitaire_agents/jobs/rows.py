@@ -131,14 +131,15 @@ def _typed(cells: Any, columns: Columns, where: str, resuming: bool, text: bool)
     """A row with a value of the right type in every column. With `text`, the cells are a CSV file's."""
     if not isinstance(cells, dict):
         raise ValueError(f"{where} is not a row of results")
-    version = _from_text(cells.get("format", ""), int) if text else cells.get("format")
+    convert = _from_text if text else _from_json
+    version = convert(cells.get("format", ""), int)
     check_format(where, version, FORMAT)
     if resuming and (extra := [key for key in cells if key not in columns and key not in ("format", "")]):
         raise ValueError(f"{where} has {reprlib.repr(extra[0])}, which is no column of these results")
     row: Row = {}
     for column, kind in columns.items():
         if column in cells:
-            value = _from_text(cells[column], kind) if text else cells[column]
+            value = convert(cells[column], kind)
         elif version == 1 and column in _ADDED:
             value = _ADDED[column]
         else:
@@ -149,6 +150,12 @@ def _typed(cells: Any, columns: Columns, where: str, resuming: bool, text: bool)
         # There are few different moves. A string for each one played would take seven times the memory.
         row[column] = list(map(sys.intern, value)) if isinstance(value, list) else value
     return row
+
+
+def _from_json(value: Any, kind: type) -> Any:
+    """Other programs may write 2 as 2.0. A float too large to be exact is left to be refused."""
+    exact = kind is int and isinstance(value, float) and value.is_integer() and abs(value) < 2**sys.float_info.mant_dig
+    return int(value) if exact else value
 
 
 def _from_text(cell: str, kind: type) -> Any:

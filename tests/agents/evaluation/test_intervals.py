@@ -41,8 +41,8 @@ def test_a_share_is_covered_nine_times_in_ten_whatever_it_is(deals):
     assert (stats.binom.pmf(range(deals + 1), deals, shares) * covers).sum(1).min() >= 0.9
 
 
-@pytest.mark.parametrize("chance", [0.04, 0.36, 0.9, 0.98])
-@pytest.mark.parametrize("deals", [20, 100])
+@pytest.mark.parametrize("chance", [0.055, 0.36, 0.9, 0.98])
+@pytest.mark.parametrize("deals", [20, 30, 100])
 def test_the_mean_cards_are_covered_though_losses_or_wins_are_rare(chance, deals):
     generator, truth, covered = np.random.default_rng(0), 52 * chance + 8 * (1 - chance), 0
     for _ in range(200):

@@ -46,6 +46,18 @@ def test_a_dataframes_csv_loads_whole(tmp_path, index):
     assert Report.load(tmp_path / "frame.csv") == report
 
 
+def test_a_file_that_another_program_wrote_again_gives_the_same_report(tmp_path):
+    report, path = evaluate("greedy", INDEFATIGABLE, [1, 2]), tmp_path / "games.jsonl"
+    report.save(path)
+    lines = path.read_text().replace('"redeal"', '" Redeal"').splitlines(keepends=True)
+    path.write_text("".join(json.dumps(json.loads(line, parse_int=float)) + "\n" for line in lines))
+    assert Report.load(path) == report
+    for second, cause in ((lines[0], "deal 1 comes twice"), (lines[1].replace("greedy", "me"), "agent is 'me'")):
+        path.write_text(lines[0] + second)
+        with pytest.raises(ValueError, match=f"line 2: {cause}"):
+            Report.load(path)
+
+
 def test_a_game_longer_than_the_csv_modules_limit_comes_back(tmp_path):
     limit = csv.field_size_limit()
     with pytest.warns(UserWarning, match="step limit"):
