@@ -8,18 +8,13 @@ from typing import Any
 import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.torch_layers import FlattenExtractor
 
 from solitaire_agents.players.model_input import ModelInput
 from solitaire_agents.players.network import NetworkAgent
-from solitaire_agents.policy.card_policy import CardPolicy
 from solitaire_agents.policy.weight_files import Network
 from solitaire_env._shared.checks import flag
 from solitaire_env.games import full_id
 from solitaire_env.jit import Array
-
-#: The last bits of a logit depend on the size of the batch. In double precision, rounding to this removes them.
-_DECIMALS = 6
 
 
 def _digest(tensors: Iterable[torch.Tensor]) -> str:
@@ -51,12 +46,7 @@ class PolicyAgent(NetworkAgent):
     """
 
     def __init__(self, network: Network, name: str = "ppo", seed: int = 0) -> None:
-        self.network, self._policy = network, network.build()
-        # A user's own policy class may not work in double precision.
-        plain = type(self._policy) in (CardPolicy, MaskableActorCriticPolicy)
-        self._exact = plain and type(self._policy.pi_features_extractor) is FlattenExtractor
-        if self._exact:
-            self._policy.double()
+        self.network, self._logits_of = network, network.logits_function()
         version = _digest(network.weights[key] for key in sorted(network.weights))
         shape = network.shape
         super().__init__(self._forward, observation=shape.observation, name=name, version=version, game_id=shape.game)
@@ -71,10 +61,7 @@ class PolicyAgent(NetworkAgent):
         return self.network.build()
 
     def _forward(self, observations: Array, masks: Array) -> Any:
-        if not self._exact:
-            return _policy_logits(self._policy, observations, masks)
-        latent = self._policy.mlp_extractor.forward_actor(torch.from_numpy(observations).double())
-        return self._policy.action_net(latent).numpy().round(_DECIMALS)
+        return self._logits_of(observations)
 
 
 def _unpack(shape: Any, arrays: dict[str, Array], name: str, seed: int) -> PolicyAgent:

@@ -16,12 +16,13 @@ from solitaire_agents.players.baselines import GreedyAgent, RandomAgent
 from solitaire_agents.players.network import NetworkAgent
 from solitaire_agents.players.search import SearchAgent
 from solitaire_agents.players.user import UserAgent, import_agent, is_import_path
+from solitaire_agents.players.value import is_value_file, load_value_agent
 from solitaire_agents.policy.shape import WEIGHTS
-from solitaire_env import EnvKeywords, games
+from solitaire_env import EnvKeywords, RuleOptions, games
 from solitaire_env._shared.files import PathLike
 from solitaire_env.env.options import EnvOptions
 
-NAMES = ("random", "greedy", "ppo", "search")
+NAMES = ("random", "greedy", "ppo", "value", "search")
 _UNTRAINED: dict[str, type[Agent]] = {"random": RandomAgent, "greedy": GreedyAgent, "search": SearchAgent}
 
 
@@ -62,12 +63,24 @@ def load_agent(
         raise ValueError(f"{' and '.join(own_class)} are for a run of your own, not for the shipped {known!r}")
     if known in _UNTRAINED:
         return _UNTRAINED[known](seed)
+    game_id = checked.variant.game_id
+    if known == "value":
+        return load_value_agent(game_id, seed, **checked.variant.options)
     path = shipped_weights(checked) if known == "ppo" else find_weights(name)
+    label = known or Path(name).resolve().name
+    if is_value_file(path):
+        if own_class:
+            raise ValueError(f"{' and '.join(own_class)} are for a PPO run, and {path} holds a value network")
+        # Without `rules`, the network plays the rule set that it has learned.
+        rules: RuleOptions = {"rules": checked.variant.rules} if "rules" in options else {}
+        agent = load_value_agent(game_id, seed, path, **rules)
+        agent.name = label
+        return agent
     with explained():
         from solitaire_agents.players.learned import PolicyAgent
         from solitaire_agents.policy.weight_files import load_weights
-    network = load_weights(path, checked.variant.game_id, options.get("observation"), **own_class)
-    return PolicyAgent(network, known or Path(name).resolve().name, seed)
+    network = load_weights(path, game_id, options.get("observation"), **own_class)
+    return PolicyAgent(network, label, seed)
 
 
 def _shipped_name(name: PathLike) -> str:

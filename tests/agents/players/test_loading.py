@@ -1,11 +1,13 @@
 """Finding an agent by its name or its path, and the names of the package."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
 
-from helpers import DATA, LANES, python
+import solitaire_agents
+from helpers import DATA, INDEFATIGABLE, LANES, python
 from solitaire_agents import evaluate, load_agent
 
 
@@ -15,6 +17,17 @@ def test_a_name_that_is_also_a_run_gets_a_warning(tmp_path, monkeypatch):
     with pytest.warns(UserWarning, match=r"shipped agent.*write \./ppo"):
         shipped = load_agent("ppo", LANES)
     assert load_agent("./ppo", LANES).version != shipped.version
+
+
+def test_value_is_loaded_by_name_and_from_a_folder_and_says_where_it_has_no_weights(tmp_path):
+    weights = Path(solitaire_agents.__file__).with_name("weights") / "value-shady-lanes-pysol.safetensors"
+    shutil.copy(weights, tmp_path / "policy.safetensors")
+    shipped, run = load_agent("value", LANES, rules="pysol", head_start=(5, 9)), load_agent(tmp_path, LANES)
+    assert (shipped.name, run.name, run.version) == ("value", tmp_path.name, shipped.version)
+    with pytest.raises(ValueError, match="learned the pysol rules"):
+        load_agent(tmp_path, LANES, rules="standard")
+    with pytest.raises(ValueError, match="no value weights"):
+        load_agent("value", INDEFATIGABLE)
 
 
 def test_torchs_own_objects_are_pointed_to_network_agent(tmp_path):

@@ -10,7 +10,7 @@ from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 from helpers import INDEFATIGABLE, LANES
-from solitaire_agents import ModelAgent, evaluate, load_agent, make_vec_env
+from solitaire_agents import MaskedPolicy, ModelAgent, evaluate, load_agent, make_vec_env
 from solitaire_env import DictObservation, Game
 
 SMALL = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "seed": 0, "device": "cpu"}
@@ -85,9 +85,10 @@ def test_a_wrapper_that_keeps_the_space_is_noticed_and_can_be_passed():
 
 
 @pytest.mark.parametrize("keys", [{}, {"observation_key": "obs", "mask_key": "mask", "mask_dtype": bool}])
-def test_stock_ppo_on_dict_observations_plays_as_in_its_env(keys):
+@pytest.mark.parametrize("policy", [MaskedPolicy, "MultiInputPolicy"])
+def test_stock_ppo_on_dict_observations_plays_as_in_its_env(keys, policy):
     env = DictObservation(gym.make(LANES, no_repeat=True), **keys)
-    model = PPO("MultiInputPolicy", env, **SMALL)
+    model = PPO(policy, env, **SMALL)
     played = evaluate(model, LANES, [1], illegal="raise").games[0]
 
     def best_allowed(seen, info):
