@@ -15,9 +15,9 @@ from collections.abc import Iterator
 import colorama
 
 from solitaire_agents.cli import arguments
-from solitaire_agents.evaluation.showing import show
+from solitaire_agents.evaluation.showing import probabilities_of, show
 from solitaire_agents.players.base import Agent
-from solitaire_agents.players.loading import NAMES, load_agent
+from solitaire_agents.players.loading import NAMES, as_agent
 from solitaire_env import Game, solve
 from solitaire_env._shared.checks import real_number
 from solitaire_env._shared.files import check_writable
@@ -34,7 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_start(parser)
     parser.add_argument(
         "--agent",
-        help=f"{', '.join(NAMES)}, solver or a run's folder (default: a saved game's own moves, else search)",
+        help=f"{', '.join(NAMES)}, solver, a run's folder or package.module:name "
+        "(default: a saved game's own moves, else search)",
     )
     parser.add_argument("--seed", type=arguments.count, default=0, help="seeds the agent (default 0)")
     parser.add_argument("--delay", type=float, metavar="SECONDS", help="for each move (default 0.4; 0 in a pipe)")
@@ -50,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
     # A saved game is shown as it is, unless an agent is named to go on from its last move.
     name = args.agent or (None if game.move_count else "search")
     deals = "random" if args.winnable is None else "winnable"
-    agent = None if name in (None, "solver") else load_agent(str(name), game.id, args.seed, deals=deals, **game.options)
+    agent = None if name in (None, "solver") else as_agent(name, game.id, args.seed, deals=deals, **game.options)
     moves = game.moves + (solve(game).moves if name == "solver" else [])
     # The consoles of Windows obey colour codes only once they are asked to.
     colorama.just_fix_windows_console()
@@ -64,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
         game.save(args.save)
     if args.html:
         # An agent without probabilities would only choose its own moves again, and a search takes long over that.
-        show(game, agent if hasattr(agent, "probabilities") else None).save(args.html)
+        show(game, agent if probabilities_of(agent) else None).save(args.html)
         print(f"{args.html}: {status_line(game)}")
     if args.gif:
         write_gif(game, args.gif, delay, trim=True)

@@ -1,11 +1,13 @@
 """`show`: a game as a replay page, with what an agent and the judge make of each move."""
 
 import reprlib
+from collections.abc import Callable
 from typing import Any
 
-from solitaire_agents.players.loading import as_agent
+from solitaire_agents.players.base import Agent
+from solitaire_agents.players.loading import UserAgent, as_agent
 from solitaire_env import Game
-from solitaire_env._shared.checks import whole_number
+from solitaire_env.play.notation import as_action
 from solitaire_env.render import Replay
 
 
@@ -37,21 +39,24 @@ def show(game: Game, agent: Any = None) -> Replay:
     if agent is None:
         return Replay(game)
     player = as_agent(agent, game.id, **game.options)
-    # A user's object is wrapped as an `Agent`, which hides its other methods.
-    asked = agent if hasattr(agent, "probabilities") and not hasattr(player, "probabilities") else player
     is_over = game.won or game.lost
     positions = (game.rewound(count) for count in range(game.move_count + (0 if is_over else 1)))
-    return Replay(game, [_ask(asked, position) for position in positions], agent_name=player.name)
+    return Replay(game, [_ask(player, position) for position in positions], agent_name=player.name)
 
 
-def _ask(agent: Any, game: Game) -> dict[str, float] | str:
+def probabilities_of(agent: Agent | None) -> Callable[[Game], dict[str, float]] | None:
+    """The agent's method `probabilities`, or that of the user's object that it wraps; None if there is none."""
+    return getattr(agent.inner if isinstance(agent, UserAgent) else agent, "probabilities", None)
+
+
+def _ask(agent: Agent, game: Game) -> dict[str, float] | str:
     """The agent's probabilities of the legal moves, or else its move."""
     names, legal = game.definition.MOVES, game.legal_moves()
     if not legal:
         return {}
-    if not hasattr(agent, "probabilities"):
-        move = agent.act(game)
-        return move if isinstance(move, str) else names[whole_number("an action", move, 0, len(names) - 1)]
+    probabilities = probabilities_of(agent)
+    if probabilities is None:
+        return names[as_action(game.definition, agent.act(game))]
     # A model that was trained without masks gives illegal moves a share too.
     illegal = set(names).difference(legal)
-    return {move: share for move, share in agent.probabilities(game).items() if move not in illegal}
+    return {move: share for move, share in probabilities(game).items() if move not in illegal}

@@ -1,0 +1,49 @@
+"""The notebooks. Those that are marked run with `python run.py test-manual`."""
+
+import json
+import re
+
+import pytest
+
+from helpers import ROOT
+
+each_notebook = pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+
+
+def outputs(notebook):
+    return [output for cell in notebook["cells"] for output in cell.get("outputs", [])]
+
+
+def pictures(notebook):
+    return sum("image/png" in output.get("data", {}) for output in outputs(notebook))
+
+
+@each_notebook
+def test_a_notebook_is_saved_with_its_pictures_and_without_litter(path):
+    notebook = json.loads(path.read_text(encoding="utf-8"))
+    counts = [cell["execution_count"] for cell in notebook["cells"] if cell["cell_type"] == "code"]
+    assert counts == list(range(1, len(counts) + 1))
+    assert pictures(notebook) > 0
+    for output in outputs(notebook):
+        assert output["output_type"] != "error"
+        assert output.get("name") != "stderr"
+        data = output.get("data", {})
+        assert set(data) <= {"text/plain", "text/html", "image/png"}
+        text = "".join([*output.get("text", []), *data.get("text/plain", [])])
+        assert not re.search(r"\r|(?<![\w.])/\w+/\w+|[A-Z]:\\", text), "a progress bar or an absolute path"
+
+
+@pytest.mark.manual
+@each_notebook
+def test_a_notebook_runs_from_an_installed_wheel(path, from_wheel, wheel_environ, tmp_path):
+    import nbformat
+    from nbclient import NotebookClient
+
+    notebook = nbformat.read(path, 4)
+    saved = pictures(notebook)
+    where = "import solitaire_agents, solitaire_env; print(solitaire_agents.__file__, solitaire_env.__file__, sep='\\n')"
+    notebook.cells.append(nbformat.v4.new_code_cell(where))
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute(env=wheel_environ)
+    assert pictures(notebook) == saved
+    files = "".join(output.text for output in notebook.cells[-1].outputs).splitlines()
+    assert [file.startswith(str(from_wheel)) for file in files] == [True, True]
