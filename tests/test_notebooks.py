@@ -41,7 +41,9 @@ def test_a_notebook_runs_from_an_installed_wheel(path, from_wheel, wheel_environ
 
     notebook = nbformat.read(path, 4)
     saved = pictures(notebook)
-    where = "import solitaire_agents, solitaire_env; print(solitaire_agents.__file__, solitaire_env.__file__, sep='\\n')"
+    where = (
+        "import solitaire_agents, solitaire_env; print(solitaire_agents.__file__, solitaire_env.__file__, sep='\\n')"
+    )
     notebook.cells.append(nbformat.v4.new_code_cell(where))
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute(env=wheel_environ)
     assert pictures(notebook) == saved

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from solitaire_agents.players.base import Agent
-from solitaire_agents.players.loading import UserAgent, as_agent
+from solitaire_agents.players.loading import as_agent
+from solitaire_agents.players.review import can_judge, review
+from solitaire_agents.players.user import UserAgent
 from solitaire_env import Game
 from solitaire_env.play.notation import as_action
 from solitaire_env.render import Replay
@@ -14,7 +16,7 @@ from solitaire_env.render import Replay
 def show(game: Game, agent: Any = None) -> Replay:
     """Make a replay of a game: a page to step through, with the best move and the cost of each move played.
 
-    The judge is `review`. A game that it cannot judge is shown without it.
+    The judge is `review`. A game with a stock, under rules that have no shipped value network, is shown without it.
 
     Args:
         game: The game, with the moves to show, such as `report.replay(deal)` or `env.unwrapped.game`. No move is
@@ -36,12 +38,13 @@ def show(game: Game, agent: Any = None) -> Replay:
     """
     if not isinstance(game, Game):
         raise TypeError(f"show takes a Game, such as report.replay(deal), not {reprlib.repr(game)}")
-    if agent is None:
-        return Replay(game)
-    player = as_agent(agent, game.id, **game.options)
+    player = None if agent is None else as_agent(agent, game.id, **game.options)
+    steps = review(game) if can_judge(game.rewound()) else None
+    if player is None:
+        return Replay(game, review=steps)
     is_over = game.won or game.lost
     positions = (game.rewound(count) for count in range(game.move_count + (0 if is_over else 1)))
-    return Replay(game, [_ask(player, position) for position in positions], agent_name=player.name)
+    return Replay(game, [_ask(player, position) for position in positions], steps, player.name)
 
 
 def probabilities_of(agent: Agent | None) -> Callable[[Game], dict[str, float]] | None:

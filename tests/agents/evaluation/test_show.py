@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from helpers import INDEFATIGABLE, LANES, indefatigable, wander
-from solitaire_agents import NetworkAgent, load_agent, show
+from solitaire_agents import NetworkAgent, load_agent, review, show
 from solitaire_agents.cli import main
 from solitaire_env import Game
 
@@ -50,6 +50,24 @@ def test_an_agent_without_probabilities_shows_its_move(agent):
     assert [frame["chosen"] for frame in frames] == [act(game.rewound(count)) for count in range(7)]
 
 
+def test_the_page_has_the_judges_verdicts():
+    game = wander(Game(INDEFATIGABLE, deal=617, redeals=1), 200)
+    steps, data = review(game), page_data(show(game).to_html())
+    assert any(step.cost for step in steps)
+    assert [(frame["best"], frame["cost"], frame["exact"]) for frame in data["frames"][:-1]] == [
+        (step.best, step.cost, step.exact) for step in steps
+    ]
+    assert data["expected"][: len(steps)] == [step.expected for step in steps]
+
+
+def test_a_game_with_no_judge_is_shown_without_one(monkeypatch):
+    game = wander(Game(LANES, seed=4), 6)
+    assert len(page_data(show(game).to_html())["expected"]) == 6
+    monkeypatch.setattr("solitaire_agents.players.review.shipped_weights", lambda *_: None)
+    data = page_data(show(game).to_html())
+    assert (data["expected"], len(data["frames"])) == ([], 7)
+
+
 def test_what_is_not_a_game_is_refused():
     with pytest.raises(TypeError, match="show takes a Game"):
         show(INDEFATIGABLE, "greedy")
@@ -64,6 +82,14 @@ def test_watch_writes_the_page_of_the_game_that_it_saves(tmp_path, monkeypatch, 
     assert [frame.get("played") for frame in data["frames"]] == [*Game.load("end.json").moves, None]
     assert data["agent"] == "ppo"
     assert sum(probabilities(data["frames"][0]).values()) > 0.5
+
+
+def test_watch_plays_a_head_start(tmp_path, capsys):
+    path = tmp_path / "game.html"
+    words = ["watch", "shady-lanes", "--head-start", "10", "--deal", "1", "--agent", "random", "--html"]
+    assert main([*words, str(path)]) == 0
+    data = page_data(path.read_text(encoding="utf-8"))
+    assert ("head start 10" in data["title"], data["frames"][0]["home"]) == (True, 80)
 
 
 @pytest.mark.parametrize(
