@@ -54,7 +54,8 @@ def requested_game(variant: Variant, options: Any) -> Game | None:
 
 def first_seed(env: gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]) -> int:
     """The seed that an env's deals start from: `np_random_seed`, or a draw from a generator that the user has set."""
-    return int(env.np_random.integers(2**63)) if env.np_random_seed == UNKNOWN_SEED else int(env.np_random_seed)
+    seed = env.np_random_seed
+    return int(env.np_random.integers(2**63) if seed is None or seed == UNKNOWN_SEED else seed)
 
 
 class IllegalActionsWarning(UserWarning):

@@ -36,6 +36,8 @@ class TextEnv(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs):
         >>> prompt, reward, terminated, truncated, info = env.step("draw")
     """
 
+    env: gym.Env[Any, Any]
+
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         base = getattr(env, "unwrapped", env)
         if not isinstance(base, SolitaireEnv):

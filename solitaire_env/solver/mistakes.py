@@ -8,18 +8,21 @@ from solitaire_env.solver.solutions import solve
 
 @dataclass(frozen=True)
 class Mistake:
-    """The move that lost a game, as `first_mistake` found it."""
+    """The move that lost a game, as `first_mistake` found it.
 
-    #: The move's place in `game.moves`, from 0.
+    Attributes:
+        index: The move's place in `game.moves`, from 0.
+        move: The move, such as `"t1-t5"`.
+        before: The game just before the move, which is proved winnable.
+        winning_moves: A line that wins from there.
+        certain: Whether the position after the move is proved unwinnable. If not, the solver ran out of budget there,
+            and the mistake is this move or a later one.
+    """
+
     index: int
-    #: The move, such as `"t1-t5"`.
     move: str
-    #: The game just before the move, which is proved winnable.
     before: Game
-    #: A line that wins from there.
     winning_moves: list[str]
-    #: Whether the position after the move is proved unwinnable. If not, the solver ran out of budget there,
-    #: and the mistake is this move or a later one.
     certain: bool
 
 

@@ -15,15 +15,18 @@ MOST_NODES = 1_000_000_000
 
 @dataclass(frozen=True)
 class Solution:
-    """What `solve` found."""
+    """What `solve` found.
 
-    #: `winnable` comes with a winning line, `unwinnable` is a proof, and `unknown` is out of budget.
+    Attributes:
+        status: `"winnable"` comes with a winning line, `"unwinnable"` is a proof, and `"unknown"` is out of budget.
+        moves: The best line found, from the game's current position.
+        cards: The cards on the foundations at the end of that line.
+        nodes: The positions that the search made.
+    """
+
     status: Status
-    #: The best line found, from the game's current position.
     moves: list[str]
-    #: The cards on the foundations at the end of that line.
     cards: int
-    #: The positions that the search made.
     nodes: int
 
 

@@ -149,12 +149,14 @@ def test_ctrl_c_stops_a_long_search():
             process.kill()
 
 
-@pytest.mark.parametrize(("game_id", "rules"), RULE_SETS)
-def test_every_shipped_verdict_replays(game_id, rules):
-    rows = list(read_rows(verdict_file(Game(game_id, rules=rules).variant), COLUMNS))
+@pytest.mark.parametrize(
+    ("game_id", "rules", "head_start"), [*((*each, 0) for each in RULE_SETS), (LANES, "standard", 7)]
+)
+def test_every_shipped_verdict_replays(game_id, rules, head_start):
+    rows = list(read_rows(verdict_file(Game(game_id, rules=rules, head_start=head_start).variant), COLUMNS))
     assert [row["deal"] for row in rows] == list(range(1, 1001))
     for row in rows:
-        end = replayed(Game(game_id, row["deal"], rules=rules), row["moves"])
+        end = replayed(Game(game_id, row["deal"], rules=rules, head_start=head_start), row["moves"])
         assert (end.cards, end.won) == (row["cards"], row["status"] == "winnable")
 
 
