@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from solitaire_agents.training.curves import learning_curve as learning_curve
     from solitaire_agents.training.seeds import train_seeds as train_seeds
     from solitaire_agents.training.settings import Settings as Settings
+    from solitaire_agents.training.td_settings import TDSettings as TDSettings
     from solitaire_agents.training.vec_env import make_vec_env as make_vec_env
 
 #: The module that holds each name of the core install.
@@ -64,6 +65,7 @@ _CORE = {
     "SeedComparison": "evaluation.comparison",
     "Settings": "training.settings",
     "Survey": "evaluation.survey",
+    "TDSettings": "training.td_settings",
     "ValueAgent": "players.value",
     "Verdict": "evaluation.survey",
     "benchmark_verdicts": "evaluation.verdicts",

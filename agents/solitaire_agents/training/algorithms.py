@@ -4,6 +4,7 @@ from dataclasses import fields
 from typing import NamedTuple
 
 from solitaire_agents.training.settings import RunSettings, Settings
+from solitaire_agents.training.td_settings import TDSettings
 
 
 class Algorithm(NamedTuple):
@@ -21,4 +22,5 @@ class Algorithm(NamedTuple):
 
 ALGORITHMS = {
     "ppo": Algorithm(Settings, "solitaire_agents.training.ppo:PPOLearner"),
+    "td": Algorithm(TDSettings, "solitaire_agents.training.td:TDLearner"),
 }
