@@ -13,8 +13,10 @@ from solitaire_env.games.protocol import Definition
 from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import Array, direct
 
+if TYPE_CHECKING:
+    from solitaire_env.engine import _kernel_types as kernel_types
+
 OBSERVATIONS = ("features", "cards")
-_TEMPLATES = ("batch", "beam", "best_first", "detours", "new_deals", "play", "repeats", "single", "states")
 #: The first release's names for two of them.
 _RENAMED = {"dealing": "new_deals", "search": "best_first"}
 
@@ -22,22 +24,20 @@ _RENAMED = {"dealing": "new_deals", "search": "best_first"}
 class Engine:
     """One game's kernels. Each template in `kernels/` is an attribute, as in `engine.batch.advance`."""
 
-    if TYPE_CHECKING:
-        from solitaire_env.engine.kernels import (
-            batch,
-            beam,
-            best_first,
-            detours,
-            new_deals,
-            play,
-            repeats,
-            single,
-            states,
-        )
-    else:
+    batch: "kernel_types.BatchKernels"
+    beam: "kernel_types.BeamKernels"
+    best_first: "kernel_types.BestFirstKernels"
+    detours: "kernel_types.DetoursKernels"
+    new_deals: "kernel_types.NewDealsKernels"
+    play: "kernel_types.PlayKernels"
+    repeats: "kernel_types.RepeatsKernels"
+    single: "kernel_types.SingleKernels"
+    states: "kernel_types.StatesKernels"
+
+    if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            if name not in _TEMPLATES:
+            if name not in Engine.__annotations__:
                 raise AttributeError(f"an engine has no {name!r}")
             return vars(self).setdefault(name, self.compiled(name))
 

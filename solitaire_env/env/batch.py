@@ -1,6 +1,6 @@
 """Many games in arrays, stepped by one compiled call. The Gymnasium and SB3 vector envs are built on it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,7 +78,7 @@ class Batch:
         views = np.empty((size, width), dtype), np.empty((size, engine.definition.ACTIONS), np.int8)
         self._endings = Endings(*views, np.empty(size, np.int64), np.empty(size, np.bool_))
         self._proofs = [engine.new_proof() for _ in range(self._threads)]
-        self._kernel: Any = None
+        self._kernel: Callable[..., tuple[int, int]] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("_endings", "_proofs", "_kernel")}
