@@ -16,6 +16,7 @@ import solitaire_env
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = ("solitaire_env", "solitaire_agents")
 LINK = re.compile(r"\[([^]]+)\]\(([^)#]+)\)")
+CODE = re.compile(r"(`+[^`]+`+)(\w?)")
 
 project = "solitaire-env"
 release = solitaire_env.__version__
@@ -25,6 +26,8 @@ include_patterns = ["*.md", "docs/*.md", "docs/api/*.rst", "seeds/*.md", "notebo
 exclude_patterns = [".*", "docs/_build", "runs"]
 
 myst_heading_anchors = 4
+# It would turn the -- of a flag into a dash.
+smartquotes = False
 # The notebooks are saved with their outputs.
 nb_execution_mode = "off"
 
@@ -33,12 +36,10 @@ default_role = "code"
 autosummary_generate = False
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
-autoclass_content = "both"
 napoleon_use_ivar = True
 python_maximum_signature_line_length = 100
 python_use_unqualified_type_names = True
 toc_object_entries_show_parents = "hide"
-viewcode_follow_imported_members = True
 
 html_theme = "furo"
 html_title = f"{project} {release}"
@@ -86,13 +87,17 @@ def reference(package: str) -> str:
     """A table of the names in a package's `__all__`, and then the docstring of each, in reStructuredText."""
     module = importlib.import_module(package)
     lines = ["", f".. automodule:: {package}", "", ".. autosummary::", "   :nosignatures:", ""]
-    lines += [f"   {name}" for name in module.__all__]
-    for name in module.__all__:
+    # A subpackage's page has only what the package above it does not export too.
+    names = [name for name in module.__all__ if "." not in package or name not in solitaire_env.__all__]
+    lines += [f"   {name}" for name in names]
+    for name in names:
         value = getattr(module, name)
         if not inspect.isclass(value):
             lines += ["", f".. autofunction:: {name}"]
             continue
         lines += ["", f".. autoclass:: {name}", "   :members:"]
+        if inspect.isfunction(own_init := vars(value).get("__init__")) and own_init.__doc__:
+            lines.append("   :class-doc-from: both")
         # Members from a base class of ours are shown, and those from Gymnasium, SB3 or torch are not.
         foreign = [base.__name__ for base in value.__mro__ if not base.__module__.startswith(PACKAGES)]
         lines.append(f"   :inherited-members: {', '.join(foreign)}")
@@ -109,6 +114,12 @@ def complete_page(app: Sphinx, page: str, source: list[str]) -> None:
         source[0] += menu(source[0], app.env.found_docs)
 
 
+def allow_plurals(app: Sphinx, kind: str, name: str, value: object, options: object, lines: list[str]) -> None:
+    """Let a letter follow a closing backtick in a docstring, which reStructuredText needs an escaped space for."""
+    lines[:] = CODE.sub(lambda code: code[1] + (code[2] and rf"\ {code[2]}"), "\n".join(lines)).split("\n")
+
+
 def setup(app: Sphinx) -> None:
-    """Sphinx calls this before it reads a page."""
+    """Sphinx calls this once, at its start."""
     app.connect("source-read", complete_page)
+    app.connect("autodoc-process-docstring", allow_plurals)

@@ -10,8 +10,9 @@ import pytest
 
 import solitaire_agents
 import solitaire_env
+import solitaire_env.render
 
-PACKAGES = (solitaire_env, solitaire_agents)
+PACKAGES = (solitaire_env, solitaire_env.render, solitaire_agents)
 EXPORTS = {f"{package.__name__}.{name}": (package, name) for package in PACKAGES for name in package.__all__}
 
 
@@ -28,7 +29,9 @@ def written_docstring(value):
     if not inspect.isclass(value):
         return inspect.getdoc(value) or ""
     own = vars(value).get("__doc__") or ""
-    return "" if own.startswith(f"{value.__name__}(") else own + (value.__init__.__doc__ or "") * bool(own)
+    if not own or own.startswith(f"{value.__name__}("):
+        return ""
+    return f"{own} {value.__init__.__doc__}"
 
 
 def cited_docstrings(text):
@@ -46,8 +49,8 @@ def unnamed_parameters(function, text):
         if typing.get_origin(annotation) is typing.Unpack:
             (options,) = typing.get_args(annotation)
             missing += [key for key in options.__annotations__ if not names(text + cited_docstrings(text), key)]
-        elif parameter.name not in ("self", "cls") and not parameter.name.startswith("_"):
-            missing += [parameter.name] * (not names(text, parameter.name))
+        elif parameter.name not in ("self", "cls") and not names(text, parameter.name):
+            missing.append(parameter.name)
     return missing
 
 
