@@ -118,7 +118,8 @@ def _chosen_deals(options: EnvOptions, count: int, cut: bool) -> tuple[str, Sequ
             "a report names each game by its deal, so it cannot be of start positions: "
             "give deal numbers, 'random' or 'winnable', or play the positions with agent.act(game)"
         )
-    numbers = distinct_deals(options.deals[:count] if cut else options.deals)
+    listed: Any = options.deals
+    numbers = distinct_deals(listed[:count] if cut else listed)
     if cut and len(numbers) < count:
         raise ValueError(f"games is {count:,}, but only {len(numbers):,} deals are given")
     return "numbered", numbers

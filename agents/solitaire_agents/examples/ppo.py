@@ -8,6 +8,7 @@ It trains on `gym.make_vec`, and ends by scoring its network beside `greedy`, th
 
 import argparse
 from collections import deque
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -23,6 +24,7 @@ EPOCHS, MINIBATCHES = 2, 8
 LEARNING_RATE, DISCOUNT, GAE_LAMBDA = 2e-3, 0.995, 0.9
 CLIP, VALUE_WEIGHT, ENTROPY_WEIGHT, MOST_GRADIENT = 0.2, 0.5, 0.01, 0.5
 REWARD_SCALE = 0.05  # The env gives 1 for each card that goes home.
+STEP_COST = 0.1  # In cards. Without it, a policy that is sure to win may put the win off for ever.
 WIDTH, MATCH_WIDTH = 48, 16
 #: The env's seeds start here, clear of those on which `evaluate` deals.
 FIRST_SEED = 2**64
@@ -49,16 +51,16 @@ class Network(nn.Module):
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         """Return the logits of all actions, and the value, for each game."""
         split = self.rows * self.columns
-        piles = (self.pile(observations[:, :split].unflatten(1, (self.rows, self.columns))) + self.place).relu()
+        piles = (self.pile(observations[:, :split].reshape(-1, self.rows, self.columns)) + self.place).relu()
         whole = self.table(torch.cat([piles.sum(1) / self.rows**0.5, observations[:, split:]], 1))
         as_source, as_target, home = self.move(piles + whole[:, None]).split(MATCH_WIDTH, 2)
-        onto_piles = as_source[:, : self.sources] @ as_target[:, : self.targets].mT
+        onto_piles = as_source[:, : self.sources] @ as_target[:, : self.targets].mT / MATCH_WIDTH**0.5
         turn, value = self.turn_and_value(whole).unbind(1)
         moves = torch.cat([onto_piles, home[:, : self.sources]], 2).flatten(1)
         return torch.cat([moves, turn[:, None]], 1), value
 
 
-def masked(logits: Tensor, masks: Tensor) -> Categorical:
+def masked(logits: Tensor, masks: Tensor) -> Any:
     """The policy: a softmax over the actions that the mask allows."""
     return Categorical(logits=logits.masked_fill(~masks, -1e8), validate_args=False)
 
@@ -89,7 +91,7 @@ def train(game_id: str, steps: int, seed: int, head_start: int = 0) -> Network:
                 ended = terminated | truncated
                 if ended.any():
                     recent_wins.extend(info["final_info"]["is_success"][ended])
-                gains = torch.tensor(REWARD_SCALE * rewards, dtype=torch.float32)
+                gains = torch.tensor(REWARD_SCALE * (rewards - STEP_COST), dtype=torch.float32)
                 rollout.append((seen, masks, actions, policy.log_prob(actions), values, gains, torch.tensor(ended)))
             next_values = network(torch.tensor(observations))[1]
         seen, masks, actions, old_log_probs, values, gains, ends = map(torch.stack, zip(*rollout, strict=True))

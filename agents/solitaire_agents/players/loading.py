@@ -58,7 +58,7 @@ def load_agent(
     if not isinstance(name, str | os.PathLike):
         raise TypeError(f"an agent is loaded by a name or a path, not {reprlib.repr(name)}")
     known = _shipped_name(name)
-    own_class = {key: value for key, value in (("policy", policy), ("policy_kwargs", policy_kwargs)) if value}
+    own_class = [key for key, value in (("policy", policy), ("policy_kwargs", policy_kwargs)) if value]
     if known and own_class:
         raise ValueError(f"{' and '.join(own_class)} are for a run of your own, not for the shipped {known!r}")
     if known in _UNTRAINED:
@@ -79,7 +79,7 @@ def load_agent(
     with explained():
         from solitaire_agents.players.learned import PolicyAgent
         from solitaire_agents.policy.weight_files import load_weights
-    network = load_weights(path, game_id, options.get("observation"), **own_class)
+    network = load_weights(path, game_id, options.get("observation"), policy, policy_kwargs)
     return PolicyAgent(network, label, seed)
 
 

@@ -41,10 +41,12 @@ class ModelInput:
                 f"this model was made for another game or observation, or its actions were changed by a wrapper: "
                 f"it has {model.action_space}, and {game_id} has {actions}"
             )
-        space, observation_key, mask_key, mask_dtype = model.observation_space, None, None, None
+        space: Any = model.observation_space
+        observation_key = mask_key = mask_dtype = None
         if isinstance(space, spaces.Dict):
             observation_key, mask_key = _keys(space, int(actions.n))
-            space, mask_dtype = space[observation_key], space[mask_key].dtype
+            mask_dtype = space[mask_key].dtype
+            space = space[observation_key]
         kind = next((kind for kind in own if own[kind][0] == space), None)
 
         if normalizer is None and hasattr(model, "get_vec_normalize_env"):

@@ -36,6 +36,14 @@ def test_a_model_has_the_probabilities_of_its_own_distribution():
     )
 
 
+def test_a_model_agent_that_the_first_release_pickled_plays_on():
+    model, game = MaskablePPO("MlpPolicy", gym.make(INDEFATIGABLE), **SMALL), Game(INDEFATIGABLE, deal=1)
+    state = {"_policy": model.policy, "_game_id": INDEFATIGABLE, "_observation": "features", "_normalize": np.asarray}
+    old = ModelAgent.__new__(ModelAgent)
+    old.__setstate__(state | {"name": "MaskablePPO", "_masked": True})
+    assert (old.name, old.act(game)) == ("MaskablePPO", ModelAgent(model, INDEFATIGABLE).act(game))
+
+
 def test_a_model_that_has_lost_its_normalizer_is_refused_until_it_gets_it_back(tmp_path):
     envs = VecNormalize(make_vec_env(INDEFATIGABLE, 4, seed=0))
     model = MaskablePPO("MlpPolicy", envs, **SMALL).learn(64)
