@@ -57,7 +57,7 @@ def stock(steps: int, seeds: list[int]) -> None:
     print_header("Seed", "Learner", "Steps", "Won", "Mean cards", "Steps a second")
     for seed in seeds:
         for name in ("PPO, MaskedPolicy", "MaskablePPO, CardPolicy"):
-            envs = make_vec_env(GAME, 125, no_repeat=True, illegal="raise")
+            envs: Any = make_vec_env(GAME, 125, no_repeat=True, illegal="raise")
             model: Any
             if name.startswith("PPO"):
                 model = PPO(MaskedPolicy, DictObservation(envs), seed=125 * seed, **settings)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from solitaire_agents.cli.evaluate import print_reports
 from solitaire_agents.evaluation.report import Report, table
@@ -18,7 +19,7 @@ def print_closing_tables(plan: Plan, folders: list[Path], games: int) -> None:
     low, high = plan.env.head_starts
     won = False
     for head_start in range(high, low - 1, -1):
-        options = plan.rule_options | {"head_start": head_start}
+        options: dict[str, Any] = plan.rule_options | {"head_start": head_start}
         options |= {"deals": "winnable"} if plan.env.deals == "winnable" else {}
         reports = [evaluate(each, plan.game_id, games=games, **options) for each in ("random", "greedy", *folders)]
         trained = reports[2:]

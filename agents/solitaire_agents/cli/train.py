@@ -126,8 +126,8 @@ def _resume(args: argparse.Namespace, chosen: dict[str, Any], folder: Path) -> l
         _refuse_workers(args)
         api.resume(folder, device=args.device, minutes=args.minutes)
         return [folder]
-    if args.seeds is not None:
-        plans = seeds.plans_by_folder(next(iter(plans.values())), args.seeds, folder)
+    wanted = args.seeds or [plan.settings.seed for plan in plans.values()]
+    plans = seeds.plans_by_folder(next(iter(plans.values())), wanted, folder)
     seeds.run_all(plans, False, args.workers, args.device, args.minutes, progress=True)
     return list(plans)
 

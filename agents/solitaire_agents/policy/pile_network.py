@@ -69,14 +69,14 @@ class PileNetwork(nn.Module):
     def _score(self, features: Tensor) -> tuple[Tensor, Tensor]:
         # `piles` is (pile, game, unit). With the pile first, pooling is one product and slices are contiguous.
         split, member = self.rows * self.columns, self.member.to(features.dtype)
-        described = features[:, :split].unflatten(1, (self.rows, self.columns)).transpose(0, 1)
+        described = features[:, :split].reshape(-1, self.rows, self.columns).transpose(0, 1)
         kinds = member.T[:, None].expand(-1, features.shape[0], -1)
         encode = torch.cat([self.encode_pile.weight, self.kind.T], 1)
         piles = linear(torch.cat([described, kinds], 2), encode).relu_()
         table = self.encode_table(features[:, split:]).relu_()
         pool = member * member.sum(1, keepdim=True) ** -_POOLING_POWER
         for index, gather in enumerate(self.gather):
-            pooled = (pool @ piles.flatten(1)).unflatten(1, piles.shape[1:])
+            pooled = (pool @ piles.flatten(1)).view(len(pool), *piles.shape[1:])
             table = table + gather(torch.cat([*pooled.unbind(), table], 1)).relu_()
             if index < len(self.refine):
                 piles = piles + self.refine[index](piles).add_(self.spread[index](table)).relu_()
@@ -87,7 +87,7 @@ class PileNetwork(nn.Module):
         weight = torch.cat([self.as_source.weight, self.as_target.weight / _MATCH**0.5])
         bias = torch.cat([self.as_source.bias, self.as_target.bias / _MATCH**0.5])
         sources = piles if self.sources == self.rows else piles[: self.sources]
-        source, home, target = linear(sources, weight, bias).transpose(0, 1).split([_MATCH, 1, _MATCH], 2)
+        source, home, target = torch.split(linear(sources, weight, bias).transpose(0, 1), [_MATCH, 1, _MATCH], 2)
         onto_piles = source.contiguous() @ target[:, : self.piles].contiguous().transpose(1, 2)
         return torch.cat([onto_piles, home], 2).flatten(1)
 

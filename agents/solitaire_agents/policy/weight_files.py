@@ -110,8 +110,8 @@ class Network:
             if built_in:
                 scores = policy.action_net(policy.mlp_extractor.forward_actor(seen))
             else:
-                scores = policy.get_distribution(seen.float()).distribution.logits  # type: ignore[attr-defined]
-            return np.round(scores.double().numpy(), _DECIMALS)
+                scores = policy.get_distribution(seen.float()).distribution.logits  # type: ignore[union-attr]
+            return np.asarray(scores.double().numpy()).round(_DECIMALS)
 
         return logits
 

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
+from solitaire_agents.evaluation.plots import NotebookFigure
 from solitaire_agents.evaluation.verdicts import shipped_verdicts
 from solitaire_agents.players.baselines import GreedyAgent, RandomAgent
 from solitaire_agents.training.held_out import held_out_games, play_out
@@ -78,7 +79,7 @@ def draw_curves(methods: dict[str, list[Run]], figure: Figure | None = None, bas
     any_won = any(row.get("win_rate") or row.get("eval_win_rate") for run in runs for row in run.rows)
     columns = [column for column in _PANELS if any_won or column != "win_rate"]
     levels = _baselines(runs) if baselines else {}
-    figure = figure or Figure(figsize=(4.2 * len(columns) + 1.6, 3.2), layout="constrained")
+    figure = figure or NotebookFigure(figsize=(4.2 * len(columns) + 1.6, 3.2), layout="constrained")
     for axes, column in zip(figure.subplots(1, len(columns), squeeze=False)[0], columns, strict=True):
         for index, (name, seeds) in enumerate(methods.items()):
             colour = f"C{index}"

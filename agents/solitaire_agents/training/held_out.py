@@ -1,6 +1,7 @@
 """The games that a run is evaluated on as it goes. They are neither trained on nor among the benchmark deals."""
 
 from statistics import fmean
+from typing import Any
 
 from solitaire_agents.players.base import Agent
 from solitaire_env import Game, winnable_deal
@@ -16,7 +17,7 @@ def held_out_games(env: EnvOptions, count: int) -> list[Game]:
     low, high = env.head_starts
     games = []
     for index in range(count):
-        options = env.variant.options | {"head_start": low + index % (high - low + 1)}
+        options: dict[str, Any] = env.variant.options | {"head_start": low + index % (high - low + 1)}
         if env.deals == "winnable":
             games.append(winnable_deal(env.variant.game_id, FIRST_SEED + index, **options)[0])
         else:

@@ -20,7 +20,7 @@ class Learner(ABC):
         #: The steps done so far, in the unit of the `steps` setting.
         self.steps = 0
         #: The steps at which the run is finished. A learner may round them up.
-        self.total_steps = plan.settings.steps
+        self.total_steps: int = plan.settings.steps
         self.accept(device, own)
 
     def accept(self, device: str, own: OwnParts) -> None:

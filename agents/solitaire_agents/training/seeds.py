@@ -135,8 +135,9 @@ def run_all(
         started = [folder for folder in plans if (folder / RUN).is_file()]
         if progress and started and sum(done.values()) < total:
             hint = next(iter(plans.values())).resume_hint(started[0].parent)
-            cure = f"this finishes them: {hint}" if len(started) == len(plans) else "the same command finishes them"
-            print(f"Stopped after {sum(done.values()):,} of {total:,} steps of the seeds, and {cure}", file=sys.stderr)
+            hint += f" --seeds {','.join(str(plan.settings.seed) for plan in plans.values())}"
+            note = f"Stopped after {sum(done.values()):,} of {total:,} steps of the seeds, and this finishes them"
+            print(f"{note}: {hint}", file=sys.stderr)
 
 
 def _checked(seeds: Any) -> list[int]:

@@ -71,7 +71,7 @@ class SolitaireVecEnv(VecEnv):
         ended = np.flatnonzero(dones)
         if len(ended):
             last = self.batch.last_view(ended)
-            for index, info, observation in zip(ended, _infos(last), last.observations, strict=True):
+            for index, info, observation in zip(ended.tolist(), _infos(last), last.observations, strict=True):
                 self.reset_infos[index], infos[index] = infos[index], info | self._close_episode(index, observation)
         if self.sure_cards is not None and (sure := ~dones & (view.cards >= self.sure_cards)).any():
             observations, dones = self._pay_as_won(sure, view, rewards, infos), dones | sure
@@ -96,7 +96,7 @@ class SolitaireVecEnv(VecEnv):
         self._returns += owed
         dealt = self.batch.reset(None, None, sure)
         chosen = np.flatnonzero(sure)
-        for index, info in zip(chosen, _infos(View(*(column[chosen] for column in dealt))), strict=True):
+        for index, info in zip(chosen.tolist(), _infos(View(*(column[chosen] for column in dealt))), strict=True):
             infos[index] |= {"is_success": True, "sure_win": True} | self._close_episode(
                 index, view.observations[index]
             )

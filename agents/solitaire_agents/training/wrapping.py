@@ -90,4 +90,5 @@ class WrappedEnv:
         shown = np.array(self.env.reset())
         games.seed(_PROBE_SEED)
         plain = games.reset()
-        return not np.array_equal(shown, self._normalizer.normalize_obs(plain) if self._normalizer else plain)
+        expected: Any = self._normalizer.normalize_obs(plain) if self._normalizer else plain
+        return not np.array_equal(shown, expected)

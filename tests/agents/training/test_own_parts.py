@@ -110,7 +110,6 @@ def test_plain_policy_kwargs_are_kept_by_the_run(tmp_path):
     assert load_agent(tmp_path, LANES).policy.action_net.in_features == 7
 
 
-@pytest.mark.xfail
 def test_a_normalised_run_resumes_its_statistics_and_its_agent_uses_them(tmp_path):
     train(LANES, 256, out=tmp_path, wrapper=VecNormalize, minutes=0, **TINY)
     with pytest.raises(ValueError, match="wrapper="):
@@ -126,7 +125,6 @@ def test_a_normalised_run_resumes_its_statistics_and_its_agent_uses_them(tmp_pat
 
 
 @pytest.mark.parametrize("wrapper", [lambda venv: VecFrameStack(venv, 2), Doubled], ids=["stacked", "doubled"])
-@pytest.mark.xfail
 def test_a_run_on_other_observations_trains_but_is_never_scored_on_plain_ones(tmp_path, wrapper):
     train(LANES, 256, out=tmp_path, wrapper=wrapper, policy="mlp", head_start=9, minutes=0, **TINY)
     agent = resume(tmp_path, wrapper=wrapper)
