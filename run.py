@@ -110,8 +110,8 @@ class Environment:
         if not self._has("pip"):
             try:
                 venv.create(self.folder, with_pip=self.base is None, symlinks=os.name != "nt")
-            except (subprocess.CalledProcessError, OSError) as error:
-                sys.exit(f"Cannot make {self.folder} ({error}). On Debian and Ubuntu, install python3-venv.")
+            except (subprocess.CalledProcessError, OSError) as cause:
+                sys.exit(f"Cannot make {self.folder} ({cause}). On Debian and Ubuntu, install python3-venv.")
         if self.base:
             # Relative, so that it survives a move of the checkout.
             own = self._site_packages()

@@ -49,7 +49,7 @@ def unnamed_parameters(function, text):
         if typing.get_origin(annotation) is typing.Unpack:
             (options,) = typing.get_args(annotation)
             missing += [key for key in options.__annotations__ if not names(text + cited_docstrings(text), key)]
-        elif parameter.name not in ("self", "cls") and not names(text, parameter.name):
+        elif parameter.name.strip("_") not in ("self", "cls", "") and not names(text, parameter.name):
             missing.append(parameter.name)
     return missing
 
@@ -61,6 +61,8 @@ def faults(label, value):
         yield f"{label} has no docstring"
     elif typing.is_typeddict(value) or (inspect.isclass(value) and issubclass(value, tuple)):
         yield from (f"{label} does not name {key}" for key in value.__annotations__ if not names(text, key))
+    elif typing.Protocol in getattr(value, "__bases__", ()):
+        pass  # Nobody calls it.
     elif inspect.isfunction(function := value.__init__ if inspect.isclass(value) else value):
         yield from (f"{label} does not name {name}" for name in unnamed_parameters(function, text))
     if inspect.isclass(value):

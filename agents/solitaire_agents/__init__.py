@@ -2,7 +2,9 @@
 
 - To score an agent, shipped or your own: `evaluate`, which returns a `Report`; then `table` and `compare`.
 - To get an agent: `load_agent` for a shipped or trained one, `NetworkAgent` for your network, or subclass `Agent`.
-- To train one: `train`, `resume` and `learning_curve`; or your own loop on `make_vec_env` with `CardPolicy`.
+- To train one: `train`, `train_seeds`, `resume` and `learning_curve`. For your own loop: `make_vec_env`, with
+  `CardPolicy` or `MaskedPolicy`.
+- To see what each move of a game cost: `review`, and `show` for a page that steps through it.
 - To find what can be won: `solve_deals` and `benchmark_verdicts`.
 
 Example:
@@ -72,8 +74,8 @@ _CORE = {
     "compare": "evaluation.comparison",
     "evaluate": "evaluation.scoring",
     "load_agent": "players.loading",
-    "show": "evaluation.showing",
     "review": "players.review",
+    "show": "evaluation.showing",
     "solve_deals": "evaluation.survey",
     "table": "evaluation.report",
 }

@@ -78,10 +78,10 @@ def _draw_plot(frames: Sequence[Frame], shown: Frame, caption: str, width: int) 
     if expected:
         legend += [("expected at the end", _EXPECTED), ("costly move", _PLAYED)]
         draw.line(expected, _EXPECTED, _FINE * _LINE_WIDTH, "curve")
-    for (x, y), frame in zip(expected, frames, strict=False):
+    for (across, down), frame in zip(expected, frames, strict=False):
         if frame.cost >= COSTLY:
             radius = _FINE * (_WORST_MARK_RADIUS if frame is shown else _MARK_RADIUS)
-            draw.ellipse((x - radius, y - radius, x + radius, y + radius), _PLAYED, BAR, _FINE)
+            draw.ellipse((across - radius, down - radius, across + radius, down + radius), _PLAYED, BAR, _FINE)
     end: float = right
     for text, colour in reversed(legend):
         end -= write(end, _CAPTION_MIDDLE, text, "rm", colour) + MARGIN

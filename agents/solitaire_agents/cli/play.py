@@ -102,8 +102,7 @@ class Table:
             case "restart":
                 self.game = self.game.rewound()
             case _:
-                turn = self.game.definition.TURN
-                self.game.play(turn if line.lower() == turn[0] else line)
+                self.game.play(line)
         return self.picture()
 
     def _save(self, path: str) -> str:

@@ -4,6 +4,7 @@ examples:
   solitaire train indefatigable
   solitaire train shady-lanes --head-start 7 --seeds 0-4
   solitaire train shady-lanes --rules pysol --steps 5M --out runs/lanes
+  solitaire train shady-lanes --algorithm td --rules pysol
   solitaire train --resume runs/lanes
 """
 
@@ -13,7 +14,7 @@ import re
 import shlex
 import textwrap
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -43,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--overwrite", action="store_true", help="replace the run in --out")
     parser.add_argument("--seeds", type=_seeds, help="a run for each of these, such as 0-4, in FOLDER/seed0 and so on")
     parser.add_argument("--workers", type=arguments.count, metavar="N", help="seeds at once (default: all cores)")
-    parser.add_argument("--start-from", metavar="AGENT", help="start with the weights of ppo or of a run")
+    parser.add_argument("--start-from", metavar="AGENT", help="start with the weights of ppo, of value or of a run")
     parser.add_argument("--device", default="auto", help="cpu, cuda, ... (default: cuda if there is one)")
     parser.add_argument("--minutes", type=float, help="stop each run after this long; --resume goes on")
     parser.add_argument("--games", type=arguments.count, default=1000, help="deals in the closing table (default 1000)")
@@ -82,13 +83,9 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("name a game (shady-lanes or indefatigable), or a run to --resume")
     else:
         plan = Plan.of(args.game, chosen, algorithm=args.algorithm or "ppo")
-        folder = Path(args.out) if args.out else runs.new_folder(Path("runs"), plain_name(plan.game_id))
-        try:
+        place = nullcontext(Path(args.out)) if args.out else runs.new_folder(Path("runs"), plain_name(plan.game_id))
+        with place as folder:
             folders = _train(args, chosen, folder)
-        finally:
-            if not args.out:
-                with suppress(OSError):
-                    folder.rmdir()  # It is empty only if the run was refused.
 
     subject = "The run is in {}. To use it" if folders == [folder] else "The runs are in {}. To use them"
     print(f"{subject.format(folder)}: --agent {shlex.join(map(_unmistakable, folders))}")

@@ -100,7 +100,7 @@ class LookAhead:
         scores = self._try(prospects, lines, prospects.next_cards(), budget.next_patience)
         finalists = _best_few(scores, budget.finalists, budget.final_margin)
         if len(finalists) == 1 or len(prospects.stock) == 1:
-            return lines[finalists[0]]
+            return lines[int(finalists[0])]
         return self._race(prospects, [lines[index] for index in finalists], scores[finalists], seed)
 
     def _race(self, prospects: Prospects, lines: list[bytes], first_scores: Array, seed: int) -> bytes:

@@ -176,7 +176,7 @@ def search_turn(start: State, searcher: Any) -> tuple[int, int]:
 def trace(nodes: Array, end: int, line: Array) -> int:
     """Write the actions of the turn that has this end, with its draw if it has one. Return their number."""
     node = nodes[end]
-    length = wide(node.depth) + (node.ending == BY_DRAWING)
+    length: int = wide(node.depth) + (node.ending == BY_DRAWING)
     line[node.depth] = TURN
     while node.depth:
         line[node.depth - 1] = node.action

@@ -21,14 +21,23 @@ _INCOMING, _ACCEPTED = ".incoming", ".accepted"
 _TEMPORARY, _LOCK = ".????????.tmp*", ".*.lock"
 
 
-def new_folder(parent: Path, stem: str) -> Path:
-    """Make the folder `stem-N` in `parent`, with the lowest number that is free. No two processes get the same."""
-    _make(parent)
-    for number in itertools.count(1):
-        with suppress(FileExistsError):
-            (parent / f"{stem}-{number}").mkdir()
-            break
-    return parent / f"{stem}-{number}"
+@contextmanager
+def new_folder(parent: Path, stem: str) -> Iterator[Path]:
+    """Make the folder `stem-N` in `parent`, with the lowest number that is free. No two processes get the same.
+
+    If it is left empty, because the run was refused, it is removed again.
+    """
+    with _made(parent):
+        for number in itertools.count(1):
+            folder = parent / f"{stem}-{number}"
+            with suppress(FileExistsError):
+                folder.mkdir(parents=True)
+                break
+        try:
+            yield folder
+        finally:
+            with suppress(OSError):
+                folder.rmdir()
 
 
 def seed_folder(parent: Path, seed: int) -> Path:
@@ -46,15 +55,21 @@ def seed_folders(parent: Path) -> list[Path]:
 def occupied(folder: Path) -> Iterator[None]:
     """Keep other runs out of `folder`, which is made if need be, and clear up after one that was killed."""
     _require_empty_or_run(folder)
-    is_new = not folder.exists()
+    with _made(folder), _locked_and_tidy(folder):
+        yield
+
+
+@contextmanager
+def _made(folder: Path) -> Iterator[None]:
+    """Make a folder and its parents, and afterwards remove those that are new and still empty."""
+    new = [each for each in (folder, *folder.parents) if not each.exists()]
     _make(folder)
     try:
-        with _locked_and_tidy(folder):
-            yield
+        yield
     finally:
-        if is_new:
-            with suppress(OSError):
-                folder.rmdir()  # It is empty only if the run was refused.
+        with suppress(OSError):
+            for each in new:
+                each.rmdir()
 
 
 @contextmanager

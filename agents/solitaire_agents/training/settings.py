@@ -158,7 +158,7 @@ SETTING_NAMES = tuple(each.name for each in fields(Settings))
 
 
 class SettingKeywords(TypedDict, total=False):
-    """The settings that `train` takes beyond its named parameters. `Settings` explains them."""
+    """The settings that `train` takes beyond its named parameters. `Settings` and `TDSettings` explain them."""
 
     width: int
     layers: int
@@ -179,6 +179,9 @@ class SettingKeywords(TypedDict, total=False):
     skip_forced: bool
     bfloat16: bool
     threads: int
+    update_steps: int
+    td_lambda: float
+    patience: int
     evaluations: int
     eval_games: int
     checkpoint_seconds: float

@@ -93,7 +93,7 @@ VALUE_LISTS, VALUE_LIST_ROOM = 1 + _MOST_FAMILIES, 320
 @rule
 def card_kind(state: State, card: Card) -> int:
     """A number below 64 that is equal for cards that play alike."""
-    return (suit(card) >> (state.rules == PYSOL)) * _ROW + rank(card)
+    return (suit(card) >> wide(state.rules == PYSOL)) * _ROW + rank(card)
 
 
 @routine
@@ -206,11 +206,11 @@ def write_value_inputs(state: State, lists: Array, lengths: Array) -> int:
     for i in range(in_view):
         card, place, area = cards[i], wide(places[i]), wide(_AREA[places[i]])
         copy = wide(copies[i]) if i < on_table else _meet(card, by_colour, met, free)
-        family, of_rank, level = np.uint64(suit(card) >> by_colour), rank(card), rank(card) - 1
-        gaps[i] = gap = _lacking(home[family], copy, of_rank)
-        waits, blocks = _lacking(met[family], copy, of_rank), _lacking(met[family] + stock[family], copy, of_rank)
+        own, of_rank, level = np.uint64(suit(card) >> by_colour), rank(card), rank(card) - 1
+        gaps[i] = gap = _lacking(home[own], copy, of_rank)
+        waits, blocks = _lacking(met[own], copy, of_rank), _lacking(met[own] + stock[own], copy, of_rank)
         parents = _count(free[np.uint64(not is_red(card))], of_rank + 1)
-        inputs, length = lists[1:][family], lengths[1:][family]
+        inputs, length = lists[1:][own], lengths[1:][own]
         length = _add(inputs, length, _CARD, place, level, copy)
         length = _add(inputs, length, _WAY_HOME, place, waits, blocks)
         length = _add(inputs, length, _GAP, phase, area, gap)
@@ -218,7 +218,7 @@ def write_value_inputs(state: State, lists: Array, lengths: Array) -> int:
         if place == _IN_RESERVE:
             hidden = _count(to_come[np.uint64(not is_red(card))], of_rank + 1)
             length = _add(inputs, length, _RESERVE_CARD, level, hidden, parents - hidden)
-        lengths[1:][family] = length
+        lengths[1:][own] = length
     for i in range(min(in_view, on_table + _GLIMPSE)):
         for each in range(families // 2):
             other = np.uint64(1 + each + (not is_red(cards[i])) * (families // 2))

@@ -1,7 +1,7 @@
 // The plot of the whole game: the cards at home, the cards expected at the end, and the costly moves.
 
 /** The diameter of a mark in pixels, for the cheapest and the costliest of the marked moves. */
-const MARK = { least: 9, most: 16 };
+const MARK = { least: 8, most: 17 };
 
 class Plot {
   /** `go` is called with the number of moves played at the point that the user picks. */
@@ -27,7 +27,7 @@ class Plot {
     // The costliest mark is added last, and so lies on top.
     for (const count of [...data.mistakes].reverse()) {
       const { cost, exact, played } = frames[count];
-      const size = MARK.least + (MARK.most - MARK.least) * Math.sqrt(cost / frames[data.mistakes[0]].cost);
+      const size = MARK.least + (MARK.most - MARK.least) * (cost / frames[data.mistakes[0]].cost);
       const title = `Move ${count + 1}, ${played}, cost ${inCards(cost, exact)}`;
       const style = `left: ${this.fromLeft(count)}; top: ${fromTop(expected[count])}; --size: ${size}px`;
       const mark = html("button", { class: "mistake", title, "aria-label": title, tabindex: -1, style });

@@ -10,6 +10,7 @@ from helpers import IDS, INDEFATIGABLE, LANES, RULE_SETS, indefatigable, lanes, 
 from solitaire_agents import compare, evaluate, load_agent
 from solitaire_agents.players.loading import NAMES
 from solitaire_agents.players.search import SearchAgent
+from solitaire_agents.policy.tensor_files import read_notes
 from solitaire_env import Game
 
 HELD_OUT = range(20_001, 20_101)
@@ -83,12 +84,14 @@ def test_shipped_weights_beat_greedy(game_id, options):
 
 
 def test_shipped_weights_are_small_and_say_how_they_were_made():
-    files = sorted(Path(solitaire_agents.__file__).with_name("weights").glob("ppo-*.safetensors"))
-    assert len(files) >= 6
+    files = sorted(Path(solitaire_agents.__file__).with_name("weights").glob("*.safetensors"))
+    assert len(files) == 9
     for path in files:
         notes = json.loads(path.with_suffix(".json").read_text())
         assert path.stat().st_size < 2_000_000
         assert f"--steps {notes['settings']['steps']} --seed {notes['settings']['seed']}" in notes["command"]
+        # A checkpoint of an unfinished run would not be what the command makes.
+        assert 1 <= read_notes(path)["steps"] / notes["settings"]["steps"] < 1.05
 
 
 @pytest.mark.parametrize("name", ["random", "ppo"])

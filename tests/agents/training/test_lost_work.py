@@ -80,10 +80,12 @@ def test_a_second_run_on_the_same_folder_is_refused(tmp_path, capsys):
 
 
 def test_a_default_folder_is_taken_as_it_is_chosen(tmp_path, monkeypatch):
-    assert [new_folder(tmp_path, "game").name for _ in range(2)] == ["game-1", "game-2"]
+    with new_folder(tmp_path, "game") as first, new_folder(tmp_path, "game") as second:
+        assert (first.name, second.name) == ("game-1", "game-2")
     monkeypatch.chdir(tmp_path)
     assert main(["train", LANES, "--device", "abacus"]) == 1
-    assert list(Path("runs").iterdir()) == []
+    assert main(["train", LANES, "--start-from", "nowhere", "--out", "deep/er/run"]) == 1
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_logs_that_cannot_be_written_never_end_a_run(tmp_path):

@@ -1,0 +1,102 @@
+"""`review`, and the hints that share its judge."""
+
+import pytest
+
+from helpers import INDEFATIGABLE, LANES, endgame, wander
+from solitaire_agents import load_agent, review
+from solitaire_agents.cli.play import Table
+from solitaire_agents.players.review import Adviser
+from solitaire_env import Game, first_mistake, solve
+
+
+def after(game, move):
+    game = game.copy()
+    game.play(move)
+    return game
+
+
+def assert_agrees_with_solving_every_position(game):
+    steps = review(game)
+    assert [step.move for step in steps] == game.moves
+    for index, step in enumerate(steps):
+        before = game.rewound(index)
+        assert step.exact == (not before.position().get("stock"))
+        if step.exact:
+            assert step.expected == solve(before).cards == solve(after(before, step.best)).cards
+            assert step.cost == step.expected - solve(after(before, step.move)).cards
+    return sum(step.cost > 0 for step in steps if step.exact)
+
+
+def test_with_nothing_hidden_each_cost_is_the_solvers():
+    games = [wander(Game(INDEFATIGABLE, seed=seed, redeals=seed % 2), 30, seed) for seed in range(8)]
+    assert sum(map(assert_agrees_with_solving_every_position, games)) >= 4
+
+
+def test_a_review_turns_exact_when_the_stock_runs_out():
+    games = [wander(endgame(LANES, seed, rules=("standard", "pysol")[seed % 2]), 20, seed) for seed in range(24)]
+    assert sum(map(assert_agrees_with_solving_every_position, games)) >= 1
+
+
+def test_the_first_costly_move_is_the_first_mistake():
+    game = wander(Game(INDEFATIGABLE, deal=617), 200)
+    mistake = first_mistake(game)
+    assert next(index for index, step in enumerate(review(game)) if step.cost) == mistake.index
+
+
+def test_a_solver_out_of_budget_is_not_called_exact():
+    steps = review(wander(Game(INDEFATIGABLE, deal=617), 3), max_nodes=5)
+    assert len(steps) == 3
+    assert all(not step.exact and step.cost >= 0 for step in steps)
+
+
+@pytest.mark.parametrize("rules", ["standard", "pysol"])
+def test_an_estimate_is_the_value_agents(rules):
+    game, agent = wander(Game(LANES, seed=4, rules=rules), 60), load_agent("value", LANES, rules=rules)
+    position, steps = game.position(), review(game)
+    assert game.position() == position
+    for index, step in enumerate(steps):
+        values = agent.values(game.rewound(index))
+        assert step.expected == values[step.best] == max(values.values())
+        assert step.cost == step.expected - values[step.move]
+        assert (step.best == step.move) == (step.cost == 0)
+    assert max(step.cost for step in steps) > 0.5
+
+
+def test_only_drawing_costs_far_more_than_good_play():
+    agent = load_agent("value", LANES, rules="pysol")
+    lazy, good = (Game(LANES, deal=20_001, rules="pysol") for _ in range(2))
+    for _ in range(80):
+        lazy.play("draw")
+        good.play(agent.act(good))
+    assert sum(step.cost for step in review(lazy)) > 20 > 3 > sum(step.cost for step in review(good))
+
+
+def test_review_takes_a_game_with_any_number_of_moves():
+    assert review(Game(LANES, deal=1)) == review(Game(INDEFATIGABLE, deal=1)) == []
+    with pytest.raises(TypeError, match="needs a Game"):
+        review("game.json")
+    with pytest.raises(ValueError, match="max_nodes"):
+        review(Game(LANES, deal=1), max_nodes=0)
+
+
+@pytest.mark.parametrize(("game_id", "options"), [(LANES, {"rules": "pysol"}), (LANES, {}), (INDEFATIGABLE, {})])
+def test_following_hints_ends_the_game_and_review_finds_no_fault(game_id, options):
+    game, adviser = Game(game_id, deal=20_002, **options), Adviser()
+    while not (game.won or game.lost):
+        assert game.move_count < 600
+        game.play(adviser.advise(game).move)
+    assert sum(step.cost for step in review(game)) < 1
+
+
+def test_a_hint_names_the_best_move_and_the_outlook():
+    game = Game(LANES, deal=3, rules="pysol")
+    move, cards = next(iter(load_agent("value", LANES, rules="pysol").values(game).items()))
+    assert Table(game).obey("hint") == f"Hint: {move} (expect about {cards:.0f} of 104 cards home)"
+
+
+def test_rules_without_weights_get_the_search_agents_hint_and_no_review(monkeypatch):
+    monkeypatch.setattr("solitaire_agents.players.review.shipped_weights", lambda *_: None)
+    game = wander(Game(LANES, deal=3), 3)
+    assert Table(game).obey("hint").removeprefix("Hint: ") in game.legal_moves()
+    with pytest.raises(ValueError, match="none is shipped for Shady Lanes"):
+        review(game)
