@@ -1,7 +1,7 @@
 // Arrows from card to card. Lengths are in the units of CARD.
 
 /** How far down its cards the first, second and third arrow of a position begin and end, so that none hides another. */
-const ARROW_DEPTHS = [0.5, 0.82, 0.66];
+const ARROW_DEPTHS = [0.7, 0.9, 0.5];
 const BOW = { least: 30, byLength: 0.2, most: 110 };
 const HEAD = { length: 17, wing: 10 };
 const ARROW_MARGIN = 8;
