@@ -56,10 +56,11 @@ def timed(work: Callable[[], Result]) -> tuple[Result, float, float]:
     return result, seconds, seconds / ((before + cartpole_step()) / 2)
 
 
-def strength(agents: list[str], games: int, out: Path | None) -> None:
+def strength(agents: list[str], rows: list[str], games: int, out: Path | None) -> None:
     print_header("Rules", "Agent", "Won", "Mean cards", "Time a game", "CartPole steps", "Limit")
     for name in agents:
-        for label, options in RULES.items():
+        for label in rows:
+            options = RULES[label]
             evaluate(name, LANES, [SPARE_DEAL], **options)
             file = out and out / f"{name}-{options['rules']}-{options.get('head_start', 0)}.csv"
             if file:
@@ -69,7 +70,7 @@ def strength(agents: list[str], games: int, out: Path | None) -> None:
             verdict = "met" if seconds / games <= LIMITS[name] else "MISSED"
             print_row(label, name, cells["won"], cells["mean cards"], *times, verdict)
 
-    played = [finished(shipped("pysol"), Game(LANES, deal=deal, rules="pysol")) for deal in range(1, 11)]
+    played = [finished(shipped(RULES["pysol"]), Game(LANES, deal=deal, rules="pysol")) for deal in range(1, 11)]
     review(played[0])
     _, seconds, steps = timed(lambda: [review(game) for game in played])
     moves = sum(game.move_count for game in played)
@@ -88,8 +89,8 @@ def seeds(games: int) -> None:
         print_row(seed, f"{seconds:.0f} s", f"{steps:,.0f}", cells["won"], cells["mean cards"])
 
 
-def shipped(rules: str) -> ValueAgent:
-    agent = load_agent("value", LANES, rules=rules)
+def shipped(options: dict[str, Any]) -> ValueAgent:
+    agent = load_agent("value", LANES, **options)
     assert isinstance(agent, ValueAgent)
     return agent
 
@@ -102,7 +103,7 @@ def finished(agent: ValueAgent, game: Game) -> Game:
 
 def predictions(options: dict[str, Any], games: int) -> np.ndarray[Any, Any]:
     """A row for every tenth move while the stock lasts: the deal, the move's value, and the cards at the end."""
-    agent, rows = shipped(options["rules"]), []
+    agent, rows = shipped(options), []
     for deal in range(1, games + 1):
         game, values = Game(LANES, deal=deal, **options), []
         while game.piles()["stock"][0]:
@@ -142,6 +143,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--games", type=int, default=1000, help="play deals 1 to this (default 1,000)")
     parser.add_argument("--agents", nargs="+", choices=LIMITS, default=list(LIMITS), help="the agents to measure")
+    parser.add_argument("--rows", nargs="+", choices=RULES, default=list(RULES), help="the rules to measure them under")
     parser.add_argument("--out", type=Path, help="a folder for the games; files of the same name are replaced")
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--seeds", action="store_true", help="train three seeds instead")
@@ -153,7 +155,7 @@ def main() -> None:
     elif args.calibration:
         calibration(args.games, args.calibration)
     else:
-        strength(args.agents, args.games, args.out)
+        strength(args.agents, args.rows, args.games, args.out)
 
 
 if __name__ == "__main__":

@@ -36,11 +36,12 @@ class Budget:
     finalists: int
     final_margin: float
     depth: int
-    #: The most rounds. A round has a rollout for each kind of next card.
+    #: A round has a rollout for each kind of next card.
     rounds: int
     #: The patience of a rollout's turns, and the weight of each one's value against that of the one before.
     rollout_patience: int
     decay: float
+    #: The weight of a finalist's score after one card, against that of its rollouts.
     first_weight: float
 
 
@@ -134,12 +135,12 @@ def _best_few(scores: Array, most: int, margin: float) -> Array:
 
 
 @cache
-def shipped_look_ahead(game_id: str, rules: str) -> LookAhead | None:
+def shipped_look_ahead(variant: Variant) -> LookAhead | None:
     """The look-ahead with the shipped weights and their budget, or None if the rule set has none."""
-    weights = shipped_weights(game_id, rules)
+    weights = shipped_weights(variant)
     if weights is None:
         return None
-    path = shipped_file(game_id, rules).with_suffix(".json")
+    path = shipped_file(variant).with_suffix(".json")
     saved = read_json(path)
     check_format(path.name, saved["format"], VALUE_JSON_FORMAT)
     return LookAhead(weights, Budget(**saved["search"]))

@@ -74,7 +74,7 @@ def _budget(game: Game, max_nodes: int | None) -> int:
 
 
 def _estimator(game: Game) -> ValueAgent:
-    weights = shipped_weights(game.id, game.variant.rules)
+    weights = shipped_weights(game.variant)
     if weights is None:
         raise ValueError(
             f"moves with a hidden stock are judged by a value network, and none is shipped for {game.variant}"
@@ -84,7 +84,7 @@ def _estimator(game: Game) -> ValueAgent:
 
 def can_judge(game: Game) -> bool:
     """Whether `review` and `Adviser` have a judge for the position."""
-    return not stock_size(game) or shipped_weights(game.id, game.variant.rules) is not None
+    return not stock_size(game) or shipped_weights(game.variant) is not None
 
 
 def _solved_steps(game: Game, first: int, budget: int) -> list[ReviewStep]:

@@ -106,7 +106,7 @@ class SearchAgent(Agent):
         return self._follow_plan(blind)
 
     def _look_ahead(self, variant: Variant) -> LookAhead | None:
-        return shipped_look_ahead(variant.game_id, variant.rules) if self._follower else None
+        return shipped_look_ahead(variant) if self._follower else None
 
     def _follow_plan(self, game: Game) -> str:
         played = game.moves

@@ -128,16 +128,18 @@ def best_turns(game: Game, searcher: Searcher, most: int = 1, margin: float = ma
     return lines or [best]
 
 
-def shipped_file(game_id: str, rules: str) -> Path:
-    """Where the weights for a rule set are, if any are shipped."""
-    return Path(__file__).parent.with_name("weights") / f"value-{games.plain_name(game_id)}-{rules}.safetensors"
+def shipped_file(variant: Variant) -> Path:
+    """Where the weights for a rule set are, if any are shipped. Its head starts may have a file of their own."""
+    folder, stem = Path(__file__).parent.with_name("weights"), f"value-{games.plain_name(variant.game_id)}"
+    plain, ladder = (folder / f"{stem}-{variant.rules}{end}.safetensors" for end in ("", "-ladder"))
+    return ladder if variant.head_start and ladder.exists() else plain
 
 
 @cache
-def shipped_weights(game_id: str, rules: str) -> ValueWeights | None:
-    """The weights for a rule set, at every head start, or None if there are none."""
-    path = shipped_file(game_id, rules)
-    return ValueWeights.load(path, game_id) if has_value_inputs(game_id) and path.exists() else None
+def shipped_weights(variant: Variant) -> ValueWeights | None:
+    """The weights for a rule set and head start, or None if there are none."""
+    path = shipped_file(variant)
+    return ValueWeights.load(path, variant.game_id) if has_value_inputs(variant.game_id) and path.exists() else None
 
 
 def load_value_agent(
@@ -150,7 +152,7 @@ def load_value_agent(
         if "rules" in options and weights.rules != variant.rules:
             raise ValueError(f"{path} learned the {weights.rules} rules, not the {variant.rules} ones")
         return ValueAgent(weights, seed=seed)
-    shipped = shipped_weights(variant.game_id, variant.rules)
+    shipped = shipped_weights(variant)
     if shipped is None:
         trainable = has_value_inputs(variant.game_id)
         cure = "train some with --algorithm td" if trainable else "the search agent plays every game"

@@ -49,7 +49,7 @@ class TDLearner(Learner):
         """Take the first weights from "value", a run's folder or a `ValueAgent`."""
         variant, width = self._variant, self.settings.width
         is_name = isinstance(source, str | os.PathLike)
-        agent = load_agent(source, variant.game_id, rules=variant.rules) if is_name else source
+        agent = load_agent(source, variant.game_id, **self.plan.rule_options) if is_name else source
         if not isinstance(agent, ValueAgent) or agent.weights.game_id != variant.game_id:
             raise ValueError(f"td starts from a value network of {variant.game_id}, and {source} is not one")
         if (found := agent.weights.network.first.shape[1]) != width:

@@ -77,6 +77,7 @@ def test_search_beats_greedy_on_shady_lanes():
     [
         *((game_id, {"rules": rules, "deals": HELD_OUT}) for game_id, rules in RULE_SETS),
         (LANES, {"deals": "winnable", "games": 100}),
+        (LANES, {"head_start": 6, "deals": HELD_OUT}),
     ],
 )
 def test_shipped_weights_beat_greedy(game_id, options):
@@ -85,7 +86,7 @@ def test_shipped_weights_beat_greedy(game_id, options):
 
 def test_shipped_weights_are_small_and_say_how_they_were_made():
     files = sorted(Path(solitaire_agents.__file__).with_name("weights").glob("*.safetensors"))
-    assert len(files) == 9
+    assert len(files) == 10
     for path in files:
         notes = json.loads(path.with_suffix(".json").read_text())
         assert path.stat().st_size < 2_000_000

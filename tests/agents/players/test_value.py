@@ -87,7 +87,7 @@ def test_the_shipped_weights_play_well():
 
 
 def test_values_are_cards_without_a_bonus_and_come_true_on_average():
-    agent, errors = load_value_agent(LANES), []
+    agent, errors = load_value_agent(LANES, head_start=6), []
     for deal in range(20_001, 20_201):
         game = Game(LANES, deal=deal, head_start=6)
         values = agent.values(game)
@@ -124,6 +124,15 @@ def test_a_reports_version_tells_the_two_searches_apart():
     assert version("search", INDEFATIGABLE) == "seed 0, default rollouts"
 
 
+def test_the_head_start_chooses_the_weights():
+    whole, six, mixed = (load_agent("value", LANES, head_start=each).version for each in (0, 6, (0, 9)))
+    assert whole != six == mixed
+    game = Game(LANES, deal=1, head_start=6)
+    values = load_agent("value", LANES, head_start=6).values(game)
+    game.play("draw")
+    assert review(game)[0].expected == max(values.values())
+
+
 def test_rules_without_weights_are_named():
     with pytest.raises(ValueError, match="no value weights are shipped for Indefatigable"):
         load_agent("value", INDEFATIGABLE)
@@ -148,7 +157,7 @@ def test_rules_without_weights_are_named():
     ],
 )
 def test_a_file_that_does_not_fit_is_refused(arrays, notes, message, tmp_path):
-    shipped = read_arrays(shipped_file(LANES, "standard"))
+    shipped = read_arrays(shipped_file(Game(LANES, deal=1).variant))
     write_arrays(tmp_path / "w.safetensors", shipped[0] | arrays, shipped[1] | notes)
     with pytest.raises(ValueError, match=message):
         load_value_agent(LANES, path=tmp_path / "w.safetensors", rules="standard")

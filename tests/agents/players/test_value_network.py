@@ -22,7 +22,7 @@ INPUTS = [
 
 def after_a_draw(game):
     """The activations of the shipped network, with the next card drawn and face down."""
-    searcher = new_searcher(LANES, shipped_weights(LANES, game.variant.rules).network, 0.0, 1, 1)
+    searcher = new_searcher(LANES, shipped_weights(game.variant).network, 0.0, 1, 1)
     turns_of(LANES).search_after(game.episode.state(), game.definition.ACTION_OF["draw"], searcher)
     work = searcher.activations[0]
     return [work["lists"][i, : work["lengths"][i]].tolist() for i in range(work["list_count"])], work["outputs"].copy()
@@ -88,7 +88,7 @@ def test_the_longest_waste_fits_the_lists():
 def test_the_forward_pass_is_the_plain_one():
     for game in positions():
         (table, *families), outputs = after_a_draw(game)
-        first, second, last = shipped_weights(LANES, game.variant.rules).network
+        first, second, last = shipped_weights(game.variant).network
         hidden = sum(np.maximum((first[table + family] / FIXED_ONE).sum(0), 0) for family in families)
         logits = last[:, :-1] @ np.maximum(hidden @ second[:-1] + second[-1], 0) + last[:, -1]
         assert outputs.tolist() == pytest.approx([1 / (1 + math.exp(-logit)) for logit in logits], abs=1e-4)
