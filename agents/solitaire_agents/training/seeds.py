@@ -76,7 +76,7 @@ def train_seeds(
         device: A torch device. The default, "auto", is CUDA if there is one.
         minutes: Stop each run after this long, and save it. By default there is no limit.
         progress: Show one progress bar for all the runs. Default True.
-        **options: The options of `SolitaireEnv` and the fields of `Settings`, as for `train`.
+        **options: The options of `SolitaireEnv` and the fields of `Settings` or `TDSettings`, as for `train`.
 
     Returns:
         The runs' folders, in the order of `seeds`. `evaluate` takes each, and `learning_curve` all.

@@ -49,9 +49,9 @@ def test_a_solver_out_of_budget_is_not_called_exact():
     assert all(not step.exact and step.cost >= 0 for step in steps)
 
 
-@pytest.mark.parametrize("rules", ["standard", "pysol"])
-def test_an_estimate_is_the_value_agents(rules):
-    game, agent = wander(Game(LANES, seed=4, rules=rules), 60), load_agent("value", LANES, rules=rules)
+@pytest.mark.parametrize("options", [{"head_start": 5}, {"rules": "pysol"}])
+def test_an_estimate_is_the_value_agents(options):
+    game, agent = wander(Game(LANES, seed=4, **options), 60), load_agent("value", LANES, **options)
     position, steps = game.position(), review(game)
     assert game.position() == position
     for index, step in enumerate(steps):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from helpers import INDEFATIGABLE, LANES, lanes, python, wander
-from solitaire_agents import SearchAgent, ValueAgent, evaluate, load_agent, review
+from solitaire_agents import SearchAgent, ValueAgent, compare, evaluate, load_agent, review
 from solitaire_agents.players.look_ahead import Prospects
 from solitaire_agents.players.value import load_value_agent, shipped_file
 from solitaire_agents.policy.tensor_files import read_arrays, write_arrays
@@ -83,7 +83,8 @@ def test_no_position_comes_twice_while_a_card_can_still_go_home(rules, when_stuc
 def test_the_shipped_weights_play_well():
     assert sum(game.won for game in evaluate("value", LANES, HELD_OUT, rules="pysol").games) >= 14
     assert sum(game.won for game in evaluate("value", LANES, HELD_OUT, head_start=6).games) >= 24
-    assert evaluate("value", LANES, HELD_OUT).mean_cards > evaluate("greedy", LANES, HELD_OUT).mean_cards + 3
+    lead = compare(*(evaluate(name, LANES, HELD_OUT) for name in ("value", "greedy")))
+    assert lead.cards_difference > 2
 
 
 def test_values_are_cards_without_a_bonus_and_come_true_on_average():
