@@ -66,7 +66,8 @@ def load_agent(
     game_id = checked.variant.game_id
     if known == "value":
         # A range of head starts gets the weights for its highest, as it does for `ppo`.
-        return load_value_agent(game_id, seed, **checked.variant.options | {"head_start": checked.head_starts[1]})
+        highest: dict[str, Any] = checked.variant.options | {"head_start": checked.head_starts[1]}
+        return load_value_agent(game_id, seed, **highest)
     path = shipped_weights(checked) if known == "ppo" else find_weights(name)
     label = known or Path(name).resolve().name
     if is_value_file(path):

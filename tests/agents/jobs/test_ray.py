@@ -112,7 +112,7 @@ def test_the_rllib_example_makes_no_illegal_move(cluster, minutes):
         [sys.executable, "-m", "solitaire_agents.rllib_example", *arguments], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    assert re.search(r"^rllib +\d+ .* 0$", done.stdout, re.MULTILINE), done.stdout
+    assert re.search(r"^rllib +\d+ .* 0 +\d+$", done.stdout, re.MULTILINE), done.stdout
     if minutes > 1:
         assert float(re.search(r"rllib minus random: \S+ \((\S+) to", done.stdout)[1]) > 20
 
