@@ -20,14 +20,11 @@ from solitaire_env.engine.kernels.arguments import (
 from solitaire_env.games.protocol import Definition
 from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import (
-    CACHE_LINE,
     Array,
     Record,
     claim,
     kernel,
-    prefetch,
     routine,
-    rule,
     view,
     wide,
 )
@@ -40,7 +37,6 @@ if not TYPE_CHECKING:
     play = instantiate("solitaire_env.engine.kernels.play", definition)
     repeats = instantiate("solitaire_env.engine.kernels.repeats", definition)
 CARDS = definition.CARDS
-_EPISODE_LINES = play.EPISODE.itemsize // CACHE_LINE
 
 
 @kernel
@@ -55,10 +51,6 @@ def advance(
     observations, masks, rewards, cards, flags = results
     mode, deals, lowest, highest, limit, reward_win, skip_forced, portion = settings
     no_repeat, no_counts = tables.shape[1] > 0, view(taken, 0, np.int64)
-    # Rows of features push everything else out of the cache. With the small `cards`, asking ahead only costs time.
-    large = observations.itemsize > 1
-    row_lines = large * (observations.strides[0] // CACHE_LINE + 1)
-    next_episode_lines = large * (2 * _EPISODE_LINES + 1)
     faults = longest = stop = 0
     i = -1
     while True:
@@ -70,8 +62,6 @@ def advance(
             break
         episode = episodes[i]
         starts, illegal = episode.over, False
-        _fetch_ahead(observations[i], 0, row_lines // 3)
-        _fetch_ahead(view(episode, 0, np.uint8), _EPISODE_LINES, next_episode_lines)
         if no_repeat:
             visits.fetch_ahead(tables[i], wide(episode.seen))
         if mode == RESTART and not starts:
@@ -95,7 +85,6 @@ def advance(
             rewards[i] = (gained > 0) * (episode.state.cards == CARDS) if reward_win else gained
             flags[IS_TERMINATED, i], flags[IS_TRUNCATED, i] = terminated, truncated
 
-        _fetch_ahead(observations[i], row_lines // 3, row_lines)
         if mode == SAME_STEP and episode.over:
             play.observe(episode.state, endings.observations[i])
             play.write_mask(episode, endings.masks[i])
@@ -118,13 +107,6 @@ def advance(
         cards[i] = episode.state.cards
         flags[IS_ILLEGAL, i], flags[IS_SUCCESS, i] = illegal, episode.state.cards == CARDS
     return faults, longest
-
-
-@rule
-def _fetch_ahead(memory: Array, first: int, last: int) -> None:
-    """Ask for these cache lines now, so that they arrive while the move is worked out."""
-    for line in range(first, last):
-        prefetch(memory, CACHE_LINE * line)
 
 
 @routine
