@@ -16,8 +16,9 @@ from solitaire_agents.players.baselines import GreedyAgent, RandomAgent
 from solitaire_agents.players.network import NetworkAgent
 from solitaire_agents.players.search import SearchAgent
 from solitaire_agents.players.user import UserAgent, import_agent, is_import_path
-from solitaire_agents.players.value import is_value_file, load_value_agent
+from solitaire_agents.players.value import load_value_agent
 from solitaire_agents.policy.shape import WEIGHTS
+from solitaire_agents.policy.value_files import is_value_file
 from solitaire_env import EnvKeywords, RuleOptions, games
 from solitaire_env._shared.files import PathLike
 from solitaire_env.env.options import EnvOptions

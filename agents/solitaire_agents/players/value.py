@@ -11,7 +11,6 @@ from solitaire_agents.players.base import Agent, fresh_actions
 from solitaire_agents.players.following import TurnFollower, stock_size
 from solitaire_agents.players.searcher import ROOM, Searcher, new_searcher, turns_of
 from solitaire_agents.policy.value_files import ValueWeights, has_value_inputs
-from solitaire_agents.policy.value_files import is_value_file as is_value_file
 from solitaire_env import Game, games
 from solitaire_env._shared.checks import whole_number
 from solitaire_env.engine.variant import RuleOptions, Variant

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_env.jit import LANES, Array, add_rows, add_scaled_rows, numeric, rule
+from solitaire_env.jit import CACHE_LINE, LANES, Array, add_rows, add_scaled_rows, numeric, rule
 
 #: The first layer is summed in int16, which halves the memory that a position reads. This is its 1.0.
 FIXED_ONE = 256
@@ -18,7 +18,6 @@ FIXED_ONE = 256
 WIDTH_STEP = SECOND_WIDTH = LANES
 MOST_WIDTH = 1024
 SHARE, WIN = range(2)
-_CACHE_LINE = 64
 
 
 class ValueNetwork(NamedTuple):
@@ -35,8 +34,8 @@ class ValueNetwork(NamedTuple):
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
     """An array that starts on a cache line, so that no vector load straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
     array: Array = memory[start : start + size].view(dtype).reshape(shape)
     return array
 
@@ -68,7 +67,7 @@ def activations_dtype(lists: int, room: int) -> np.dtype[Any]:
         ("unit_count", "i8"),
         ("outputs", "f4", (2,)),
     ]
-    return np.dtype([*fields, ("padding", "u1", (-np.dtype(fields).itemsize % _CACHE_LINE,))], align=True)
+    return np.dtype([*fields, ("padding", "u1", (-np.dtype(fields).itemsize % CACHE_LINE,))], align=True)
 
 
 @numeric
