@@ -1,4 +1,4 @@
-"""The first release's import paths, which keep working. Old pickles and SB3 zips name them too."""
+"""The import paths of earlier releases, which keep working. Old pickles and SB3 zips name them too."""
 
 from solitaire_env._shared.old_paths import keep_importable
 
@@ -23,6 +23,7 @@ MOVES = {
     "engine": ("engine.compiler",),
     "files": ("_shared.files",),
     "game": ("play.game",),
+    "jit": ("simd",),
     "masks": ("env.masks", "env.wrappers"),
     "moves": ("play.notation",),
     "options": ("env.options", "engine.variant"),

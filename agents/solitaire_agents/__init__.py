@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from solitaire_agents.evaluation.report import Played as Played
     from solitaire_agents.evaluation.report import Report as Report
     from solitaire_agents.evaluation.report import table as table
+    from solitaire_agents.evaluation.review import ReviewStep as ReviewStep
+    from solitaire_agents.evaluation.review import review as review
     from solitaire_agents.evaluation.scoring import evaluate as evaluate
     from solitaire_agents.evaluation.showing import show as show
     from solitaire_agents.evaluation.survey import Survey as Survey
@@ -41,19 +43,17 @@ if TYPE_CHECKING:
     from solitaire_agents.players.learned import PolicyAgent as PolicyAgent
     from solitaire_agents.players.loading import load_agent as load_agent
     from solitaire_agents.players.network import NetworkAgent as NetworkAgent
-    from solitaire_agents.players.review import ReviewStep as ReviewStep
-    from solitaire_agents.players.review import review as review
     from solitaire_agents.players.search import SearchAgent as SearchAgent
-    from solitaire_agents.players.value import ValueAgent as ValueAgent
-    from solitaire_agents.policy.card_policy import CardPolicy as CardPolicy
-    from solitaire_agents.policy.masked_policy import MaskedPolicy as MaskedPolicy
+    from solitaire_agents.players.value.agent import ValueAgent as ValueAgent
+    from solitaire_agents.sb3.card_policy import CardPolicy as CardPolicy
+    from solitaire_agents.sb3.masked_policy import MaskedPolicy as MaskedPolicy
+    from solitaire_agents.sb3.vec_env import make_vec_env as make_vec_env
     from solitaire_agents.training.api import resume as resume
     from solitaire_agents.training.api import train as train
     from solitaire_agents.training.curves import learning_curve as learning_curve
+    from solitaire_agents.training.ppo.settings import Settings as Settings
     from solitaire_agents.training.seeds import train_seeds as train_seeds
-    from solitaire_agents.training.settings import Settings as Settings
-    from solitaire_agents.training.td_settings import TDSettings as TDSettings
-    from solitaire_agents.training.vec_env import make_vec_env as make_vec_env
+    from solitaire_agents.training.td.settings import TDSettings as TDSettings
 
 #: The module that holds each name of the core install.
 _CORE = {
@@ -62,31 +62,31 @@ _CORE = {
     "NetworkAgent": "players.network",
     "Played": "evaluation.report",
     "Report": "evaluation.report",
-    "ReviewStep": "players.review",
+    "ReviewStep": "evaluation.review",
     "SearchAgent": "players.search",
     "SeedComparison": "evaluation.comparison",
-    "Settings": "training.settings",
+    "Settings": "training.ppo.settings",
     "Survey": "evaluation.survey",
-    "TDSettings": "training.td_settings",
-    "ValueAgent": "players.value",
+    "TDSettings": "training.td.settings",
+    "ValueAgent": "players.value.agent",
     "Verdict": "evaluation.survey",
     "benchmark_verdicts": "evaluation.verdicts",
     "compare": "evaluation.comparison",
     "evaluate": "evaluation.scoring",
     "load_agent": "players.loading",
-    "review": "players.review",
+    "review": "evaluation.review",
     "show": "evaluation.showing",
     "solve_deals": "evaluation.survey",
     "table": "evaluation.report",
 }
 #: The same for the names that need the `agents` extra.
 _WITH_EXTRA = {
-    "CardPolicy": "policy.card_policy",
-    "MaskedPolicy": "policy.masked_policy",
+    "CardPolicy": "sb3.card_policy",
+    "MaskedPolicy": "sb3.masked_policy",
     "ModelAgent": "players.learned",
     "PolicyAgent": "players.learned",
     "learning_curve": "training.curves",
-    "make_vec_env": "training.vec_env",
+    "make_vec_env": "sb3.vec_env",
     "resume": "training.api",
     "train": "training.api",
     "train_seeds": "training.seeds",

@@ -13,8 +13,11 @@ _HOMES: dict[str, list[str]] = {}
 
 
 def keep_importable(package: str, moves: Mapping[str, tuple[str, ...]]) -> None:
-    """Register a package's table of moves. The names in it are relative to the package."""
-    _HOMES.update({f"{package}.{old}": [f"{package}.{home}" for home in homes] for old, homes in moves.items()})
+    """Register a package's table of moves. Its names are relative to it, unless they start with `solitaire_env`."""
+    for old, homes in moves.items():
+        _HOMES[f"{package}.{old}"] = [
+            each if each.startswith("solitaire_env.") else f"{package}.{each}" for each in homes
+        ]
 
 
 def old_names(module: str) -> Callable[[str], Any]:

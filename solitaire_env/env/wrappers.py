@@ -1,6 +1,5 @@
 """Wrappers that put the mask into the observation."""
 
-import importlib
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -59,9 +58,10 @@ class DictObservation(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.Reco
         if isinstance(env, gym.vector.VectorEnv):
             return _DictVectorObservation(env, *layout, **named)
         if hasattr(env, "step_wait"):
-            # SB3's kind of wrapper lives with the agents, so that this package never loads SB3 for anyone else.
-            wrapper = importlib.import_module("solitaire_agents.training.dict_vec_env").DictVecEnv
-            return wrapper(env, *DictLayout.of(*DictLayout(*layout, **named)))
+            # Imported here, so that only a program that has loaded SB3 already needs it.
+            from solitaire_env.env.dict_vec_env import DictVecEnv
+
+            return DictVecEnv(env, *DictLayout.of(*DictLayout(*layout, **named)))
         return super().__new__(cls)
 
     def __init__(

@@ -135,6 +135,11 @@ class Game:
         return self.episode.memory[self.episode.engine.offset["cards"]]
 
     @property
+    def stock_size(self) -> int:
+        """How many cards lie face down in the stock. It is 0 in a game that has none."""
+        return self.episode.memory[self.episode.engine.offset["stock_size"]] if self.definition.HAS_STOCK else 0
+
+    @property
     def won(self) -> bool:
         """Whether every card is on the foundations."""
         return self.cards == self.definition.CARDS
@@ -219,7 +224,7 @@ class Game:
             return self.copy()
         # The stock only shrinks, so the cards still in it were at the bottom from the start.
         start, first = bytearray(self.episode.start), self.episode.engine.offset["stock"]
-        hidden = slice(first, first + self.episode.memory[self.episode.engine.offset["stock_size"]])
+        hidden = slice(first, first + self.stock_size)
         start[hidden] = generator.permutation(sorted(start[hidden])).astype(np.uint8).tobytes()
         return self.from_episode(Episode(self.variant, bytes(start), bytes(self.episode.actions)))
 

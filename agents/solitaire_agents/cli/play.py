@@ -16,8 +16,7 @@ import sys
 import colorama
 
 from solitaire_agents.cli import arguments
-from solitaire_agents.players.following import stock_size
-from solitaire_agents.players.review import Adviser, can_judge
+from solitaire_agents.evaluation.review import Adviser, can_judge
 from solitaire_agents.players.search import SearchAgent
 from solitaire_env import Game
 from solitaire_env.play.notation import how_to_write
@@ -119,7 +118,7 @@ class Table:
         if not can_judge(game):
             return f"Hint: {SearchAgent().act(game)}"
         move, expected, exact = self._adviser.advise(game)
-        if stock_size(game):
+        if game.stock_size:
             outlook = f"expect about {expected:.0f} of {game.definition.CARDS} cards home"
         elif not exact:
             outlook = "the solver could not decide"

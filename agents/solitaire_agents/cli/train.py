@@ -25,7 +25,8 @@ from solitaire_agents.cli.closing_table import print_closing_tables
 from solitaire_agents.training.algorithms import ALGORITHMS
 from solitaire_agents.training.allocator import keep_freed_memory
 from solitaire_agents.training.plans import Plan
-from solitaire_agents.training.settings import LADDER_DEFAULTS, MOST_SEEDS
+from solitaire_agents.training.ppo.settings import LADDER_DEFAULTS
+from solitaire_agents.training.settings import MOST_SEEDS
 from solitaire_env._shared.checks import whole_number
 from solitaire_env.engine.variant import RULE_OPTIONS
 from solitaire_env.env.options import ENV_OPTIONS

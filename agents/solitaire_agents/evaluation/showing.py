@@ -4,9 +4,9 @@ import reprlib
 from collections.abc import Callable
 from typing import Any
 
+from solitaire_agents.evaluation.review import can_judge, review
 from solitaire_agents.players.base import Agent
 from solitaire_agents.players.loading import as_agent
-from solitaire_agents.players.review import can_judge, review
 from solitaire_agents.players.user import UserAgent
 from solitaire_env import Game
 from solitaire_env.play.notation import as_action

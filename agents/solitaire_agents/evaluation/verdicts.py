@@ -1,6 +1,6 @@
 """The solver's verdicts on benchmark deals 1 to 1,000, which come with the package.
 
-To write them all again, in a checkout: python -m solitaire_agents.verdicts
+To write them all again, in a checkout: python -m solitaire_agents.evaluation.verdicts
 """
 
 from functools import cache

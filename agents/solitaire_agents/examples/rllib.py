@@ -1,7 +1,7 @@
 """PPO with action masks in RLlib, with remote env runners.
 
-python -m solitaire_agents.rllib_example indefatigable --minutes 3
-python -m solitaire_agents.rllib_example shady-lanes --ray head:6379 --runners 32
+python -m solitaire_agents.examples.rllib indefatigable --minutes 3
+python -m solitaire_agents.examples.rllib shady-lanes --ray head:6379 --runners 32
 """
 
 import argparse
@@ -22,7 +22,7 @@ from solitaire_agents.cli.evaluate import print_reports
 from solitaire_agents.evaluation.scoring import evaluate
 from solitaire_agents.jobs.cluster import connected
 from solitaire_agents.jobs.loopback import loopback_cluster
-from solitaire_agents.policy.pile_network import PileNetwork
+from solitaire_agents.networks.pile_network import PileNetwork
 from solitaire_env import DictObservation, Game, games
 from solitaire_env.engine.variant import Variant
 

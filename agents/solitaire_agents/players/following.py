@@ -13,8 +13,7 @@ _IDLE_MOVES = 32
 
 def stock_size(game: Game) -> int:
     """How many cards are face down."""
-    episode = game.episode
-    return episode.memory[episode.engine.offset["stock_size"]] if game.definition.HAS_STOCK else 0
+    return game.stock_size
 
 
 class TurnFollower:
@@ -57,7 +56,7 @@ def _agreement(first: bytes, second: bytes) -> int:
 def _start_of_turn(game: Game) -> int:
     """How many moves had been played when the last card was turned up."""
     replay, count = game.rewound(), 0
-    while stock_size(replay) > stock_size(game):
+    while replay.stock_size > game.stock_size:
         replay.episode.move(game.episode.actions[count])
         count += 1
     return count
@@ -66,7 +65,7 @@ def _start_of_turn(game: Game) -> int:
 def _idle(game: Game) -> bytes:
     """Moves to the least visited positions. One at a time while there is a stock, as it might turn a card up."""
     ahead = game.copy()
-    for _ in range(1 if stock_size(game) else _IDLE_MOVES):
+    for _ in range(1 if game.stock_size else _IDLE_MOVES):
         ahead.episode.move(int(fresh_actions(ahead)[0]))
         if ahead.lost or ahead.won:
             break

@@ -11,7 +11,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 from solitaire_agents.players.model_input import ModelInput
 from solitaire_agents.players.network import NetworkAgent
-from solitaire_agents.policy.weight_files import Network
+from solitaire_agents.sb3.policy_files import Network
 from solitaire_env._shared.checks import flag
 from solitaire_env.games import full_id
 from solitaire_env.jit import Array

@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from solitaire_agents._extras import explained
+from solitaire_agents.networks.shape import WEIGHTS
 from solitaire_agents.players.base import Agent
 from solitaire_agents.players.baselines import GreedyAgent, RandomAgent
 from solitaire_agents.players.network import NetworkAgent
 from solitaire_agents.players.search import SearchAgent
 from solitaire_agents.players.user import UserAgent, import_agent, is_import_path
-from solitaire_agents.players.value import load_value_agent
-from solitaire_agents.policy.shape import WEIGHTS
-from solitaire_agents.policy.value_files import is_value_file
+from solitaire_agents.players.value.agent import load_value_agent
+from solitaire_agents.players.value.files import is_value_file
 from solitaire_env import EnvKeywords, RuleOptions, games
 from solitaire_env._shared.files import PathLike
 from solitaire_env.env.options import EnvOptions
@@ -81,7 +81,7 @@ def load_agent(
         return agent
     with explained():
         from solitaire_agents.players.learned import PolicyAgent
-        from solitaire_agents.policy.weight_files import load_weights
+        from solitaire_agents.sb3.policy_files import load_weights
     network = load_weights(path, game_id, options.get("observation"), policy, policy_kwargs)
     return PolicyAgent(network, label, seed)
 

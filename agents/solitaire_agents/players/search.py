@@ -8,8 +8,8 @@ import numpy as np
 
 from solitaire_agents.players.base import Agent, fresh_actions
 from solitaire_agents.players.baselines import GreedyAgent
-from solitaire_agents.players.following import TurnFollower, stock_size
-from solitaire_agents.players.look_ahead import LookAhead, shipped_look_ahead
+from solitaire_agents.players.following import TurnFollower
+from solitaire_agents.players.value.look_ahead import LookAhead, shipped_look_ahead
 from solitaire_env import Game, games, solve
 from solitaire_env._shared.checks import whole_number
 from solitaire_env._shared.files import check_format, read_json
@@ -101,7 +101,7 @@ class SearchAgent(Agent):
         actions = fresh_actions(game)
         # The stock's true order is gone before any search starts.
         blind = game.shuffle_hidden(self.chance(game))
-        if stock_size(game):
+        if game.stock_size:
             return game.definition.MOVES[self._best_on_average(blind, actions)]
         return self._follow_plan(blind)
 
@@ -121,7 +121,7 @@ class SearchAgent(Agent):
 
     def _best_on_average(self, game: Game, actions: Array) -> int:
         """Race the actions: rounds grow, and those that are clearly behind drop out."""
-        kernels = instantiate("solitaire_agents.players.rollouts", game.definition)
+        kernels = instantiate("solitaire_agents.players.rollouts.kernels", game.definition)
         weights, state = rollout_weights(game.id, game.variant.rules), game.episode.state()
         generator = np.array([self.chance(game)], np.uint64)
         scores = np.empty((0, len(actions)))

@@ -3,8 +3,9 @@
 from dataclasses import fields
 from typing import NamedTuple
 
-from solitaire_agents.training.settings import RunSettings, Settings
-from solitaire_agents.training.td_settings import TDSettings
+from solitaire_agents.training.ppo.settings import Settings
+from solitaire_agents.training.settings import RunSettings
+from solitaire_agents.training.td.settings import TDSettings
 
 
 class Algorithm(NamedTuple):
@@ -21,6 +22,6 @@ class Algorithm(NamedTuple):
 
 
 ALGORITHMS = {
-    "ppo": Algorithm(Settings, "solitaire_agents.training.ppo:PPOLearner"),
-    "td": Algorithm(TDSettings, "solitaire_agents.training.td:TDLearner"),
+    "ppo": Algorithm(Settings, "solitaire_agents.training.ppo.learner:PPOLearner"),
+    "td": Algorithm(TDSettings, "solitaire_agents.training.td.learner:TDLearner"),
 }

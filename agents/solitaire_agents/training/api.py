@@ -100,7 +100,7 @@ def train(
     else:
         source = f"<{type(start_from).__name__}>"
     if algorithm == "ppo" and (own.policy or own.policy_kwargs or (source and source.startswith("<"))):
-        from solitaire_agents.training.ppo_networks import settle_network
+        from solitaire_agents.training.ppo.networks import settle_network
 
         given, own = settle_network(given, own, start_from)
     folder = None if out is None else Path(out)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from solitaire_agents.training.plans import Plan
-from solitaire_agents.training.settings import Settings
+from solitaire_agents.training.ppo.settings import Settings
 
 _FLOAT_BYTES = 4
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from solitaire_agents.policy.own_policy import name_of, recall_policy, record_policy
+from solitaire_agents.networks.own_policy import name_of, recall_policy, record_policy
 
 #: Is given each new row of the log, and stops the run by returning False.
 RowCallback = Callable[[dict[str, float]], bool | None]

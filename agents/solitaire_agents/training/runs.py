@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from solitaire_agents.policy.shape import WEIGHTS
-from solitaire_agents.policy.tensor_files import read_notes
+from solitaire_agents.networks.shape import WEIGHTS
+from solitaire_agents.networks.tensor_files import read_notes
 from solitaire_agents.training.plans import FORMAT, Plan
 from solitaire_env._shared.files import PathLike, check_format, locked, read_json, write_text
 

@@ -1,28 +1,14 @@
-"""The settings of a training run: those that every algorithm has, and PPO's."""
+"""The settings that every training algorithm has."""
 
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Self, TypedDict
 
-from solitaire_agents.policy.shape import LAYERS, MOST_LAYERS, MOST_WIDTH, POLICIES, WIDTH
 from solitaire_env._shared.checks import choice, flag, real_number, whole_number
-from solitaire_env.cards import KING
-from solitaire_env.env.options import ENV_OPTIONS, EnvOptions
+from solitaire_env._shared.old_paths import old_names
+from solitaire_env.env.options import EnvOptions
 
-MOST_STEPS_PER_UPDATE = 2**20
 #: The most seeds that one command trains.
 MOST_SEEDS = 1000
-#: PPO's defaults for a game with a stock and a head start. The stock makes returns noisy, so new games teach more than
-#: a second pass over old ones; and with few cards left to earn, a win needs a bonus to stand out from a near miss.
-LADDER_DEFAULTS = {
-    "steps": 1_600_000,
-    "n_envs": 250,
-    "n_steps": 16,
-    "epochs": 1,
-    "gamma": 0.999,
-    "gae_lambda": 0.7,
-    "entropy": 0.02,
-    "win_bonus": 3.0,
-}
 
 
 def setting(default: Any, low: Any, high: Any, meaning: str, *, kw_only: bool = False) -> Any:
@@ -63,100 +49,6 @@ class RunSettings:
             object.__setattr__(self, name, value)
 
 
-@dataclass(frozen=True)
-class Settings(RunSettings):
-    """The settings of a PPO run. `train` takes each as a keyword argument, and `solitaire train` as a flag.
-
-    For Shady Lanes with a head start, `train` has other defaults: `steps=1_600_000`, `n_envs=250`, `n_steps=16`,
-    `epochs=1`, `gamma=0.999`, `gae_lambda=0.7`, `entropy=0.02` and `win_bonus=3`.
-
-    Args:
-        steps: Steps to train for, rounded up to whole updates of `n_envs * n_steps`. Default 1,000,000.
-        seed: Seeds the network and the deals. Default 0.
-        policy: "cards" for `CardPolicy` (the default), or "mlp" for SB3's `MlpPolicy`, which `train` chooses for
-            `observation="cards"`.
-        width: Units in a layer, up to 1,024. Default 64.
-        layers: Hidden layers, up to 8. Default 2.
-        n_envs: Games played side by side. Default 125.
-        n_steps: Steps of each game between updates. Default 64.
-        batch_size: Steps in one gradient step. Default 500.
-        epochs: Passes over the steps of an update. Default 2.
-        learning_rate: Adam's rate at the start. It falls in a line to zero. Default 0.0015.
-        gamma: The discount. Default 0.995.
-        gae_lambda: Lower values trust the value head more. Default 0.8.
-        clip_range: PPO's limit on the relative change of a probability. Default 0.2.
-        entropy: The weight of the entropy bonus. Default 0.01.
-        reward_scale: Multiplies the environment's reward. Default 0.1.
-        win_bonus: Added to the scaled reward of a win. Default 0.
-        step_cost: Taken from the scaled reward of each step. Default 0.
-        sure_cards: Seven games in eight stop, and are paid as won, at this many cards home. Default 0, which is off.
-        max_episode_steps: The step limit of a training game. Default 500.
-        skip_forced: Play a move that leaves no choice without using a step. Default True.
-        bfloat16: Compute `CardPolicy` in 16 bits where the hardware has them. Default True.
-        threads: Threads for torch. Default 1.
-        evaluations: Evaluations during the run, on random deals that it never trains on. Default 10.
-        eval_games: Games in each evaluation. Default 200.
-        checkpoint_seconds: Time between checkpoints. Default 30.
-
-    Raises:
-        TypeError: If a setting has the wrong type.
-        ValueError: If a setting is out of range.
-    """
-
-    ENV_OPTIONS: ClassVar[tuple[str, ...]] = ENV_OPTIONS
-
-    policy: str = setting("cards", POLICIES, None, "cards (CardPolicy) or mlp (SB3's MlpPolicy)")
-    width: int = setting(WIDTH, 1, MOST_WIDTH, "units in a layer")
-    layers: int = setting(LAYERS, 1, MOST_LAYERS, "hidden layers")
-    n_envs: int = setting(125, 1, 8192, "games played side by side")
-    n_steps: int = setting(64, 2, 2048, "steps of each game between updates")
-    batch_size: int = setting(500, 2, 65_536, "steps in one gradient step")
-    epochs: int = setting(2, 1, 100, "passes over the steps of an update")
-    learning_rate: float = setting(1.5e-3, 0, 1, "at the start; it falls in a line to zero")
-    gamma: float = setting(0.995, 0, 1, "the discount")
-    gae_lambda: float = setting(0.8, 0, 1, "lower trusts the value head more")
-    clip_range: float = setting(0.2, 0, 1, "PPO's limit on the change of a probability")
-    entropy: float = setting(0.01, 0, 10, "the weight of the entropy bonus")
-    reward_scale: float = setting(0.1, 0, 100, "multiplies the environment's reward")
-    win_bonus: float = setting(0.0, 0, 100, "added to the scaled reward of a win")
-    step_cost: float = setting(0.0, 0, 100, "taken from the scaled reward of each step, so that dawdling does not pay")
-    sure_cards: int = setting(0, 0, 255, "seven games in eight stop as won at this many cards home; 0 is off")
-    max_episode_steps: int = setting(500, 1, 10**6, "the step limit while training")
-    skip_forced: bool = setting(True, None, None, "play a move that leaves no choice without using a step")
-    bfloat16: bool = setting(True, None, None, "train in 16 bits where the hardware has them")
-    threads: int = setting(1, 1, 256, "threads for torch")
-
-    @classmethod
-    def chosen(cls, env: EnvOptions, given: dict[str, Any]) -> Self:
-        """The settings for training on `env`: those in `given`, and for the rest the defaults that suit it.
-
-        Args:
-            env: The checked options of the environment.
-            given: Settings by name.
-        """
-        has_piles = env.observation == "features" and env.variant.engine.definition.FEATURE_SHAPE[0]
-        suited: dict[str, Any] = {} if has_piles else {"policy": "mlp"}
-        if env.head_starts[1] and env.variant.engine.definition.HAS_STOCK:
-            suited |= LADDER_DEFAULTS
-        settings = cls(**suited | given)
-        if settings.policy == "cards" and not has_piles:
-            raise ValueError("the cards policy reads the features of each pile: use observation='features'")
-        at_home = env.head_starts[1] * env.variant.engine.definition.CARDS // KING
-        if 0 < settings.sure_cards <= at_home:
-            raise ValueError(f"sure_cards must be more than the {at_home} cards that the head start puts at home")
-        return settings
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.n_envs * self.n_steps > MOST_STEPS_PER_UPDATE:
-            raise ValueError(f"n_envs times n_steps must be at most {MOST_STEPS_PER_UPDATE:,}")
-        if self.n_envs * self.n_steps % self.batch_size == 1:
-            raise ValueError("batch_size would leave a last batch of one step: choose a divisor of n_envs * n_steps")
-
-
-SETTING_NAMES = tuple(each.name for each in fields(Settings))
-
-
 class SettingKeywords(TypedDict, total=False):
     """The settings that `train` takes beyond its named parameters. `Settings` and `TDSettings` explain them."""
 
@@ -185,3 +77,6 @@ class SettingKeywords(TypedDict, total=False):
     evaluations: int
     eval_games: int
     checkpoint_seconds: float
+
+
+__getattr__ = old_names(__name__)

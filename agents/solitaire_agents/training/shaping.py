@@ -7,8 +7,8 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
+from solitaire_agents.sb3.vec_env import make_vec_env
 from solitaire_agents.training.plans import Plan
-from solitaire_agents.training.vec_env import make_vec_env
 
 #: With `sure_cards`, one game in this many is still played out, so that the endgame is not forgotten.
 _PLAYED_OUT = 8

@@ -13,8 +13,8 @@ from typing import Any
 
 from solitaire_agents._extras import explained
 from solitaire_agents.jobs.progress import Progress
-from solitaire_agents.policy.shape import WEIGHTS
-from solitaire_agents.policy.tensor_files import read_arrays, write_arrays
+from solitaire_agents.networks.shape import WEIGHTS
+from solitaire_agents.networks.tensor_files import read_arrays, write_arrays
 from solitaire_agents.training.algorithms import ALGORITHMS
 from solitaire_agents.training.learner import Learner
 from solitaire_agents.training.logs import History, Logs

@@ -63,7 +63,7 @@ def test_the_page_has_the_judges_verdicts():
 def test_a_game_with_no_judge_is_shown_without_one(monkeypatch):
     game = wander(Game(LANES, seed=4), 6)
     assert len(page_data(show(game).to_html())["expected"]) == 6
-    monkeypatch.setattr("solitaire_agents.players.review.shipped_weights", lambda *_: None)
+    monkeypatch.setattr("solitaire_agents.evaluation.review.shipped_weights", lambda *_: None)
     data = page_data(show(game).to_html())
     assert (data["expected"], len(data["frames"])) == ([], 7)
 

@@ -8,9 +8,9 @@ import pytest
 import solitaire_agents
 from helpers import IDS, INDEFATIGABLE, LANES, RULE_SETS, indefatigable, lanes, wander
 from solitaire_agents import compare, evaluate, load_agent
+from solitaire_agents.networks.tensor_files import read_notes
 from solitaire_agents.players.loading import NAMES
 from solitaire_agents.players.search import SearchAgent
-from solitaire_agents.policy.tensor_files import read_notes
 from solitaire_env import Game
 
 HELD_OUT = range(20_001, 20_101)

@@ -10,9 +10,9 @@ import pytest
 
 from helpers import INDEFATIGABLE, LANES, lanes, python, wander
 from solitaire_agents import SearchAgent, ValueAgent, compare, evaluate, load_agent, review
-from solitaire_agents.players.look_ahead import Prospects
-from solitaire_agents.players.value import load_value_agent, shipped_file
-from solitaire_agents.policy.tensor_files import read_arrays, write_arrays
+from solitaire_agents.networks.tensor_files import read_arrays, write_arrays
+from solitaire_agents.players.value.agent import load_value_agent, shipped_file
+from solitaire_agents.players.value.look_ahead import Prospects
 from solitaire_env import Game
 
 RULES = ["standard", "pysol"]

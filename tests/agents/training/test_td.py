@@ -10,9 +10,9 @@ import pytest
 from helpers import INDEFATIGABLE, LANES
 from solitaire_agents import ValueAgent, evaluate, load_agent, resume, train
 from solitaire_agents.cli import main
-from solitaire_agents.players.searcher import new_searcher
-from solitaire_agents.policy.value_network import FIXED_ONE
-from solitaire_agents.training.td_fitting import Fitter
+from solitaire_agents.players.value.network import FIXED_ONE
+from solitaire_agents.players.value.searcher import new_searcher
+from solitaire_agents.training.td.fitting import Fitter
 from solitaire_env import Game
 
 SMALL = {"algorithm": "td", "steps": 6000, "update_steps": 1500, "width": 64, "evaluations": 0, "progress": False}

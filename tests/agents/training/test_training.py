@@ -14,12 +14,13 @@ import solitaire_env
 from helpers import INDEFATIGABLE, LANES, command, lines_in, sample, wait_for
 from solitaire_agents import evaluate, load_agent, resume, train
 from solitaire_agents.cli import build_parser, main
-from solitaire_agents.policy.weight_files import read_tensors, write_tensors
+from solitaire_agents.sb3.policy_files import read_tensors, write_tensors
 from solitaire_agents.training.algorithms import ALGORITHMS
 from solitaire_agents.training.held_out import held_out_games, play_out
 from solitaire_agents.training.plans import Plan
+from solitaire_agents.training.ppo.settings import SETTING_NAMES
 from solitaire_agents.training.runs import read_plan
-from solitaire_agents.training.settings import SETTING_NAMES, SettingKeywords
+from solitaire_agents.training.settings import SettingKeywords
 from solitaire_agents.training.shaping import TrainingEnv
 from solitaire_env import Game, action_mask
 from tiny_runs import FLAGS, TINY, logged_steps

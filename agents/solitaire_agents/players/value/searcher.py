@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.policy.value_network import ValueNetwork, aligned_zeros
+from solitaire_agents.players.value.network import ValueNetwork, aligned_zeros
 from solitaire_env import games
 from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import Array
@@ -37,7 +37,7 @@ class Searcher(NamedTuple):
 @cache
 def turns_of(game_id: str) -> Any:
     """The module `turns.py`, made for a game."""
-    return instantiate("solitaire_agents.players.turns", games.find(game_id))
+    return instantiate("solitaire_agents.players.value.turns", games.find(game_id))
 
 
 def new_searcher(game_id: str, network: ValueNetwork, win_bonus: float, patience: int, final_patience: int) -> Searcher:

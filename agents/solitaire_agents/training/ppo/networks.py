@@ -8,9 +8,9 @@ from typing import Any
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
 
-from solitaire_agents.policy.card_policy import CardPolicy
-from solitaire_agents.policy.masked_policy import MaskedPolicy
-from solitaire_agents.policy.pile_network import PileNetwork
+from solitaire_agents.networks.pile_network import PileNetwork
+from solitaire_agents.sb3.card_policy import CardPolicy
+from solitaire_agents.sb3.masked_policy import MaskedPolicy
 from solitaire_agents.training.own_parts import OwnParts
 
 _SIZE = ("width", "layers")

@@ -1,4 +1,4 @@
-"""Networks, and the files that hold their weights."""
+"""TD(λ) learning of a value network."""
 
 from solitaire_env._shared.old_paths import old_names
 

@@ -17,22 +17,22 @@ from stable_baselines3.common.callbacks import BaseCallback, CallbackList, Conve
 from stable_baselines3.common.logger import KVWriter, Logger
 from stable_baselines3.common.utils import LinearSchedule
 
+from solitaire_agents.networks.pile_network import PileNetwork
+from solitaire_agents.networks.tensor_files import read_notes
 from solitaire_agents.players.learned import PolicyAgent
 from solitaire_agents.players.loading import NAMES, find_weights, load_agent
-from solitaire_agents.policy.distribution import MaskedDistribution
-from solitaire_agents.policy.pile_network import PileNetwork
-from solitaire_agents.policy.tensor_files import read_notes
-from solitaire_agents.policy.weight_files import Network, Shape, as_arrays, as_tensors, save_weights
+from solitaire_agents.sb3.distribution import MaskedDistribution
+from solitaire_agents.sb3.policy_files import Network, Shape, as_arrays, as_tensors, save_weights
+from solitaire_agents.sb3.vec_env import make_vec_env
 from solitaire_agents.training import hardware
 from solitaire_agents.training.held_out import FIRST_SEED
 from solitaire_agents.training.learner import Learner
 from solitaire_agents.training.own_parts import OwnParts
 from solitaire_agents.training.plans import Plan
-from solitaire_agents.training.ppo_networks import policy_of
-from solitaire_agents.training.settings import Settings
+from solitaire_agents.training.ppo.networks import policy_of
+from solitaire_agents.training.ppo.settings import Settings
+from solitaire_agents.training.ppo.wrapping import WrappedEnv
 from solitaire_agents.training.shaping import TrainingEnv
-from solitaire_agents.training.vec_env import make_vec_env
-from solitaire_agents.training.wrapping import WrappedEnv
 from solitaire_env._shared.files import PathLike
 from solitaire_env.jit import Array
 

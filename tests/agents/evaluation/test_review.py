@@ -5,7 +5,7 @@ import pytest
 from helpers import INDEFATIGABLE, LANES, endgame, wander
 from solitaire_agents import load_agent, review
 from solitaire_agents.cli.play import Table
-from solitaire_agents.players.review import Adviser
+from solitaire_agents.evaluation.review import Adviser
 from solitaire_env import Game, first_mistake, solve
 
 
@@ -95,7 +95,7 @@ def test_a_hint_names_the_best_move_and_the_outlook():
 
 
 def test_rules_without_weights_get_the_search_agents_hint_and_no_review(monkeypatch):
-    monkeypatch.setattr("solitaire_agents.players.review.shipped_weights", lambda *_: None)
+    monkeypatch.setattr("solitaire_agents.evaluation.review.shipped_weights", lambda *_: None)
     game = wander(Game(LANES, deal=3), 3)
     assert Table(game).obey("hint").removeprefix("Hint: ") in game.legal_moves()
     with pytest.raises(ValueError, match="none is shipped for Shady Lanes"):

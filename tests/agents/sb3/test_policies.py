@@ -16,8 +16,8 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from helpers import IDS, INDEFATIGABLE, LANES
 from solitaire_agents import CardPolicy, MaskedPolicy, evaluate, make_vec_env
-from solitaire_agents.policy.distribution import MaskedDistribution
-from solitaire_agents.policy.pile_network import PileNetwork
+from solitaire_agents.networks.pile_network import PileNetwork
+from solitaire_agents.sb3.distribution import MaskedDistribution
 from solitaire_env import DictObservation
 
 SMALL = {"width": 8, "layers": 1}

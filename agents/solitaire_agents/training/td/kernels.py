@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_agents.policy.value_network import FIXED_ONE, MOST_WIDTH, SECOND_WIDTH, SHARE, WIN, ValueNetwork
+from solitaire_agents.players.value.network import FIXED_ONE, MOST_WIDTH, SECOND_WIDTH, SHARE, WIN, ValueNetwork
 from solitaire_env.games.protocol import Definition
 from solitaire_env.games.templates import instantiate
-from solitaire_env.jit import Array, Record, add_scaled_rows, clone, copy_bytes, kernel, numeric, routine, stack, wide
+from solitaire_env.jit import Array, Record, clone, copy_bytes, kernel, numeric, routine, stack, wide
+from solitaire_env.simd import add_scaled_rows
 
 definition: Definition = globals()["definition"]
 play = instantiate("solitaire_env.engine.kernels.play", definition)
-turns = instantiate("solitaire_agents.players.turns", definition)
+turns = instantiate("solitaire_agents.players.value.turns", definition)
 CARDS, TURN, STATE_BYTES, BY_DRAWING = definition.CARDS, play.TURN, play.STATE_BYTES, turns.BY_DRAWING
 
 #: The end of a turn, with the cards at home and the chance of a win that the network should expect from it.

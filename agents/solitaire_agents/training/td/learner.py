@@ -9,14 +9,14 @@ from typing import Any, cast
 import numpy as np
 
 from solitaire_agents.players.loading import load_agent
-from solitaire_agents.players.searcher import Searcher, new_searcher
-from solitaire_agents.players.value import ValueAgent
-from solitaire_agents.policy.value_files import ValueWeights
+from solitaire_agents.players.value.agent import ValueAgent
+from solitaire_agents.players.value.files import ValueWeights
+from solitaire_agents.players.value.searcher import Searcher, new_searcher
 from solitaire_agents.training.learner import Learner
 from solitaire_agents.training.own_parts import OwnParts
 from solitaire_agents.training.plans import Plan
-from solitaire_agents.training.td_fitting import Fitter
-from solitaire_agents.training.td_settings import TDSettings
+from solitaire_agents.training.td.fitting import Fitter
+from solitaire_agents.training.td.settings import TDSettings
 from solitaire_env.jit import Array
 
 #: Games are dealt and played this many at a time.

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from solitaire_agents.policy.value_files import MOST_WIN_BONUS, has_value_inputs
-from solitaire_agents.policy.value_network import MOST_WIDTH, WIDTH_STEP
+from solitaire_agents.players.value.files import MOST_WIN_BONUS, has_value_inputs
+from solitaire_agents.players.value.network import MOST_WIDTH, WIDTH_STEP
 from solitaire_agents.training.settings import RunSettings, setting
 from solitaire_env.env.options import EnvOptions
 

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from stable_baselines3.common.running_mean_std import RunningMeanStd
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize, unwrap_vec_normalize
 
-from solitaire_agents.policy.weight_files import NORMALIZER
+from solitaire_agents.sb3.policy_files import NORMALIZER
 from solitaire_agents.training.shaping import TrainingEnv
 from solitaire_env.jit import Array
 

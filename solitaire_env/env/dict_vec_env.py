@@ -1,4 +1,4 @@
-"""`DictObservation` for a Stable-Baselines3 `VecEnv`."""
+"""`DictObservation` for a Stable-Baselines3 `VecEnv`. It is imported only when such an env is wrapped."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from solitaire_env import action_mask
+from solitaire_env.env.masks import action_mask
 from solitaire_env.jit import Array
 
 

@@ -10,10 +10,10 @@ import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
-from solitaire_agents.policy.card_policy import CardPolicy
-from solitaire_agents.policy.own_policy import recall_policy, record_policy
-from solitaire_agents.policy.shape import MOST_LAYERS, MOST_WIDTH, POLICIES
-from solitaire_agents.policy.tensor_files import read_arrays, write_arrays
+from solitaire_agents.networks.own_policy import recall_policy, record_policy
+from solitaire_agents.networks.shape import MOST_LAYERS, MOST_WIDTH, POLICIES
+from solitaire_agents.networks.tensor_files import read_arrays, write_arrays
+from solitaire_agents.sb3.card_policy import CardPolicy
 from solitaire_env._shared.checks import choice, whole_number
 from solitaire_env.env.common import make_spaces
 from solitaire_env.env.options import EnvOptions

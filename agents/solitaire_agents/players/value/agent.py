@@ -8,9 +8,9 @@ from typing import Unpack
 import numpy as np
 
 from solitaire_agents.players.base import Agent, fresh_actions
-from solitaire_agents.players.following import TurnFollower, stock_size
-from solitaire_agents.players.searcher import ROOM, Searcher, new_searcher, turns_of
-from solitaire_agents.policy.value_files import ValueWeights, has_value_inputs
+from solitaire_agents.players.following import TurnFollower
+from solitaire_agents.players.value.files import ValueWeights, has_value_inputs
+from solitaire_agents.players.value.searcher import ROOM, Searcher, new_searcher, turns_of
 from solitaire_env import Game, games
 from solitaire_env._shared.checks import whole_number
 from solitaire_env.engine.variant import RuleOptions, Variant
@@ -104,11 +104,11 @@ def best_turns(game: Game, searcher: Searcher, most: int = 1, margin: float = ma
     """
     turns, state = turns_of(game.id), game.episode.state()
     _, count, length = turns.search_after(state, _ANY_FIRST_ACTION, searcher)
-    if not stock_size(game):
+    if not game.stock_size:
         # The last turn's search dives, and would take long ways round.
         length = game.variant.engine.detours.shorten(state, searcher.line[:length])
     best = searcher.line[:length].tobytes()
-    if not stock_size(game) or count == 1 or not best:
+    if not game.stock_size or count == 1 or not best:
         return [best]
     fresh = fresh_actions(game).tolist()
     if most == 1 and best[0] in fresh:
@@ -129,7 +129,7 @@ def best_turns(game: Game, searcher: Searcher, most: int = 1, margin: float = ma
 
 def shipped_file(variant: Variant) -> Path:
     """Where the weights for a rule set are, if any are shipped. Its head starts may have a file of their own."""
-    folder, stem = Path(__file__).parent.with_name("weights"), f"value-{games.plain_name(variant.game_id)}"
+    folder, stem = Path(__file__).parents[2] / "weights", f"value-{games.plain_name(variant.game_id)}"
     plain, ladder = (folder / f"{stem}-{variant.rules}{end}.safetensors" for end in ("", "-ladder"))
     return ladder if variant.head_start and ladder.exists() else plain
 

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_env.jit import CACHE_LINE, LANES, Array, add_rows, add_scaled_rows, numeric, rule
+from solitaire_env.jit import CACHE_LINE, Array, numeric, rule
+from solitaire_env.simd import LANES, add_rows, add_scaled_rows
 
 #: The first layer is summed in int16, which halves the memory that a position reads. This is its 1.0.
 FIXED_ONE = 256

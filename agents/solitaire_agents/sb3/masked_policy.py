@@ -9,15 +9,15 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from solitaire_agents.policy.card_policy import (
+from solitaire_agents.networks.shape import LAYERS, POLICIES, WIDTH
+from solitaire_agents.sb3.card_policy import (
     MLP_KEYWORDS,
     PolicyKeywords,
     build_card_network,
     game_with_piles,
     warn_of_mlp_keywords,
 )
-from solitaire_agents.policy.distribution import MaskedDistribution
-from solitaire_agents.policy.shape import LAYERS, POLICIES, WIDTH
+from solitaire_agents.sb3.distribution import MaskedDistribution
 from solitaire_env._shared.checks import choice
 
 

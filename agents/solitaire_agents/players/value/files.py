@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from solitaire_agents.policy.tensor_files import read_arrays, read_notes, write_arrays
-from solitaire_agents.policy.value_network import MOST_WIDTH, WIDTH_STEP, ValueNetwork, aligned, layer_shapes
+from solitaire_agents.networks.tensor_files import read_arrays, read_notes, write_arrays
+from solitaire_agents.players.value.network import MOST_WIDTH, WIDTH_STEP, ValueNetwork, aligned, layer_shapes
 from solitaire_env import games
 
 _KIND = "value"

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_agents.policy.value_network import SHARE, WIN, ValueNetwork, activations_dtype, forward
+from solitaire_agents.players.value.network import SHARE, WIN, ValueNetwork, activations_dtype, forward
 from solitaire_env.cards import NO_CARD
 from solitaire_env.games.protocol import PRIORITIES, Definition, State
 from solitaire_env.games.templates import instantiate

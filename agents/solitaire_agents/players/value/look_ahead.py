@@ -7,10 +7,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from solitaire_agents.players.following import stock_size
-from solitaire_agents.players.searcher import Searcher, new_searcher, turns_of
-from solitaire_agents.players.value import FINAL_PATIENCE, best_turns, shipped_file, shipped_weights
-from solitaire_agents.policy.value_files import ValueWeights
+from solitaire_agents.players.value.agent import FINAL_PATIENCE, best_turns, shipped_file, shipped_weights
+from solitaire_agents.players.value.files import ValueWeights
+from solitaire_agents.players.value.searcher import Searcher, new_searcher, turns_of
 from solitaire_env import Game
 from solitaire_env._shared.files import check_format, read_json
 from solitaire_env.cards import NAMES
@@ -59,7 +58,7 @@ class Prospects(NamedTuple):
     def of(cls, game: Game) -> Self:
         """The prospects of a game that has a stock."""
         state = game.episode.state()
-        stock = np.sort(state["stock"][0, 0, : stock_size(game)])
+        stock = np.sort(state["stock"][0, 0, : game.stock_size])
         _, places, copies = np.unique(_kinds(game.variant)[stock], return_index=True, return_counts=True)
         return cls(state, stock, places, copies / len(stock))
 

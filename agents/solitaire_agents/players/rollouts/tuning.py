@@ -1,6 +1,6 @@
 """Tunes the policy that `SearchAgent(rollouts=N)` plays its rollouts with, by an evolution strategy.
 
-python -m solitaire_agents.tuning shady-lanes --rules pysol
+python -m solitaire_agents.players.rollouts.tuning shady-lanes --rules pysol
 """
 
 import argparse
@@ -26,7 +26,7 @@ _RATE, _MEAN_RATE, _SQUARE_RATE = 0.2, 0.2, 0.05
 def mean_cards(variant: Variant, weights: Array, seed: int, games: int) -> float:
     """The policy's result on random deals, which are never the numbered ones."""
     cards = np.empty(games)
-    kernels = instantiate("solitaire_agents.players.rollouts", variant.engine.definition)
+    kernels = instantiate("solitaire_agents.players.rollouts.kernels", variant.engine.definition)
     kernels.try_deals(variant.blank, weights, new_generator(seed)[0], cards)
     return float(cards.mean())
 
@@ -66,7 +66,7 @@ def main() -> None:
     except ValueError as error:
         parser.error(str(error))
     weights = tune(variant, args.generations).round(3)
-    command = f"python -m solitaire_agents.tuning {plain_name(variant.game_id)} --rules {args.rules}"
+    command = f"python -m solitaire_agents.players.rollouts.tuning {plain_name(variant.game_id)} --rules {args.rules}"
     saved = {
         "format": ROLLOUT_FORMAT,
         "command": f"{command} --generations {args.generations}",

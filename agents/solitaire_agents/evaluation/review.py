@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from solitaire_agents.players.base import fresh_actions
-from solitaire_agents.players.following import stock_size
-from solitaire_agents.players.value import ValueAgent, shipped_weights
+from solitaire_agents.players.value.agent import ValueAgent, shipped_weights
 from solitaire_env import Game, Solution, solve
 from solitaire_env.solver.solutions import node_budget
 
@@ -57,9 +56,9 @@ def review(game: Game, max_nodes: int | None = None) -> list[ReviewStep]:
     if not isinstance(game, Game):
         raise TypeError(f"review needs a Game, such as env.unwrapped.game, not {type(game).__name__}")
     budget, replay, steps = _budget(game, max_nodes), game.rewound(), []
-    estimator = _estimator(game) if stock_size(replay) else None
+    estimator = _estimator(game) if replay.stock_size else None
     for move in game.moves:
-        if estimator is None or not stock_size(replay):
+        if estimator is None or not replay.stock_size:
             break
         values = estimator.values(replay)
         best = next(iter(values))
@@ -84,7 +83,7 @@ def _estimator(game: Game) -> ValueAgent:
 
 def can_judge(game: Game) -> bool:
     """Whether `review` and `Adviser` have a judge for the position."""
-    return not stock_size(game) or shipped_weights(game.variant) is not None
+    return not game.stock_size or shipped_weights(game.variant) is not None
 
 
 def _solved_steps(game: Game, first: int, budget: int) -> list[ReviewStep]:
@@ -138,7 +137,7 @@ class Adviser:
     def advise(self, game: Game) -> Advice:
         """The best move in `game`, which has a legal move."""
         fresh = game.definition.MOVES[fresh_actions(game)[0]]
-        if stock_size(game):
+        if game.stock_size:
             return self._estimate(game)
         # Two searches may each prefer the way back to the other's start, so one line is kept while it is followed.
         line = self._rest_of_line(game)

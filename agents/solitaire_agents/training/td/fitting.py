@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from solitaire_agents.players.searcher import Searcher
-from solitaire_agents.policy.value_network import FIXED_ONE, SHARE, WIN, ValueNetwork, aligned_zeros, layer_shapes
+from solitaire_agents.players.value.network import FIXED_ONE, SHARE, WIN, ValueNetwork, aligned_zeros, layer_shapes
+from solitaire_agents.players.value.searcher import Searcher
 from solitaire_env import games
 from solitaire_env.games.templates import instantiate
-from solitaire_env.jit import LANES, Array
+from solitaire_env.jit import Array
+from solitaire_env.simd import LANES
 
 #: The spread of the first weights, in the first layer and in the last.
 _FIRST_SPREAD, _OUTPUT_SPREAD = 0.03, 0.02
@@ -26,7 +27,7 @@ class Fitter:
 
     def __init__(self, game_id: str, width: int, seed: int) -> None:
         definition = games.find(game_id)
-        self.kernels = instantiate("solitaire_agents.training.td_kernels", definition)
+        self.kernels = instantiate("solitaire_agents.training.td.kernels", definition)
         self._shapes = layer_shapes(definition, width)
         size = sum(map(math.prod, self._shapes))
         self._optimiser = aligned_zeros((4, size + -size % LANES), np.float32)
