@@ -1,8 +1,10 @@
 """Shady Lanes and Indefatigable, two games of solitaire, as Gymnasium environments.
 
-Importing this package registers `"ShadyLanes-v0"` and `"Indefatigable-v0"`, and loads neither torch nor SB3::
+Importing this package registers `"ShadyLanes-v0"`, `"Indefatigable-v0"` and four tasks, which are Shady Lanes with
+fixed rule options: `"ShadyLanesEasy-v0"`, `"ShadyLanesMedium-v0"`, `"ShadyLanesHard-v0"` and `"ShadyLanesPySol-v0"`.
+It loads neither torch nor SB3::
 
-    env = gymnasium.make("ShadyLanes-v0", head_start=6)
+    env = gymnasium.make("ShadyLanesEasy-v0")
     observation, info = env.reset(seed=0)
     env.step(env.action_space.sample(info["action_mask"]))
 

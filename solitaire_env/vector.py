@@ -8,7 +8,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from solitaire_env._shared.checks import whole_number
+from solitaire_env._shared.checks import is_sequence, whole_number
 from solitaire_env.engine.variant import DEFAULT, Default, given
 from solitaire_env.env.batch import Batch, View
 from solitaire_env.env.common import METADATA, UNKNOWN_SEED, first_seed, make_spaces, requested_game
@@ -27,7 +27,8 @@ class SolitaireVectorEnv(StorableSpec, VectorEnv[Array, Any, Array]):
     `deals`, in the order of their index. Later steps never change the arrays that a step has returned.
 
     Args:
-        game_id: `"ShadyLanes-v0"`, `"Indefatigable-v0"` or another registered game. `gym.make` fills it in.
+        game_id: `"ShadyLanes-v0"`, `"Indefatigable-v0"`, another registered game, or a task such as
+            `"ShadyLanesEasy-v0"`, which fixes the rule options. `gym.make` fills it in.
         num_envs: How many games, from 1 to 1,048,576.
         num_threads: From 1 to 256. More than one pays from some thousands of games, if cores are idle.
         autoreset_mode: A `gymnasium.vector.AutoresetMode`. By default an ended game starts anew at its next step.
@@ -35,8 +36,8 @@ class SolitaireVectorEnv(StorableSpec, VectorEnv[Array, Any, Array]):
         rules: The rule set: `"standard"` (the default), `"pysol"`, or for Indefatigable `"rows"`.
         redeals: For Indefatigable, 0 to 100 (default 2), or None for unlimited.
         when_stuck: Allow the draw or redeal only when every other move could be taken back.
-        head_start: How many of the lowest ranks start on the foundations, from 0 to 11; or a pair such as `(5, 9)`,
-            between which each reset draws. Shady Lanes runs from unsolved at 0 to nearly always won at 9.
+        head_start: How many of the lowest ranks start on the foundations, from 0 (the default) to 11; or a pair
+            such as `(5, 9)`, between which each reset draws. Shady Lanes is unsolved at 0 and nearly always won at 9.
         deals: Where games come from: `"random"` (uniform shuffles, the default), `"winnable"`, a sequence of deal
             numbers, or start positions, as a `States` or a list of `Game`s or positions.
         deal_order: For numbers and positions. `"listed"` (the default) plays them in order and round again, and every
@@ -87,7 +88,7 @@ class SolitaireVectorEnv(StorableSpec, VectorEnv[Array, Any, Array]):
         rules: str | Default = DEFAULT,
         redeals: int | Default | None = DEFAULT,
         when_stuck: bool = False,
-        head_start: int | tuple[int, int] = 0,
+        head_start: int | tuple[int, int] | Default = DEFAULT,
         deals: DealsOption = "random",
         deal_order: str = "listed",
         observation: str = "features",
@@ -146,7 +147,7 @@ class SolitaireVectorEnv(StorableSpec, VectorEnv[Array, Any, Array]):
 
         Args:
             deals: `"random"`, `"winnable"`, deal numbers or start positions. A list begins at its first.
-            head_start: From 0 to 11, or a pair to draw between.
+            head_start: From 0 to 11, or a pair to draw between. A task's cannot be changed.
             deal_order: `"listed"` or `"random"`.
         """
         self._batch.set_starts(deals=deals, head_start=head_start, deal_order=deal_order)
@@ -177,7 +178,7 @@ class SolitaireVectorEnv(StorableSpec, VectorEnv[Array, Any, Array]):
                 raise ValueError(f"reset_mask must be a bool array of shape ({self.num_envs},)")
         game = requested_game(self.options.variant, options)
         seeds: Sequence[int | None] | None = None
-        if isinstance(seed, list | tuple):
+        if isinstance(seed, Sequence) and is_sequence(seed):
             if len(seed) != self.num_envs:
                 raise ValueError(f"a list of seeds needs one for each of {self.num_envs} games, not {len(seed)}")
             seeds = [None if each is None else whole_number("seed", each, 0) for each in seed]

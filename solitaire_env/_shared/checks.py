@@ -3,26 +3,49 @@
 import math
 import operator
 import reprlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
+#: Above this a float cannot hold every whole number, so it may not be the one that was typed.
+_LARGEST_EXACT_FLOAT = 2**53
+
 
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
-    """`value` as an int from `low` to `high`. An array or a tensor that holds one whole number counts as it."""
+    """`value` as an int from `low` to `high`. A float such as `1e3` counts, as does an array or tensor of one item."""
+    number = _only_item(value)
+    is_whole_float = isinstance(number, float) and number.is_integer() and abs(number) <= _LARGEST_EXACT_FLOAT
+    return integer(name, int(number) if is_whole_float else value, low, high)
+
+
+def integer(name: str, value: Any, low: int, high: int | None = None) -> int:
+    """Like `whole_number`, but no float counts. A float in place of an action is most likely a score or a logit."""
+    number = _only_item(value)
     try:
-        number = value.item() if hasattr(value, "shape") and math.prod(value.shape) == 1 else value
         if isinstance(number, bool):
             raise TypeError
         number = operator.index(number)
-    except (TypeError, AttributeError):
-        raise TypeError(f"{name} must be a whole number, not {reprlib.repr(value)}") from None
+    except TypeError:
+        kind = "an int, " if isinstance(number, float) and number.is_integer() else ""
+        raise TypeError(f"{name} must be a whole number, {kind}not {reprlib.repr(value)}") from None
     if number < low or (high is not None and number > high):
         span = f"{low:,} or more" if high is None else f"from {low:,} to {high:,}"
         shown = number if number.bit_length() < 256 else "a number that long"
         raise ValueError(f"{name} must be {span}, not {shown}")
     return int(number)
+
+
+def _only_item(value: Any) -> Any:
+    is_array = hasattr(value, "item") and isinstance(getattr(value, "shape", None), tuple)
+    return value.item() if is_array and math.prod(value.shape) == 1 else value
+
+
+def is_sequence(value: Any) -> bool:
+    """Whether `value` is a list, a tuple, an array or any other sequence, such as OmegaConf's. Text is not."""
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
 
 
 def flag(name: str, value: Any) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from solitaire_env._shared.checks import is_sequence
 from solitaire_env.engine.episode import Episode
 from solitaire_env.engine.searches import best_first
 from solitaire_env.engine.variant import Variant
@@ -49,11 +50,13 @@ def as_bytes(records: Array) -> Array:
 
 def with_head_starts(game_id: str, options: dict[str, Any]) -> tuple[Variant, tuple[int, int]]:
     """Check rule options whose `head_start` may be a pair. Return the variant at the lower end, and both ends."""
-    given = options.get("head_start", 0)
-    ends = given if isinstance(given, tuple | list) else (given, given)
-    if len(ends) != 2:
+    given: Any = options.get("head_start")
+    if not is_sequence(given) or getattr(given, "size", None) == 1:
+        variant = Variant.of(game_id, options)
+        return variant, (variant.head_start, variant.head_start)
+    if isinstance(given, range) or len(given) != 2:
         raise ValueError(f"head_start must be a whole number or a pair such as (5, 9), not {reprlib.repr(given)}")
-    low, high = (Variant.of(game_id, options | {"head_start": end}) for end in ends)
+    low, high = (Variant.of(game_id, options | {"head_start": end}) for end in given)
     if low.head_start > high.head_start:
         raise ValueError(f"head_start must have its lower end first, not {reprlib.repr(given)}")
     return low, (low.head_start, high.head_start)
@@ -80,8 +83,6 @@ class Dealer:
         self.line: Array | None = None
         if order != "listed" and isinstance(deals, str):
             raise ValueError(f"deal_order is for deal numbers or start positions, and deals={deals!r} has neither")
-        if self.head_starts[1] and isinstance(deals, Pool):
-            raise ValueError("start positions are played as they are: leave head_start out, or give other deals")
         if self.head_starts[1] and deals == "winnable" and variant.engine.definition.BUILDS_WINNABLE:
             raise ValueError(
                 f"deals='winnable' takes no head start in {variant.engine.definition.NAME}, whose winnable deals are "
@@ -89,7 +90,7 @@ class Dealer:
             )
 
     def rewind(self, seed: int | None) -> None:
-        """Go back to the first listed deal, as a seeded reset does. Warn once if the seeds suggest other hopes."""
+        """Go back to the first listed deal, as a seeded reset does. Warn once if the seed changes, as it has no effect."""
         self.cursor = 0
         listed = self.order == "listed" and not isinstance(self.deals, str) and self._count() > 1
         if listed and None not in (seed, self._last_seed) and seed != self._last_seed and not self._warned:

@@ -10,7 +10,7 @@ import numpy as np
 
 from solitaire_env._shared.checks import choice, flag, whole_number
 from solitaire_env.engine.compiler import Engine, engine_for
-from solitaire_env.games import full_id
+from solitaire_env.games import TASKS, full_id, task_id
 from solitaire_env.games.protocol import UNLIMITED
 from solitaire_env.jit import Array
 
@@ -78,8 +78,23 @@ class Variant:
 
     @classmethod
     def of(cls, game_id: str, options: Mapping[str, Any]) -> Self:
-        """Check the `options` of the game with this id or plain name, and fill in the defaults."""
-        definition = engine_for(full_id(game_id)).definition
+        """Check the `options` of the game or task with this id or plain name, and fill in the defaults."""
+        task = task_id(game_id)
+        if task is None:
+            return cls._of_game(full_id(game_id), options)
+        game_id, fixed = TASKS[task]
+        variant, asked = cls._of_game(game_id, fixed), cls._of_game(game_id, {**fixed, **options})
+        for name in options:
+            if getattr(asked, name) != getattr(variant, name):
+                raise ValueError(
+                    f"{name}={options[name]!r} contradicts the task {task}, which has "
+                    f"{name}={getattr(variant, name)!r}: leave it out, or choose your own options with {game_id}"
+                )
+        return variant
+
+    @classmethod
+    def _of_game(cls, game_id: str, options: Mapping[str, Any]) -> Self:
+        definition = engine_for(game_id).definition
         refuse_unknown(options, RULE_OPTIONS)
         if definition.REDEALS is None and "redeals" in options:
             raise ValueError(f"{definition.NAME} has no redeal, so it takes no redeals option")

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias, TypedDict
 
-from solitaire_env._shared.checks import choice, flag
+from solitaire_env._shared.checks import choice, flag, is_sequence
 from solitaire_env.engine.compiler import OBSERVATIONS
 from solitaire_env.engine.dealer import DEAL_ORDERS, Dealer, Deals, Pool, with_head_starts
 from solitaire_env.engine.variant import DEFAULT, RULE_OPTIONS, Variant, refuse_unknown
+from solitaire_env.games import task_id
 from solitaire_env.games.protocol import Position
 from solitaire_env.games.shuffles import deal_numbers
 from solitaire_env.play.game import Game
@@ -66,19 +67,21 @@ class EnvOptions:
     deal_order: str = "listed"
     #: The lowest and the highest head start that a deal may draw.
     head_starts: tuple[int, int] = (0, 0)
+    #: The id of the task that fixes the rules, if the env was made for one.
+    task: str | None = None
 
     def __post_init__(self) -> None:
         self.new_dealer()  # It refuses a source of deals that does not go with the other options.
 
     @classmethod
     def of(cls, game_id: str, options: Mapping[str, Any]) -> Self:
-        """Check the keyword arguments in `options` for the game with this id or plain name."""
+        """Check the keyword arguments in `options` for the game or task with this id or plain name."""
         refuse_unknown(options, RULE_OPTIONS + ENV_OPTIONS)
         variant, head_starts = with_head_starts(game_id, {key: options[key] for key in RULE_OPTIONS if key in options})
         render_mode = options.get("render_mode")
         return cls(
             variant,
-            _checked_deals(variant, options.get("deals", "random")),
+            _checked_deals(variant, options.get("deals", "random"), head_starts),
             choice("observation", options.get("observation", "features"), OBSERVATIONS),
             choice("reward", options.get("reward", "cards"), ("cards", "win")),
             choice("illegal", options.get("illegal", "ignore"), ("ignore", "raise")),
@@ -86,16 +89,21 @@ class EnvOptions:
             None if render_mode is None else choice("render_mode", render_mode, RENDER_MODES),
             choice("deal_order", options.get("deal_order", "listed"), DEAL_ORDERS),
             head_starts,
+            task_id(game_id),
         )
 
     def with_starts(self, deals: Any = DEFAULT, head_start: Any = DEFAULT, deal_order: Any = DEFAULT) -> Self:
         """These options after `set_starts`. One that is left out stays, unless the new `deals` have no use for it."""
-        deals = self.deals if deals is DEFAULT else _checked_deals(self.variant, deals)
-        if head_start is DEFAULT:
-            head_start = 0 if isinstance(deals, Pool) else self.head_starts
+        rules = self.variant.options | {"head_start": self.head_starts if head_start is DEFAULT else head_start}
+        variant, ends = with_head_starts(self.task or self.variant.game_id, rules)
+        # Start positions bring their own head starts. The env's earlier one is kept for the deals that follow them.
+        required = ends if self.task or head_start is not DEFAULT else (0, 0)
+        if deals is not DEFAULT:
+            deals = _checked_deals(variant, deals, required)
+        else:
+            deals = _require_head_starts(self.deals, required) if isinstance(self.deals, Pool) else self.deals
         if deal_order is DEFAULT:
             deal_order = "listed" if isinstance(deals, str) else self.deal_order
-        variant, ends = with_head_starts(self.variant.game_id, self.variant.options | {"head_start": head_start})
         order = choice("deal_order", deal_order, DEAL_ORDERS)
         return replace(self, variant=variant, deals=deals, head_starts=ends, deal_order=order)
 
@@ -107,14 +115,16 @@ class EnvOptions:
         return dealer
 
 
-def _checked_deals(variant: Variant, deals: Any) -> Deals:
+def _checked_deals(variant: Variant, deals: Any, head_starts: tuple[int, int]) -> Deals:
+    """Check the option `deals`. Start positions must have one of the `head_starts`, unless those are (0, 0)."""
+    variant = variant.at(head_starts[0])
     if isinstance(deals, str):
         return choice("deals", deals, ("random", "winnable"))
     if isinstance(deals, Mapping) and deals.keys() == {"range"}:  # A range as JSON holds it.
         return deal_numbers(range(*deals["range"]))
     if isinstance(deals, Game | Mapping):
         raise TypeError("deals takes a list of Games or positions: put a single one in [ ]")
-    if isinstance(deals, list | tuple) and any(isinstance(each, Game | Mapping) for each in deals):
+    if is_sequence(deals) and not isinstance(deals, range) and any(isinstance(each, Game | Mapping) for each in deals):
         deals = States.of([_start(variant, index, each) for index, each in enumerate(deals)])
     if not isinstance(deals, States):
         return deal_numbers(deals)
@@ -128,7 +138,17 @@ def _checked_deals(variant: Variant, deals: Any) -> Deals:
         )
     records = deals.to_records()
     records["over"] = True  # That is how the batch's kernel knows a game to begin.
-    return Pool(records)
+    return _require_head_starts(Pool(records), head_starts)
+
+
+def _require_head_starts(pool: Pool, head_starts: tuple[int, int]) -> Pool:
+    dealt = pool.records["head_start"]
+    if head_starts[1] and len(others := dealt[(dealt < head_starts[0]) | (dealt > head_starts[1])]):
+        raise ValueError(
+            f"start positions are played as they are, and one of these has head start {others[0]}: "
+            "leave head_start out and use the game's id in place of a task's, or give other deals"
+        )
+    return pool
 
 
 def _start(variant: Variant, index: int, start: Any) -> Game:
@@ -137,6 +157,6 @@ def _start(variant: Variant, index: int, start: Any) -> Game:
     if not isinstance(start, Mapping):
         raise TypeError(f"deals mixes start positions with {reprlib.repr(start)}: give positions or numbers, not both")
     try:
-        return Game(variant.game_id, position=dict(start), **variant.at(0).options)
+        return Game(variant.game_id, position=dict(start), **variant.options)
     except ValueError as error:
         raise ValueError(f"deals[{index}]: {error}") from None

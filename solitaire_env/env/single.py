@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy import empty
 
-from solitaire_env._shared.checks import whole_number
+from solitaire_env._shared.checks import integer, whole_number
 from solitaire_env.engine.dealer import new_generator
 from solitaire_env.engine.kernels.arguments import CARDS_BYTE, ENDED, GAINED, ILLEGAL, NO_MOVE, REFUSED, WAS_OVER
 from solitaire_env.engine.variant import DEFAULT, Default, given
@@ -34,12 +34,13 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
     """One game of solitaire at a time. Make it with `gym.make("ShadyLanes-v0")` or `gym.make("Indefatigable-v0")`.
 
     Args:
-        game_id: `"ShadyLanes-v0"`, `"Indefatigable-v0"` or another registered game. `gym.make` fills it in.
+        game_id: `"ShadyLanes-v0"`, `"Indefatigable-v0"`, another registered game, or a task such as
+            `"ShadyLanesEasy-v0"`, which fixes the rule options. `gym.make` fills it in.
         rules: The rule set: `"standard"` (the default), `"pysol"`, or for Indefatigable `"rows"`.
         redeals: For Indefatigable, 0 to 100 (default 2), or None for unlimited.
         when_stuck: Allow the draw or redeal only when every other move could be taken back.
-        head_start: How many of the lowest ranks start on the foundations, from 0 to 11; or a pair such as `(5, 9)`,
-            between which each reset draws. Shady Lanes runs from unsolved at 0 to nearly always won at 9.
+        head_start: How many of the lowest ranks start on the foundations, from 0 (the default) to 11; or a pair
+            such as `(5, 9)`, between which each reset draws. Shady Lanes is unsolved at 0 and nearly always won at 9.
         deals: Where games come from: `"random"` (uniform shuffles, the default), `"winnable"`, a sequence of deal
             numbers, or start positions, as a `States` or a list of `Game`s or positions.
         deal_order: For numbers and positions. `"listed"` (the default) plays them in order and round again, and every
@@ -83,7 +84,7 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
         rules: str | Default = DEFAULT,
         redeals: int | Default | None = DEFAULT,
         when_stuck: bool = False,
-        head_start: int | tuple[int, int] = 0,
+        head_start: int | tuple[int, int] | Default = DEFAULT,
         deals: DealsOption = "random",
         deal_order: str = "listed",
         observation: str = "features",
@@ -157,7 +158,7 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
 
         Args:
             deals: `"random"`, `"winnable"`, deal numbers or start positions. A list begins at its first.
-            head_start: From 0 to 11, or a pair to draw between.
+            head_start: From 0 to 11, or a pair to draw between. A task's cannot be changed.
             deal_order: `"listed"` or `"random"`.
         """
         self.options = self.options.with_starts(deals, head_start, deal_order)
@@ -192,7 +193,7 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
         """Play one action.
 
         Args:
-            action: Anything that holds one whole number in the action space.
+            action: Anything that holds one integer in the action space.
 
         Returns:
             The observation, the reward, `terminated`, `truncated` and `info`.
@@ -205,7 +206,7 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
         if game is None:
             raise ResetNeeded(NOT_STARTED)
         if type(action) not in _INTEGERS or not 0 <= action < actions:
-            action = whole_number("the action", action, 0, actions - 1)
+            action = integer("the action", action, 0, actions - 1)
         episode = game.episode
         observation, mask = empty(size, dtype), empty(actions, int8)
         result = kernel(episode.record, action, strict, observation, mask, proof)

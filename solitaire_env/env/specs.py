@@ -1,31 +1,40 @@
-"""Lets `env.spec.to_json()` hold every value of the option `deals`."""
+"""Lets `env.spec.to_json()` hold every value that the options take."""
 
-from collections.abc import Sequence
+import enum
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from solitaire_env._shared.checks import is_sequence
 from solitaire_env.play.game import Game
 from solitaire_env.play.states import States
+
+_JSON_SCALARS = (str, int, float, bool, type(None))
 
 
 class _SpecWithDeals(EnvSpec):
     """Its `kwargs` stay as they were given. Only the JSON has them in another form, which the envs take too."""
 
     def to_json(self) -> str:
-        return EnvSpec.to_json(replace(self, kwargs=self.kwargs | {"deals": _as_json(self.kwargs["deals"])}))
+        return EnvSpec.to_json(replace(self, kwargs=_as_json(self.kwargs)))
 
 
-def _as_json(deals: Any) -> Any:
-    if isinstance(deals, range):
-        return {"range": [deals.start, deals.stop, deals.step]}
-    if isinstance(deals, States):
-        return [deals.game(index).position() for index in range(len(deals))]
-    if isinstance(deals, Sequence | np.ndarray) and not isinstance(deals, str):
-        return [each.position() if isinstance(each, Game) else np.asarray(each).item() for each in deals]
-    return deals
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _as_json(each) for name, each in value.items()}
+    if isinstance(value, range):
+        return {"range": [value.start, value.stop, value.step]}
+    if isinstance(value, States):
+        return [value.game(index).position() for index in range(len(value))]
+    if isinstance(value, Game):
+        return value.position()
+    if isinstance(value, enum.Enum):
+        return value.value
+    if hasattr(value, "tolist"):  # An array, a tensor or a NumPy scalar.
+        return _as_json(value.tolist())
+    return [_as_json(each) for each in value] if is_sequence(value) else value
 
 
 class StorableSpec:
@@ -39,7 +48,7 @@ class StorableSpec:
 
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
-        if spec is not None and not isinstance(spec.kwargs.get("deals", ""), str):
+        if spec is not None and any(type(value) not in _JSON_SCALARS for value in spec.kwargs.values()):
             given, spec = spec, _SpecWithDeals(spec.id)
             vars(spec).update(vars(given))
         vars(self)["spec"] = spec

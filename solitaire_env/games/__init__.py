@@ -1,4 +1,4 @@
-"""The registry of games."""
+"""The registry of games, and the tasks: games with their rule options fixed."""
 
 import importlib
 import re
@@ -6,7 +6,7 @@ import reprlib
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import gymnasium as gym
 
@@ -17,8 +17,24 @@ if TYPE_CHECKING:
 STEP_LIMIT = 1000
 #: An action must fit in a byte, and leave one value over for "no action".
 _MOST_ACTIONS = 255
-#: Each id, and the name of its module.
+#: Each game's id, and the name of its module.
 REGISTRY: dict[str, str] = {}
+
+
+class Task(NamedTuple):
+    """A game with its rule options fixed. Those that `options` leaves out are fixed at their defaults."""
+
+    game_id: str
+    options: dict[str, Any]
+
+
+#: Each task's id works wherever a game's does.
+TASKS = {
+    "ShadyLanesEasy-v0": Task("ShadyLanes-v0", {"head_start": 8}),
+    "ShadyLanesMedium-v0": Task("ShadyLanes-v0", {"head_start": 7}),
+    "ShadyLanesHard-v0": Task("ShadyLanes-v0", {"head_start": 6}),
+    "ShadyLanesPySol-v0": Task("ShadyLanes-v0", {"rules": "pysol"}),
+}
 
 
 def register_game(game_id: str, module: str) -> None:
@@ -31,12 +47,19 @@ def register_game(game_id: str, module: str) -> None:
             `solitaire_env.games.protocol`, lists what else it may have.
 
     Raises:
-        ValueError: If the id already stands for another module.
+        ValueError: If the id already stands for another module, or for a task.
     """
+    if game_id in TASKS:
+        raise ValueError(f"{game_id} is already a task of {TASKS[game_id].game_id}")
     if game_id in REGISTRY:
         if REGISTRY[game_id] != module:
             raise ValueError(f"{game_id} is already the game in {REGISTRY[game_id]}")
         return
+    _register_env(game_id)
+    REGISTRY[game_id] = module
+
+
+def _register_env(game_id: str) -> None:
     gym.register(
         game_id,
         entry_point="solitaire_env.env:SolitaireEnv",
@@ -47,33 +70,52 @@ def register_game(game_id: str, module: str) -> None:
         order_enforce=False,
         disable_env_checker=True,
     )
-    REGISTRY[game_id] = module
 
 
 register_game("ShadyLanes-v0", "solitaire_env.games.shady_lanes")
 register_game("Indefatigable-v0", "solitaire_env.games.indefatigable")
+for _task_id in TASKS:
+    _register_env(_task_id)
+
+
+def registered_id(name: Any) -> str:
+    """The id of a game or a task, for its id or its plain name in any case, such as `shady-lanes-easy`."""
+    if not isinstance(name, str):
+        raise TypeError(f"a game is named by a string such as 'ShadyLanes-v0', not {reprlib.repr(name)}")
+    if name in REGISTRY or name in TASKS:
+        return name
+    typed = _letters(name.rpartition(":")[2])
+    for known in (*REGISTRY, *TASKS):
+        if typed in (_letters(known), _letters(known.rpartition("-v")[0])):
+            return known
+    raise ValueError(
+        f"unknown game {reprlib.repr(name)}: choose {' or '.join(REGISTRY)}, or one of the tasks {', '.join(TASKS)}"
+    )
+
+
+def task_id(name: Any) -> str | None:
+    """The id of the task with this id or plain name, or None if that names a game."""
+    known = registered_id(name)
+    return known if known in TASKS else None
 
 
 def full_id(name: Any) -> str:
-    """The id for an id or a plain name in any case, such as `shady-lanes`."""
-    if not isinstance(name, str):
-        raise TypeError(f"a game is named by a string such as 'ShadyLanes-v0', not {reprlib.repr(name)}")
-    if name in REGISTRY:
-        return name
-    typed = _letters(name.rpartition(":")[2])
-    for game_id in REGISTRY:
-        if typed in (_letters(game_id), _letters(game_id.rpartition("-v")[0])):
-            return game_id
-    raise ValueError(f"unknown game {reprlib.repr(name)}: choose {' or '.join(REGISTRY)}")
+    """The id of the game for an id or a plain name. For a task that is its game's id: see `Variant.of`."""
+    known = registered_id(name)
+    return TASKS[known].game_id if known in TASKS else known
 
 
 def plain_name(game_id: str) -> str:
-    """`shady-lanes` for `ShadyLanes-v0`."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", game_id.removesuffix("-v0")).lower()
+    """`shady-lanes` for `ShadyLanes-v0`, and `shady-lanes-pysol` for `ShadyLanesPySol-v0`."""
+    name = game_id.removesuffix("-v0")
+    if game_id in TASKS:
+        game = TASKS[game_id].game_id.removesuffix("-v0")
+        return f"{plain_name(game)}-{name.removeprefix(game).lower()}"
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name).lower()
 
 
 def find(name: str) -> "Definition":
-    """The definition of the game with this id or plain name."""
+    """The definition of the game with this id or plain name, or of a task's game."""
     return _complete(full_id(name))
 
 

@@ -137,6 +137,8 @@ class Definition(Protocol):
     prune: Callable[[State, Array, int], int]
     narrow: Callable[[State], bool]
     MAX_NODES: int
+    #: Whether the solver settles nearly any position within milliseconds, so that an agent can call it as it plays.
+    SOLVES_QUICKLY: bool
     BUILDS_WINNABLE: bool
     build_winnable: Callable[[State, Array, Array], int]
     MOVE_WEIGHTS: int

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_env._shared.checks import whole_number
+from solitaire_env._shared.checks import is_sequence, whole_number
 from solitaire_env.jit import Array, rule, stack, wide
 
 LAST_DEAL = 10**20 - 1
@@ -29,7 +29,7 @@ def deal_numbers(values: Any) -> Sequence[int]:
         numbers: Sequence[int] = values
         for end in (*values[:1], *values[-1:]):
             deal_number(end)
-    elif isinstance(values, Sequence | np.ndarray) and not isinstance(values, str | bytes):
+    elif is_sequence(values):
         numbers = tuple(deal_number(value) for value in values)
     else:
         kind = "iterator or set" if isinstance(values, Iterable) else type(values).__name__

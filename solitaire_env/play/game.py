@@ -25,14 +25,15 @@ class Game:
     Give at most one of `deal`, `position` and `seed`. With none, the deal is random.
 
     Args:
-        game_id: `"ShadyLanes-v0"` or `"Indefatigable-v0"`, or a plain name such as `"shady-lanes"`.
+        game_id: `"ShadyLanes-v0"`, `"Indefatigable-v0"` or a task such as `"ShadyLanesEasy-v0"`, which fixes the rule
+            options; or a plain name such as `"shady-lanes"`.
         deal: A deal number from 1 to 10**20 - 1, which gives the cards that PySolFC deals for it.
         position: Every card's place, as `position()` gives it.
         seed: Gives the deal of `env.reset(seed=seed)`.
         rules: The rule set: `"standard"` (the default), `"pysol"`, or for Indefatigable `"rows"`.
         redeals: For Indefatigable, 0 to 100 (default 2), or None for unlimited.
         when_stuck: Allow the draw or redeal only when every other move could be taken back.
-        head_start: How many of the lowest ranks start on the foundations, from 0 to 11.
+        head_start: How many of the lowest ranks start on the foundations, from 0 (the default) to 11.
         **unknown: Refused, with a list of the options.
 
     Raises:
@@ -59,7 +60,7 @@ class Game:
         rules: str | Default = DEFAULT,
         redeals: int | Default | None = DEFAULT,
         when_stuck: bool = False,
-        head_start: int = 0,
+        head_start: int | Default = DEFAULT,
         **unknown: Never,
     ) -> None:
         options = given(rules=rules, redeals=redeals, when_stuck=when_stuck, head_start=head_start, **unknown)
@@ -95,7 +96,7 @@ class Game:
 
     @property
     def id(self) -> str:
-        """The Gymnasium id, such as `"ShadyLanes-v0"`."""
+        """The game's Gymnasium id, such as `"ShadyLanes-v0"`. A task shows in `options`."""
         return self.variant.game_id
 
     @property
@@ -266,7 +267,7 @@ class Game:
 
         Args:
             path: The file, of at most 1 MB.
-            game_id: The game that it must hold. By default the file decides.
+            game_id: The game or task that it must hold. By default the file decides.
             **options: A position's rules: see `RuleOptions`. A saved game has its own, which these must match.
 
         Raises:

@@ -4,7 +4,7 @@ import re
 import reprlib
 from typing import Any
 
-from solitaire_env._shared.checks import whole_number
+from solitaire_env._shared.checks import integer
 from solitaire_env.cards import NO_CARD, Card, squeeze
 from solitaire_env.engine.episode import Episode
 from solitaire_env.games.protocol import Definition, Fields, Piles, State
@@ -27,11 +27,11 @@ def parse_move(definition: Definition, move: Any) -> int:
 
 
 def as_action(definition: Definition, move: Any) -> int:
-    """The action for a move as text, or for anything that holds one whole number."""
+    """The action for a move as text, or for anything that holds one integer."""
     if isinstance(move, str):
         return parse_move(definition, move)
     try:
-        return whole_number("the action", move, 0, definition.ACTIONS - 1)
+        return integer("the action", move, 0, definition.ACTIONS - 1)
     except TypeError:
         raise TypeError(f"a move is a string such as 't1-t2', or an action, not {reprlib.repr(move)}") from None
 

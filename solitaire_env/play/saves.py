@@ -9,7 +9,7 @@ from solitaire_env._shared.files import MAX_BYTES, NotJSON, PathLike, check_form
 from solitaire_env.engine.dealer import Dealer, new_generator
 from solitaire_env.engine.episode import Episode
 from solitaire_env.engine.variant import Variant
-from solitaire_env.games import full_id
+from solitaire_env.games import full_id, task_id
 from solitaire_env.games.protocol import Fields, Position
 from solitaire_env.games.shuffles import deal_number
 from solitaire_env.play.notation import parse_move, refusal
@@ -47,11 +47,13 @@ def read_saved_game(path: PathLike, game_id: str | None, options: dict[str, Any]
         if not isinstance(data, dict):
             raise ValueError("this is neither a saved game nor a position: both are JSON objects, in { }")
         if "format" not in data:
-            variant = Variant.of(wanted or game_of(data), options)
+            variant = Variant.of(game_id or game_of(data), options)
             return Episode(variant, read_position(variant, data)), None
         episode, deal = _replay_saved(data)
         variant = episode.variant
-        if wanted not in (None, variant.game_id) or Variant.of(variant.game_id, variant.options | options) != variant:
+        # The file supplies the options that are left out, unless a task fixes them.
+        asked = options if game_id and task_id(game_id) else variant.options | options
+        if wanted not in (None, variant.game_id) or Variant.of(game_id or variant.game_id, asked) != variant:
             raise ValueError(f"this is a game of {variant}, which is not what was asked for")
         return episode, deal
     except (TypeError, ValueError) as error:

@@ -65,20 +65,20 @@ class States:
         rules: str | Default = DEFAULT,
         redeals: int | Default | None = DEFAULT,
         when_stuck: bool = False,
-        head_start: int | tuple[int, int] = 0,
+        head_start: int | tuple[int, int] | Default = DEFAULT,
     ) -> Self:
         """New games, as `gym.make_vec(game_id, count, ...).reset(seed=seed)` deals them.
 
         Args:
-            game_id: `"ShadyLanes-v0"`, `"Indefatigable-v0"` or another registered game.
+            game_id: `"ShadyLanes-v0"`, `"Indefatigable-v0"`, another registered game, or a task.
             count: How many games, from 1 to 1,048,576.
             seed: Game `i` gets the deal of `seed + i`. By default each call gives others.
             deals: `"random"` (the default), `"winnable"`, or deal numbers, taken in order and round again.
             rules: The rule set: `"standard"` (the default), `"pysol"`, or for Indefatigable `"rows"`.
             redeals: For Indefatigable, 0 to 100 (default 2), or None for unlimited.
             when_stuck: Allow the draw or redeal only when every other move could be taken back.
-            head_start: How many of the lowest ranks start at home, from 0 to 11; or a pair, between which each
-                game draws its own.
+            head_start: How many of the lowest ranks start at home, from 0 (the default) to 11; or a pair, between
+                which each game draws its own.
         """
         options = given(rules=rules, redeals=redeals, when_stuck=when_stuck, head_start=head_start)
         variant, head_starts = with_head_starts(game_id, options)

@@ -61,7 +61,7 @@ def winnable_deal(game_id: str, seed: int | None = None, **options: Unpack[RuleO
     cards tend to come early in them, and they take no head start.
 
     Args:
-        game_id: `"ShadyLanes-v0"` or `"Indefatigable-v0"`.
+        game_id: `"ShadyLanes-v0"`, `"Indefatigable-v0"` or a task.
         seed: Chooses the deal. By default each call gives another.
         **options: The rules: see `RuleOptions`.
     """

@@ -293,7 +293,7 @@ def test_a_step_out_of_order_needs_a_reset():
         (LANES, {"redeals": 2}, ValueError, "Shady Lanes has no redeal"),
         (LANES, {"redeals": None}, ValueError, "Shady Lanes has no redeal"),
         (INDEFATIGABLE, {"redeals": 101}, ValueError, "from 0 to 100"),
-        (INDEFATIGABLE, {"redeals": 1.0}, TypeError, "whole number"),
+        (INDEFATIGABLE, {"redeals": 1.5}, TypeError, "whole number"),
         (LANES, {"when_stuck": "no"}, TypeError, "True or False"),
         (LANES, {"observation": "pixels"}, ValueError, "observation must be"),
         (LANES, {"reward": None}, TypeError, "reward must be"),

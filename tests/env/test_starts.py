@@ -3,7 +3,7 @@
 import pickle
 import random
 import warnings
-from collections import Counter
+from collections import Counter, UserList
 
 import gymnasium as gym
 import numpy as np
@@ -177,13 +177,46 @@ def test_a_spec_goes_to_json_and_back(deals):
 
 
 @pytest.mark.parametrize(
+    ("given", "plain"),
+    [
+        ({"head_start": np.int64(7), "no_repeat": np.True_}, {"head_start": 7, "no_repeat": True}),
+        ({"head_start": np.float64(7), "rules": np.str_("pysol")}, {"head_start": 7, "rules": "pysol"}),
+        ({"head_start": np.array([5, 9])}, {"head_start": (5, 9)}),
+        ({"head_start": UserList([5, 9.0]), "deals": UserList([1e3, 7])}, {"head_start": (5, 9), "deals": [1000, 7]}),
+        ({"deals": UserList(STARTS)}, {"deals": STARTS}),
+    ],
+    ids=range(5),
+)
+def test_any_whole_number_and_any_sequence_is_taken_and_goes_to_json(given, plain):
+    env = gym.make(LANES, **given)
+    expected = gym.make(LANES, **plain).reset(seed=1)
+    assert_same([env.reset(seed=1), gym.make(EnvSpec.from_json(env.spec.to_json())).reset(seed=1)], [expected] * 2)
+    envs = gym.make_vec(LANES, np.int64(2), autoreset_mode=AutoresetMode.SAME_STEP, **given)
+    assert_same(gym.make_vec(EnvSpec.from_json(envs.spec.to_json())).reset(seed=1)[0][0], expected[0])
+
+
+def test_a_float_too_long_to_be_exact_is_no_deal_number():
+    with pytest.raises(TypeError, match="an int"):
+        Game(LANES, deal=12345678901234567890.0)
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_the_head_start_holds_again_after_start_positions(make):
+    env = make(LANES, head_start=7)
+    env.unwrapped.set_starts(deals=STARTS)
+    assert env.reset()[1]["cards"] == STARTS[0].cards
+    env.unwrapped.set_starts(deals="random")
+    assert env.reset()[1]["cards"] == 56
+
+
+@pytest.mark.parametrize(
     ("options", "error", "cause"),
     [
         ({"head_start": 12}, ValueError, "head_start must be from 0 to 11"),
         ({"head_start": (-1, 3)}, ValueError, "head_start must be from 0 to 11"),
         ({"head_start": (9, 5)}, ValueError, "lower end first"),
         ({"head_start": [5, 6, 7]}, ValueError, "a pair"),
-        ({"head_start": 6.0}, TypeError, "whole number"),
+        ({"head_start": 6.5}, TypeError, "whole number"),
         ({"head_start": 6, "deals": "winnable"}, ValueError, "built backwards"),
         ({"head_start": 6, "deals": STARTS}, ValueError, "played as they are"),
         ({"deal_order": "random"}, ValueError, "deal_order is for"),

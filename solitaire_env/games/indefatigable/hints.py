@@ -8,6 +8,7 @@ from solitaire_env.games.protocol import UNLIMITED, State, offer
 from solitaire_env.jit import Array, copy_bytes, keep_scalar, rule, stack, view, wide
 
 MAX_NODES = 2_000_000
+SOLVES_QUICKLY = True
 KEY_WORDS = 9
 # The bytes of a key: what lies under the cards from the two of clubs on, the redeals, the foundations and the tops.
 _KEY_REDEALS, _KEY_FOUNDATIONS, _KEY_TOPS = 51, 52, 56
