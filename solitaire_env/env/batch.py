@@ -1,6 +1,7 @@
 """Many games in arrays, stepped by one compiled call. The Gymnasium and SB3 vector envs are built on it."""
 
-from collections.abc import Callable, Sequence
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -175,6 +176,28 @@ class Batch:
         """A new `Game` that starts from where one of the batch stands."""
         return self._live_states().game(index)
 
+    def state(self) -> dict[str, Array]:
+        """Copies of the games in play and of what decides the deals to come, for a checkpoint."""
+        arrays = {"episodes": as_bytes(self._episodes), "generators": self._generators, "tables": self._tables}
+        arrays |= {"masks": self.action_masks().astype(np.int8), "cursor": np.array(self._dealer.cursor, np.uint64)}
+        return {name: array.copy() for name, array in arrays.items()} | {"digest": self._digest(arrays)}
+
+    def restore(self, state: Mapping[str, Array]) -> bool:
+        """Go on from a `state`, and return True. If it is damaged, or has records of another layout, do nothing."""
+        # Kernels do not check bounds, so they must never be given records that they did not write.
+        if not np.array_equal(state["digest"], self._digest(state)):
+            return False
+        as_bytes(self._episodes)[:], self._generators[:] = state["episodes"], state["generators"]
+        self._tables, self._repeat_masks = state["tables"].copy(), state["masks"].copy()
+        self._dealer.cursor, self._started = int(state["cursor"]), True
+        return True
+
+    def _digest(self, arrays: Mapping[str, Array]) -> Array:
+        digest = hashlib.sha256(f"{self._episodes.dtype} {self.size}".encode())
+        for name in ("episodes", "tables"):
+            digest.update(arrays[name].tobytes())
+        return np.array(list(digest.digest()), np.uint8)
+
     def _live_states(self) -> States:
         self._require_start()
         return States.from_records(self.options.variant, self._episodes)
@@ -202,7 +225,7 @@ class Batch:
             self._kernel = direct(self._engine.batch.advance, *calls[0])
         faults, remembered = zip(*run_all(self._kernel, calls), strict=True)
         if options.no_repeat:
-            self._repeat_masks: Array = results.masks.copy()
+            self._repeat_masks = results.masks.copy()
             # A step adds at most one position to a game's table.
             room, before = visits.room_for(max(remembered) + 1), self._tables
             if room > before.shape[1]:
