@@ -38,6 +38,7 @@ LINES_OF_PIP = 12
 PARALLEL = ["-n", str(min(os.cpu_count() or 1, 4))]
 #: The tests that need solitaire_env alone.
 CORE_TESTS = ["tests/games", "tests/play", "tests/solver", "tests/render", "tests/env"]
+RAY_TESTS = ["tests/agents/jobs", "tests/test_released_interface.py"]
 
 
 class Environment:
@@ -192,7 +193,7 @@ def main(task: str = "", *arguments: str) -> int:
     if task == "test-recipes":
         return neighbours().run("pytest", "-m", "recipe", "tests/test_recipes.py", *arguments)
     if task == "test-ray":
-        return neighbours().run("pytest", "-m", "ray", "tests/agents/jobs", *arguments)
+        return neighbours().run("pytest", "-m", "ray", *RAY_TESTS, *arguments)
     if task == "test-lowest":
         environment = lowest()
         # Two versions of Numba would keep replacing each other's files in one cache.
