@@ -1,8 +1,12 @@
 """What the benchmarks share: the peer that every figure is a ratio to, and fair ways to time against it."""
 
+import io
 import os
 import platform
 import re
+import subprocess
+import tarfile
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,6 +18,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+ROOT = Path(__file__).parents[1]
+#: The commit of the last release, which some benchmarks compare this checkout with.
+RELEASE = "0f9d06f"
 #: Runs some steps, and returns the seconds that one took.
 Trial = Callable[[], float]
 
@@ -53,6 +60,20 @@ def one_core() -> Iterator[None]:
         yield
     finally:
         os.sched_setaffinity(0, cores)
+
+
+@contextmanager
+def checkout(commit: str = RELEASE) -> Iterator[Path]:
+    """A temporary folder with the files of a commit in this repository's history."""
+    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout
+    with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+        yield Path(folder)
+
+
+def importing_from(folder: Path) -> dict[str, str]:
+    """Environment variables under which a new Python imports both packages from the checkout in `folder`."""
+    return os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (folder, folder / "agents"))), "PYTHONSAFEPATH": "1"}
 
 
 def machine() -> str:

@@ -18,7 +18,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.caching import FunctionCache
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic, overload, register_jitable
 
 from solitaire_env._shared.old_paths import old_names
 
@@ -57,6 +57,15 @@ def numeric(function: Function) -> Function:
 def _register(function: Function, **options: bool) -> Function:
     _CALLABLE.add(cast("FunctionType", function))
     return cast("Function", register_jitable(**_OPTIONS, **options)(function))
+
+
+def by_type(choose: Callable[..., Callable[..., Any]]) -> Callable[..., Any]:
+    """Let compiled code call one of several routines. `choose` gets the Numba types of the arguments, and returns it.
+
+    Only the chosen routine is compiled.
+    """
+    overload(choose, jit_options=_OPTIONS, strict=False)(choose)
+    return choose
 
 
 def kernel(function: Function) -> Function:
@@ -131,11 +140,9 @@ def digest(*paths: Path) -> str:
 
 @cache
 def package_digest() -> str:
-    """A hash of the files that all kernels depend on, but which hold no rule."""
-    package = Path(__file__).parent
-    return digest(
-        *(package / name for name in ("jit.py", "simd.py", "games/__init__.py", "engine/kernels/arguments.py"))
-    )
+    """A hash of the files that kernels depend on, and that `_rules_digest` does not find."""
+    names = "jit", "simd", "games/__init__", "games/tokens", "engine/kernels/arguments", "engine/kernels/tokens"
+    return digest(*(Path(__file__).parent / f"{name}.py" for name in names))
 
 
 def _address(context: Any, builder: Any, kind: Any, value: Any) -> Any:

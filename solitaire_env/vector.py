@@ -42,7 +42,7 @@ class SolitaireVectorEnv(StorableSpec, VectorEnv[Array, Any, Array]):
             numbers, or start positions, as a `States` or a list of `Game`s or positions.
         deal_order: For numbers and positions. `"listed"` (the default) plays them in order and round again, and every
             seeded reset goes back to the first. With `"random"` each reset draws one, by the seed.
-        observation: `"features"` (the default) or `"cards"`.
+        observation: `"features"` (the default), `"cards"` or `"tokens"`.
         reward: `"cards"` (the default) or `"win"`.
         illegal: What an action outside the rules does. With `"ignore"` (the default) nothing moves, the reward is 0
             and the step counts. With `"raise"` it is a ValueError that says why.
@@ -61,6 +61,8 @@ class SolitaireVectorEnv(StorableSpec, VectorEnv[Array, Any, Array]):
         has 12 rows of 36 and 32 more; Indefatigable 12 rows of 28 and 8 more. `"cards"` is the whole visible position
         as uint8. In Shady Lanes its 313 bytes are the card codes of the tableau, reserve, waste and foundations, and
         the size of the stock. In Indefatigable its 105 are each card's pile, each card's level, and the redeals left.
+        `"tokens"` is the whole visible position too, as uint8 with a row for each card: 104 rows in Shady Lanes, and in
+        Indefatigable 52 after one for the table. `token_columns` describes the 8 columns.
         Nothing shows the order of the stock. `info` also has `cards` (at home), `illegal` and `is_success`.
 
     Rewards:
@@ -124,6 +126,18 @@ class SolitaireVectorEnv(StorableSpec, VectorEnv[Array, Any, Array]):
     @observation_space.setter
     def observation_space(self, space: Any) -> None:
         self._observation_space = space
+
+    @property
+    def token_columns(self) -> dict[str, int]:
+        """The columns of the `tokens` observation, in order, and how many values each has, to size embeddings.
+
+        `rank` is 1 to 13. `suit` is 0 to 3: clubs, spades, hearts, diamonds. `zone` is 0 table, 1 tableau, 2 waste,
+        3 reserve, 4 stock, 5 foundations. `pile` counts within the zone. `depth` is the number of cards on top, and 0
+        in the stock. `distance` is 0 at home, 1 for a card that a foundation needs next, and so on to 13. `source` is
+        1 + the actions' source on a card that can be moved, else 0. `redeals` is those left (101 for unlimited), in
+        the table's row. The rows go by zone and pile, top card first. The stock's are sorted by suit and rank.
+        """
+        return dict(self.options.variant.engine.definition.TOKEN_COLUMNS)
 
     @property
     def np_random(self) -> np.random.Generator:

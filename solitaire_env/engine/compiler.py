@@ -16,7 +16,7 @@ from solitaire_env.jit import Array, direct
 if TYPE_CHECKING:
     from solitaire_env.engine import _kernel_types as kernel_types
 
-OBSERVATIONS = ("features", "cards")
+OBSERVATIONS = ("features", "cards", "tokens")
 #: The first release's names for two of them.
 _RENAMED = {"dealing": "new_deals", "search": "best_first"}
 
@@ -86,11 +86,19 @@ class Engine:
     def _shared_proof(self) -> Array:
         return self.new_proof()
 
-    def observation_layout(self, observation: str) -> tuple[int, np.dtype[Any]]:
-        """The length and the type of one kind of observation."""
+    def observation_layout(self, observation: str) -> tuple[tuple[int, ...], np.dtype[Any]]:
+        """The shape and the dtype of one kind of observation."""
+        definition = self.definition
+        if observation == "features":
+            return (definition.FEATURES,), np.dtype(np.float32)
         if observation == "cards":
-            return len(self.definition.CARDS_HIGH), np.dtype(np.uint8)
-        return self.definition.FEATURES, np.dtype(np.float32)
+            return (len(definition.CARDS_HIGH),), np.dtype(np.uint8)
+        if not hasattr(definition, "card_at"):
+            raise ValueError(
+                f"the state of {definition.NAME} is not laid out by zones, so its module must define the rule "
+                "card_at for observation='tokens'"
+            )
+        return (definition.TOKEN_ROWS, len(definition.TOKEN_COLUMNS)), np.dtype(np.uint8)
 
     # The rest are the kernels of one game, bound to the types of their arguments, which makes a call quicker.
 

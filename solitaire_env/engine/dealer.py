@@ -90,7 +90,7 @@ class Dealer:
             )
 
     def rewind(self, seed: int | None) -> None:
-        """Go back to the first listed deal, as a seeded reset does. Warn once if the seed changes, as it has no effect."""
+        """Go back to the first listed deal, as a seeded reset does. Warn once if a new seed has no effect."""
         self.cursor = 0
         listed = self.order == "listed" and not isinstance(self.deals, str) and self._count() > 1
         if listed and None not in (seed, self._last_seed) and seed != self._last_seed and not self._warned:

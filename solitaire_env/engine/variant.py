@@ -11,10 +11,9 @@ import numpy as np
 from solitaire_env._shared.checks import choice, flag, whole_number
 from solitaire_env.engine.compiler import Engine, engine_for
 from solitaire_env.games import TASKS, full_id, task_id
-from solitaire_env.games.protocol import UNLIMITED
+from solitaire_env.games.protocol import MOST_REDEALS, UNLIMITED
 from solitaire_env.jit import Array
 
-MOST_REDEALS = 100
 RULE_OPTIONS = ("rules", "redeals", "when_stuck", "head_start")
 
 

@@ -64,8 +64,8 @@ class Batch:
         self._episodes = np.zeros(size, engine.episode)
         self._generators = np.random.default_rng().integers(2**64, size=(size, 1), dtype=np.uint64)
         self._tables = np.zeros((size, visits.room_for(1) * options.no_repeat), np.uint64)
-        width, dtype = engine.observation_layout(options.observation)
-        self._observations = Recycler((size, width), dtype)
+        shape, dtype = engine.observation_layout(options.observation)
+        self._observations = Recycler((size, *shape), dtype)
         self._masks = Recycler((size, engine.definition.ACTIONS), np.int8)
         self._started, self._illegal = False, 0
         #: Whether a step goes on through the moves that leave no choice. Only the trainer sets this.
@@ -75,8 +75,8 @@ class Batch:
     def _allocate_scratch(self) -> None:
         """Allocate the scratch memory, which is not pickled. It costs nothing until it is used."""
         engine, size = self._engine, self.size
-        width, dtype = engine.observation_layout(self.options.observation)
-        views = np.empty((size, width), dtype), np.empty((size, engine.definition.ACTIONS), np.int8)
+        shape, dtype = engine.observation_layout(self.options.observation)
+        views = np.empty((size, *shape), dtype), np.empty((size, engine.definition.ACTIONS), np.int8)
         self._endings = Endings(*views, np.empty(size, np.int64), np.empty(size, np.bool_))
         self._proofs = [engine.new_proof() for _ in range(self._threads)]
         self._kernel: Callable[..., tuple[int, int]] | None = None

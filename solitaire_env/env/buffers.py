@@ -1,5 +1,6 @@
 """Large output arrays without the cost of fresh memory."""
 
+import math
 import weakref
 from typing import Any
 
@@ -15,9 +16,9 @@ _SPARES = 3
 class Recycler:
     """Makes arrays of one shape. It uses an array's memory again only when nothing refers to it any more."""
 
-    def __init__(self, shape: tuple[int, int], dtype: Any) -> None:
+    def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
         self._shape, self._dtype = shape, np.dtype(dtype)
-        self._bytes = shape[0] * shape[1] * self._dtype.itemsize
+        self._bytes = math.prod(shape) * self._dtype.itemsize
         self._lent: list[tuple[memoryview, weakref.ref[Array]]] = []
 
     def __reduce__(self) -> tuple[Any, ...]:

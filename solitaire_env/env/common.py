@@ -29,6 +29,9 @@ def make_spaces(options: EnvOptions) -> tuple[spaces.Box, spaces.Discrete[np.int
     observations: spaces.Box[Any]
     if options.observation == "cards":
         observations = spaces.Box(0, definition.CARDS_HIGH, dtype=np.uint8)
+    elif options.observation == "tokens":
+        highest = np.array(list(definition.TOKEN_COLUMNS.values()), np.uint8) - 1
+        observations = spaces.Box(0, np.tile(highest, (definition.TOKEN_ROWS, 1)), dtype=np.uint8)
     else:
         observations = spaces.Box(0.0, 1.0, (definition.FEATURES,), np.float32)
     return observations, spaces.Discrete(definition.ACTIONS)

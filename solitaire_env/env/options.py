@@ -32,7 +32,7 @@ class EnvKeywords(TypedDict, total=False):
         head_start: The lowest ranks that start at home, from 0 (the default) to 11, or a pair to draw between.
         deals: `"random"` (the default), `"winnable"`, deal numbers, or start positions.
         deal_order: `"listed"` (the default) or `"random"`.
-        observation: `"features"` (the default) or `"cards"`.
+        observation: `"features"` (the default), `"cards"` or `"tokens"`.
         reward: `"cards"` (the default) or `"win"`.
         illegal: `"ignore"` (the default) or `"raise"`.
         no_repeat: Whether the mask hides moves back to a position of the episode (default False).

@@ -46,7 +46,7 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
         deal_order: For numbers and positions. `"listed"` (the default) plays them in order and round again, and every
             seeded reset goes back to the first: so envs that differ only in their seeds, as SB3's own `make_vec_env`
             makes them, all play the same deals. With `"random"` each reset draws one, by the seed.
-        observation: `"features"` (the default) or `"cards"`.
+        observation: `"features"` (the default), `"cards"` or `"tokens"`.
         reward: `"cards"` (the default) or `"win"`.
         illegal: What an action outside the rules does. With `"ignore"` (the default) nothing moves, the reward is 0
             and the step counts. With `"raise"` it is a ValueError that says why.
@@ -65,6 +65,8 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
         has 12 rows of 36 and 32 more; Indefatigable 12 rows of 28 and 8 more. `"cards"` is the whole visible position
         as uint8. In Shady Lanes its 313 bytes are the card codes of the tableau, reserve, waste and foundations, and
         the size of the stock. In Indefatigable its 105 are each card's pile, each card's level, and the redeals left.
+        `"tokens"` is the whole visible position too, as uint8 with a row for each card: 104 rows in Shady Lanes, and in
+        Indefatigable 52 after one for the table. `token_columns` describes the 8 columns.
         Nothing shows the order of the stock. `info` also has `cards` (at home), `illegal` and `is_success`.
 
     Rewards:
@@ -137,6 +139,18 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
         return self._game
 
     @property
+    def token_columns(self) -> dict[str, int]:
+        """The columns of the `tokens` observation, in order, and how many values each has, to size embeddings.
+
+        `rank` is 1 to 13. `suit` is 0 to 3: clubs, spades, hearts, diamonds. `zone` is 0 table, 1 tableau, 2 waste,
+        3 reserve, 4 stock, 5 foundations. `pile` counts within the zone. `depth` is the number of cards on top, and 0
+        in the stock. `distance` is 0 at home, 1 for a card that a foundation needs next, and so on to 13. `source` is
+        1 + the actions' source on a card that can be moved, else 0. `redeals` is those left (101 for unlimited), in
+        the table's row. The rows go by zone and pile, top card first. The stock's are sorted by suit and rank.
+        """
+        return dict(self.options.variant.engine.definition.TOKEN_COLUMNS)
+
+    @property
     def np_random(self) -> np.random.Generator:
         """Gymnasium's generator. Deals come from one of the env's own, which setting this seeds anew."""
         return super().np_random
@@ -201,19 +215,19 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
         Raises:
             ResetNeeded: Before the first reset, and after the game has ended.
         """
-        kernel, size, dtype, actions, int8, strict, proof, usual, reward = self._hot
+        kernel, shape, dtype, actions, int8, strict, proof, usual, reward = self._hot
         game = self._game
         if game is None:
             raise ResetNeeded(NOT_STARTED)
         if type(action) not in _INTEGERS or not 0 <= action < actions:
             action = integer("the action", action, 0, actions - 1)
         episode = game.episode
-        observation, mask = empty(size, dtype), empty(actions, int8)
+        observation, mask = empty(shape, dtype), empty(actions, int8)
         result = kernel(episode.record, action, strict, observation, mask, proof)
         if result < usual:
             episode.actions.append(action)
             info = {"action_mask": mask, "cards": result & CARDS_BYTE, "illegal": False, "is_success": False}
-            return observation, 0.0 if result < GAINED else reward, False, False, info
+            return observation, 0.0 if result < GAINED else reward * (result // GAINED), False, False, info
 
         if result == WAS_OVER:
             raise ResetNeeded("the game is over: call reset() before the next step")
@@ -225,8 +239,9 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
         elif not result & NO_MOVE:
             episode.actions.append(action)
         info = self._show(game, mask, illegal)
-        rewarded = result & GAINED and (self.options.reward == "cards" or info["is_success"])
-        return observation, 1.0 if rewarded else 0.0, bool(result & ENDED), False, info
+        gained = result % ENDED // GAINED
+        reward = float(gained if self.options.reward == "cards" else gained and info["is_success"])
+        return observation, reward, bool(result & ENDED), False, info
 
     def _show(self, game: Game, mask: Array, illegal: bool) -> dict[str, Any]:
         if self.render_mode == "human":

@@ -128,6 +128,7 @@ def _complete(game_id: str) -> "Definition":
     """A module with the game's own names, the defaults for the rest, and what follows from both."""
     from solitaire_env.cards import DECK_SIZE
     from solitaire_env.games.templates import instantiate
+    from solitaire_env.games.tokens import column_sizes
     from solitaire_env.jit import digest
 
     module = importlib.import_module(REGISTRY[game_id])
@@ -157,6 +158,8 @@ def _complete(game_id: str) -> "Definition":
         vars(definition).setdefault(name, value)
     rows, columns, table = definition.FEATURE_SHAPE
     definition.CARDS, definition.FEATURES = DECK_SIZE * definition.DECKS, rows * columns + table
+    definition.TOKEN_ROWS = definition.CARDS + (definition.REDEALS is not None)
+    definition.TOKEN_COLUMNS = column_sizes(definition)
     return cast("Definition", definition)
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_env.cards import NAMES, Card, rank, suit
-from solitaire_env.games.protocol import ONE, Definition, Piles, State
+from solitaire_env.cards import NAMES, NO_CARD, Card, rank, suit
+from solitaire_env.games.protocol import ONE, ZONE_NUMBERS, Definition, Piles, State
 from solitaire_env.jit import Array, copy_bytes, rule, view, wide
 
 definition: Definition = globals()["definition"]
@@ -67,6 +67,21 @@ def write_piles(state: State, piles: Piles) -> None:
         for index, pile in enumerate(zone):
             state[key][index, : len(pile)] = pile
             state[f"{key}_size"][index] = len(pile)
+
+
+if all(zone.key in _FIELDS for zone in definition.ZONES):
+    #: By zone: where its sizes and its cards start in the state's bytes, and the room of a pile.
+    _PLACES = np.zeros((len(ZONE_NUMBERS), 3), np.int64)
+    for _zone in definition.ZONES:
+        _PLACES[ZONE_NUMBERS[_zone.key]] = _FIELDS[f"{_zone.key}_size"][1], _FIELDS[_zone.key][1], _zone.room
+
+    @rule
+    def card_at(state: State, zone: int, pile: int, depth: int, above: Card) -> Card:
+        memory = view(state, _BYTES, np.uint8)
+        index = wide(memory[np.uint64(_PLACES[zone, 0] + pile)]) - 1 - depth
+        if index < 0:
+            return NO_CARD
+        return wide(memory[np.uint64(_PLACES[zone, 1] + pile * _PLACES[zone, 2] + index)])
 
 
 def why_illegal(state: State, card: Card, move: str, top: Card) -> str:

@@ -13,6 +13,9 @@ State: TypeAlias = Record
 Piles: TypeAlias = dict[str, list[list[Card]]]
 Position: TypeAlias = dict[str, Any]
 
+#: Each zone's number, for `card_at` and in the `tokens` observation. The table is no pile: it stands for the redeals.
+ZONE_NUMBERS = {"table": 0, "tableau": 1, "waste": 2, "reserve": 3, "stock": 4, "foundations": 5}
+MOST_REDEALS = 100
 #: `state.redeals` when there is no limit.
 UNLIMITED = 255
 #: Features are written as bytes, and this byte becomes 1.0.
@@ -125,6 +128,9 @@ class Definition(Protocol):
     builds_on_foundation: Callable[[int, Card, Card], bool]
     read_piles: Callable[[State], Piles]
     write_piles: Callable[[State, Piles], None]
+    #: `card_at(state, zone, pile, depth, above)`: the card of a pile that `depth` others cover, or NO_CARD below its
+    #: bottom. `zone` is from ZONE_NUMBERS. `above` is the card at `depth - 1`, or NO_CARD.
+    card_at: Callable[[State, int, int, int, Card], Card]
     why_illegal: Callable[[State, Card, str, Card], str]
     CARDS_HIGH: Array
     write_cards: Callable[[State, Array], None]
@@ -163,6 +169,9 @@ class Definition(Protocol):
     PILES: int
     ACTIONS: int
     FEATURES: int
+    #: The rows of the `tokens` observation, and how many values each of its columns has, in order.
+    TOKEN_ROWS: int
+    TOKEN_COLUMNS: dict[str, int]
     HAS_STOCK: bool
     #: The name of each action.
     MOVES: tuple[str, ...]

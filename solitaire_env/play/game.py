@@ -233,7 +233,8 @@ class Game:
         """What an environment would show.
 
         Args:
-            observation: `"features"` (float32, the default) or `"cards"` (uint8). `SolitaireEnv` describes both.
+            observation: `"features"` (float32, the default), `"cards"` or `"tokens"` (both uint8). `SolitaireEnv`
+                describes them.
         """
         return self.episode.look(choice("observation", observation, OBSERVATIONS))[0]
 

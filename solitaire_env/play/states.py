@@ -197,11 +197,12 @@ class States:
         """What the env would show, a row a game.
 
         Args:
-            observation: `"features"` (float32, the default) or `"cards"` (uint8).
+            observation: `"features"` (float32, the default), `"cards"` or `"tokens"` (both uint8). `SolitaireEnv`
+                describes them.
         """
         engine = self._variant.engine
-        width, dtype = engine.observation_layout(choice("observation", observation, OBSERVATIONS))
-        observations = np.empty((len(self), width), dtype)
+        shape, dtype = engine.observation_layout(choice("observation", observation, OBSERVATIONS))
+        observations = np.empty((len(self), *shape), dtype)
         engine.states.write_observations(self._records, observations)
         return observations
 

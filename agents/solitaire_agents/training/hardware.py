@@ -35,9 +35,9 @@ def require_memory(plan: Plan, device: torch.device) -> None:
     settings: Settings = plan.settings
     engine = plan.env.variant.engine
     steps = settings.n_envs * settings.n_steps
-    observation, dtype = engine.observation_layout(plan.options["observation"])
+    shape, dtype = engine.observation_layout(plan.options["observation"])
     # SB3 copies the rollout once when it reorders it.
-    rollout = steps * (2 * observation * np.dtype(dtype).itemsize + engine.definition.ACTIONS * _FLOAT_BYTES)
+    rollout = steps * (2 * int(np.prod(shape)) * np.dtype(dtype).itemsize + engine.definition.ACTIONS * _FLOAT_BYTES)
     # For its gradient the card network keeps two arrays a layer, and three more, with `width` numbers for each pile.
     piles = engine.definition.FEATURE_SHAPE[0] if settings.policy == "cards" else 1
     number = 2 if settings.policy == "cards" and settings.bfloat16 and has_bfloat16(device) else _FLOAT_BYTES

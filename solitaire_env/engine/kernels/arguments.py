@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from solitaire_env.jit import Array
 
-# `single.step` returns the cards at home in its low byte, and these flags above it.
-CARDS_BYTE = 255
-GAINED, ENDED, NO_MOVE, ILLEGAL, REFUSED, WAS_OVER = ((CARDS_BYTE + 1) << bit for bit in range(6))
+# `single.step` returns the cards at home in its low byte, GAINED times the cards that the move sent home in the next
+# byte, and flags above that.
+CARDS_BYTE, GAINED = 255, 256
+ENDED, NO_MOVE, ILLEGAL, REFUSED, WAS_OVER = (1 << bit for bit in range(16, 21))
 #: The action with which `single.step` only writes the observation and the mask.
 LOOK = -1
 

@@ -7,7 +7,8 @@ import numpy as np
 from solitaire_env.engine.kernels.hashing import hash_words, same_words
 from solitaire_env.games.protocol import ONE, Definition, State
 from solitaire_env.games.shuffles import below, random_deck
-from solitaire_env.jit import Array, Record, copy_bytes, routine, rule, stack, view, wide
+from solitaire_env.games.templates import instantiate
+from solitaire_env.jit import Array, Record, by_type, copy_bytes, routine, rule, stack, view, wide
 
 definition: Definition = globals()["definition"]
 
@@ -117,6 +118,8 @@ def proves_lost(state: State, proof: Array) -> bool:
             child = proof[count].state
             copy_bytes(child, parent, STATE_BYTES)
             apply(child, wide(moves[i]))
+            if child.cards != state.cards:  # In some games any move may send a card home.
+                return False
             if _remember(proof, slots, count) > count:
                 if not _is_hopeless(child):
                     waiting[left], priorities[left] = count, definition.priority(child)
@@ -203,13 +206,12 @@ def write_features(state: State, out: Array) -> None:
         out[i] = np.float32(features[i]) * np.float32(1 / ONE)
 
 
-@rule
-def observe(state: State, out: Array) -> None:
-    """Write the observation that the type of `out` stands for."""
-    if out.itemsize == 1:
-        definition.write_cards(state, view(out, len(out), np.uint8))
-    else:
-        write_features(state, view(out, FEATURES, np.float32))
+@by_type
+def observe(state: Any, out: Any) -> Any:
+    """Write `tokens` if `out` has two dimensions, `cards` if it holds bytes, and else `features`."""
+    if out.ndim == 2:
+        return instantiate("solitaire_env.engine.kernels.tokens", definition).write_tokens
+    return definition.write_cards if out.dtype.bitwidth == 8 else write_features
 
 
 @routine

@@ -3,7 +3,7 @@
 import numpy as np
 
 from solitaire_env.cards import ACE, CODES, DECK_SIZE, NAMES, NO_CARD, Card, card_of, rank, suit
-from solitaire_env.games.protocol import UNLIMITED, Piles, State, Zone, offer, state_dtype
+from solitaire_env.games.protocol import UNLIMITED, ZONE_NUMBERS, Piles, State, Zone, offer, state_dtype
 from solitaire_env.jit import Array, routine, rule, stack, wide
 
 NAME = "Indefatigable"
@@ -19,6 +19,7 @@ PILES = 12
 HOME = 0
 TARGETS = PILES + 1
 REDEAL = PILES * TARGETS
+_FOUNDATIONS = ZONE_NUMBERS["foundations"]
 
 # The tallest pile is three dealt cards under a run from two to king.
 ZONES = (Zone("tableau", PILES, tallest=15, room=26), Zone("foundations", 4, tallest=13, room=13))
@@ -164,6 +165,14 @@ def redeal(state: State) -> None:
 @rule
 def may_be_lost(state: State) -> bool:
     return wide(state.redeals) == 0 or wide(state.redeals) == UNLIMITED
+
+
+@rule
+def card_at(state: State, zone: int, pile: int, depth: int, above: Card) -> Card:
+    if zone == _FOUNDATIONS:
+        card = wide(state.foundation[pile]) - depth
+        return card if card >= card_of(pile, ACE) else NO_CARD
+    return wide(state.under[np.uint64(above)] if depth else state.top[pile + 1])
 
 
 def read_piles(state: State) -> Piles:
