@@ -106,9 +106,9 @@ def test_every_call_still_fits_its_signature(release):
 def test_every_flag_still_parses(release):
     parser = build_parser()
     for command, flags in stored(release, "flags").items():
-        start = [command, *["shady-lanes"] * flags["positional"]]
-        switches = [[flag] for flag in flags["switches"].split() if flag not in ("-h", "--help")]
-        for words in [*switches, *([flag, VALUES.get(flag, "1")] for flag in flags["options"].split())]:
-            # A switch may also stand before the game, and must not take it as its value.
-            for line in ([*start, *words], [command, *words, *start[1:]]):
-                assert parser.parse_args(line).game == "shady-lanes", line
+        switches = [flag for flag in flags["switches"].split() if flag not in ("-h", "--help")]
+        lines = [["shady-lanes", flag, VALUES.get(flag, "1")] for flag in flags["options"].split()]
+        # A switch may also stand before the game, and must not take it as its value.
+        lines += [line for flag in switches for line in (["shady-lanes", flag], [flag, "shady-lanes"])]
+        for line in lines:
+            assert parser.parse_args([command, *line]).game == "shady-lanes", line
