@@ -107,7 +107,10 @@ def deals(text: str) -> str | Sequence[int]:
 def add_game(parser: argparse.ArgumentParser, optional: bool = False, head_start_range: bool = False) -> None:
     """Add GAME and the rule options. With `head_start_range`, `--head-start` also takes a range such as `5-9`."""
     parser.add_argument(
-        "game", metavar="GAME", nargs="?" if optional else None, help="shady-lanes, indefatigable, or an id"
+        "game",
+        metavar="GAME",
+        nargs="?" if optional else None,
+        help="shady-lanes, indefatigable, a task such as shady-lanes-easy, or an id",
     )
     group = parser.add_argument_group("rules")
     group.add_argument(

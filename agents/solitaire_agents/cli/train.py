@@ -22,15 +22,14 @@ from typing import Any
 from solitaire_agents.cli import arguments
 from solitaire_agents.cli.arguments import UNSET
 from solitaire_agents.cli.closing_table import print_closing_tables
-from solitaire_agents.training.algorithms import ALGORITHMS
+from solitaire_agents.training.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
 from solitaire_agents.training.allocator import keep_freed_memory
 from solitaire_agents.training.plans import Plan
-from solitaire_agents.training.ppo.settings import LADDER_DEFAULTS
 from solitaire_agents.training.settings import MOST_SEEDS
 from solitaire_env._shared.checks import whole_number
 from solitaire_env.engine.variant import RULE_OPTIONS
 from solitaire_env.env.options import ENV_OPTIONS
-from solitaire_env.games import plain_name
+from solitaire_env.games import plain_name, registered_id
 
 _MOST_GAMES = 1_000_000
 
@@ -38,7 +37,7 @@ _MOST_GAMES = 1_000_000
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's flags, with one for each setting of any algorithm."""
     arguments.add_game(parser, optional=True, head_start_range=True)
-    parser.add_argument("--algorithm", type=str.lower, help=f"{' or '.join(ALGORITHMS)} (default ppo)")
+    parser.add_argument("--algorithm", type=str.lower, help=f"{', '.join(ALGORITHMS)} (default {DEFAULT_ALGORITHM})")
     parser.add_argument("--out", metavar="FOLDER", help="where to keep the run (default: a new folder in runs/)")
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--resume", nargs="?", const="", metavar="FOLDER", help="finish this run, or that of --out")
@@ -61,6 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     env.add_argument(
         "--allow-repeats", dest="no_repeat", action="store_false", default=UNSET, help="turn no_repeat off"
     )
+    env.add_argument("--no-repeat", action="store_true", default=UNSET, help="hide moves that repeat a position")
     _add_settings(parser)
 
 
@@ -83,8 +83,8 @@ def run(args: argparse.Namespace) -> None:
     elif args.game is None:
         raise ValueError("name a game (shady-lanes or indefatigable), or a run to --resume")
     else:
-        plan = Plan.of(args.game, chosen, algorithm=args.algorithm or "ppo")
-        place = nullcontext(Path(args.out)) if args.out else runs.new_folder(Path("runs"), plain_name(plan.game_id))
+        name = plain_name(registered_id(args.game))
+        place = nullcontext(Path(args.out)) if args.out else runs.new_folder(Path("runs"), name)
         with place as folder:
             folders = _train(args, chosen, folder)
 
@@ -98,7 +98,7 @@ def _train(args: argparse.Namespace, chosen: dict[str, Any], folder: Path) -> li
     from solitaire_agents.training import api, seeds
 
     options = chosen | {name: getattr(args, name) for name in ("overwrite", "start_from", "device", "minutes")}
-    options["algorithm"] = args.algorithm or "ppo"
+    options["algorithm"] = args.algorithm or DEFAULT_ALGORITHM
     if args.seeds is not None:
         return seeds.train_seeds(args.game, args.seeds, folder, workers=args.workers, **options)
     _refuse_workers(args)
@@ -146,18 +146,22 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
     for algorithm, each in ALGORITHMS.items():
         for field in fields(each.settings):
             by_name.setdefault(field.name, {})[algorithm] = field
-    ladder = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in LADDER_DEFAULTS.items())
-    note = textwrap.fill(f"For Shady Lanes with a head start, the defaults of ppo are {ladder}", break_on_hyphens=False)
-    group = parser.add_argument_group("settings", note)
+    notes = [textwrap.fill(each.settings.HELP, break_on_hyphens=False) for each in ALGORITHMS.values()]
+    group = parser.add_argument_group("settings", "\n".join(filter(None, notes)).replace("%", "%%"))
     for name, by_algorithm in by_name.items():
-        texts = {key: f"{each.metadata['help']} (default {each.default})" for key, each in by_algorithm.items()}
-        is_shared = len(texts) == len(ALGORITHMS) and len(set(texts.values())) == 1
-        text = texts["ppo"] if is_shared else "; ".join(f"{key}: {each}" for key, each in texts.items())
-        flag, kind = "--" + name.replace("_", "-"), next(iter(by_algorithm.values())).type
-        if kind is bool:
+        users: dict[str, list[str]] = {}
+        for algorithm, field in by_algorithm.items():
+            users.setdefault(f"{field.metadata['help']} (default {field.default})", []).append(algorithm)
+        texts = [
+            text if len(names) == len(ALGORITHMS) else f"{', '.join(names)}: {text}" for text, names in users.items()
+        ]
+        flag, text = "--" + name.replace("_", "-"), "; ".join(texts).replace("%", "%%")
+        kinds = {field.type for field in by_algorithm.values()}
+        if bool in kinds:
             group.add_argument(flag, action=argparse.BooleanOptionalAction, default=UNSET, help=text)
         else:
-            read = arguments.count if kind is int else float if kind is float else str.lower
+            is_choice = all(field.metadata["low"] for field in by_algorithm.values())
+            read = float if float in kinds else arguments.count if int in kinds else str.lower if is_choice else str
             group.add_argument(flag, type=read, default=UNSET, help=text, metavar="X")
 
 

@@ -1,27 +1,43 @@
-"""The table of training algorithms."""
+"""The table of algorithms. A new one is a folder with its settings and its `Learner`, and a line here."""
 
+import pkgutil
 from dataclasses import fields
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from solitaire_agents.training.ppo.settings import Settings
-from solitaire_agents.training.settings import RunSettings
-from solitaire_agents.training.td.settings import TDSettings
+from solitaire_agents._extras import explained
+from solitaire_agents.training.settings import BaseSettings
 
 
 class Algorithm(NamedTuple):
-    """What `train(..., algorithm=name)` uses."""
+    """An algorithm's two classes, as "module:class". Each is imported on first use, as a learner may need torch."""
 
-    settings: type[RunSettings]
-    #: Its `Learner`, as "module:class". It is imported only when a run starts, as it may need torch.
+    settings_path: str
     learner: str
+
+    @property
+    def settings(self) -> type[BaseSettings]:
+        """The class of its settings."""
+        found: type[BaseSettings] = pkgutil.resolve_name(self.settings_path)
+        return found
 
     @property
     def setting_names(self) -> tuple[str, ...]:
         """The names of its settings."""
         return tuple(each.name for each in fields(self.settings))
 
+    @property
+    def learner_class(self) -> Any:
+        """Its subclass of `Learner`."""
+        with explained():
+            return pkgutil.resolve_name(self.learner)
+
+
+def _in_folder(folder: str, settings: str, learner: str) -> Algorithm:
+    return Algorithm(f"{__package__}.{folder}.settings:{settings}", f"{__package__}.{folder}.learner:{learner}")
+
 
 ALGORITHMS = {
-    "ppo": Algorithm(Settings, "solitaire_agents.training.ppo.learner:PPOLearner"),
-    "td": Algorithm(TDSettings, "solitaire_agents.training.td.learner:TDLearner"),
+    "ppo": _in_folder("ppo", "Settings", "PPOLearner"),
+    "td": _in_folder("td", "TDSettings", "TDLearner"),
 }
+DEFAULT_ALGORITHM = "ppo"

@@ -1,19 +1,19 @@
 """`train` and `resume`."""
 
-import os
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from solitaire_agents.training.own_parts import OwnParts
+from solitaire_agents.training.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
+from solitaire_agents.training.own_parts import OwnParts, as_text, is_object
 from solitaire_agents.training.plans import Plan, refuse_benchmark
 from solitaire_agents.training.runs import occupied, read_plan
 from solitaire_agents.training.settings import SettingKeywords
 from solitaire_agents.training.trainer import Trainer
 from solitaire_env import Game, States
-from solitaire_env._shared.checks import flag
+from solitaire_env._shared.checks import choice, flag
 from solitaire_env._shared.files import PathLike
 from solitaire_env.engine.variant import RULE_OPTIONS
 from solitaire_env.env.options import DealsOption, EnvKeywords, EnvOptions
@@ -29,7 +29,7 @@ def train(
     seed: int = 0,
     out: PathLike | None = None,
     *,
-    algorithm: str = "ppo",
+    algorithm: str = DEFAULT_ALGORITHM,
     overwrite: bool = False,
     start_from: Any = None,
     policy: str | type | None = None,
@@ -95,14 +95,11 @@ def train(
         if not isinstance(given["deals"], States):
             refuse_benchmark([start.deal for start in given["deals"] if isinstance(start, Game)])
         own = replace(own, starts=given.pop("deals"), deal_order=given.pop("deal_order", env.deal_order))
-    if start_from is None or isinstance(start_from, str | os.PathLike):
-        source = None if start_from is None else os.fspath(start_from)
-    else:
-        source = f"<{type(start_from).__name__}>"
-    if algorithm == "ppo" and (own.policy or own.policy_kwargs or (source and source.startswith("<"))):
-        from solitaire_agents.training.ppo.networks import settle_network
-
-        given, own = settle_network(given, own, start_from)
+    settings = ALGORITHMS[choice("algorithm", algorithm, ALGORITHMS)].settings
+    free = [each.name for each in fields(settings) if each.type is Any]
+    own = replace(own, objects={name: given[name] for name in free if is_object(given.get(name))})
+    given, own = settings.settle(given, own, start_from)
+    source = as_text(start_from)
     folder = None if out is None else Path(out)
     trainer = Trainer(Plan.of(game_id, given, source, algorithm, own.record()), folder, device, minutes, own)
     with nullcontext() if folder is None else occupied(folder):
@@ -121,6 +118,7 @@ def resume(
     device: str = "auto",
     minutes: float | None = None,
     progress: bool = True,
+    **objects: Any,
 ) -> Any:
     """Finish a run from its last checkpoint, with its own settings and on new deals. A finished run is just loaded.
 
@@ -134,6 +132,7 @@ def resume(
         device: A torch device. The default, "auto", is CUDA if there is one.
         minutes: Stop again after this long. By default there is no limit.
         progress: Show a progress bar, and a note if the run stops early. Default True.
+        **objects: Any setting for which `train` was given an object, such as an agent as `teacher`.
 
     Returns:
         The trained agent.
@@ -145,7 +144,8 @@ def resume(
     read_plan(path)
     with occupied(path):
         plan = read_plan(path)
-        own = replace(OwnParts.of(policy, policy_kwargs, wrapper, callback), starts=deals).recalled(plan.own, path)
+        own = replace(OwnParts.of(policy, policy_kwargs, wrapper, callback), starts=deals, objects=objects)
+        own = own.recalled(plan.own, path)
         trainer = Trainer(plan, path, device, minutes, own)
         trainer.go_on()
         return trainer.run(progress)

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
 
 from solitaire_agents.training.plans import Plan
-from solitaire_agents.training.ppo.settings import Settings
 
 _FLOAT_BYTES = 4
 
@@ -32,7 +32,7 @@ def has_bfloat16(device: torch.device) -> bool:
 
 def require_memory(plan: Plan, device: torch.device) -> None:
     """Raise MemoryError at once if the least that the settings need cannot be had."""
-    settings: Settings = plan.settings
+    settings = plan.settings
     engine = plan.env.variant.engine
     steps = settings.n_envs * settings.n_steps
     shape, dtype = engine.observation_layout(plan.options["observation"])
@@ -51,7 +51,7 @@ def require_memory(plan: Plan, device: torch.device) -> None:
 
 
 @contextmanager
-def training_with(settings: Settings) -> Iterator[None]:
+def training_with(settings: Any) -> Iterator[None]:
     """Give torch the settings' threads for a while, and turn its lack of memory into one line."""
     before = torch.get_num_threads()
     torch.set_num_threads(settings.threads)

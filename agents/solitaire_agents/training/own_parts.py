@@ -1,16 +1,33 @@
 """The Python objects that a user adds to a run. `run.json` names them, and never holds their code."""
 
 import inspect
+import os
 import reprlib
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from solitaire_agents.networks.own_policy import name_of, recall_policy, record_policy
 
 #: Is given each new row of the log, and stops the run by returning False.
 RowCallback = Callable[[dict[str, float]], bool | None]
+#: The keys of a `record` that are not the names of settings.
+_PARTS = ("policy", "policy_kwargs", "wrapper", "callback", "deals")
+
+
+def is_object(value: Any) -> bool:
+    """Whether `value` is more than None, a name or a path, so that `run.json` cannot hold it."""
+    return not (value is None or isinstance(value, str | os.PathLike))
+
+
+def as_text(value: Any) -> str | None:
+    """A name or a path as a string, and an object as its name in angle brackets."""
+    if is_object(value):
+        return f"<{name_of(value)}>"
+    if isinstance(value, os.PathLike) and not os.path.dirname(value):
+        return os.path.join(os.curdir, value)  # So that Path("value") is not taken for the shipped agent.
+    return None if value is None else os.fspath(value)
 
 
 @dataclass(frozen=True)
@@ -26,6 +43,9 @@ class OwnParts:
     #: Start positions to train on, as the option `deals` takes them, and the `deal_order` for them.
     starts: Any = None
     deal_order: str = "listed"
+    #: The objects that were given for settings of type `Any`, by name. Such a setting then holds `as_text` of its
+    #: object, so a learner reads `own.objects.get("teacher", settings.teacher)`.
+    objects: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, policy: Any, policy_kwargs: Any, wrapper: Any, callback: Any) -> Self:
@@ -50,25 +70,29 @@ class OwnParts:
             record["callback"] = ", ".join(map(name_of, callbacks))
         if self.starts is not None:
             record["deals"] = {"positions": len(self.starts), "deal_order": self.deal_order}
-        return record
+        return record | {name: name_of(each) for name, each in self.objects.items()}
 
     def recalled(self, record: Mapping[str, Any], folder: object) -> Self:
         """These parts, as passed in again to resume the run in `folder`, completed from its `record`."""
         policy_kwargs = recall_policy(record, self.policy, self.policy_kwargs, folder)
-        if "wrapper" in record and self.wrapper is None:
-            raise ValueError(
-                f"{folder} was trained through your wrapper {record['wrapper']}, and loading runs no code: "
-                "pass it in again in Python, as resume(folder, wrapper=...)"
-            )
-        if "wrapper" not in record and self.wrapper is not None:
-            raise ValueError(f"{folder} was trained with no wrapper, so it cannot be resumed with one")
+        passed = self.record()
+        for name in ("wrapper", *(record.keys() | passed.keys()).difference(_PARTS)):
+            if name in record and name not in passed:
+                raise ValueError(
+                    f"{folder} was trained with your {name} {record[name]}, and loading runs no code: "
+                    f"pass it in again in Python, as resume(folder, {name}=...)"
+                )
+            if name in passed and name not in record:
+                raise ValueError(f"{folder} was trained with no {name} of your own, so it cannot be resumed with one")
+            if name in self.objects and passed[name] != record[name]:
+                raise ValueError(f"{folder} was trained with the {name} {record[name]}, not with {passed[name]}")
         positions = record.get("deals", {}).get("positions")
         if positions != (None if self.starts is None else len(self.starts)):
             raise ValueError(
                 f"{folder} was trained on {positions or 'no'} start positions: "
                 "pass the same in again in Python, as resume(folder, deals=...)"
             )
-        if "callback" in record and "callback" not in self.record():
+        if "callback" in record and "callback" not in passed:
             warnings.warn(
                 f"{folder} was started with the callback {record['callback']}, and goes on without it: "
                 "resume(folder, callback=...) takes it again",

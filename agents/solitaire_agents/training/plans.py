@@ -10,7 +10,7 @@ from importlib import metadata
 from typing import Any
 
 import solitaire_env
-from solitaire_agents.training.algorithms import ALGORITHMS
+from solitaire_agents.training.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
 from solitaire_env import games
 from solitaire_env._shared.checks import choice
 from solitaire_env._shared.files import PathLike
@@ -36,7 +36,7 @@ class Plan:
     settings: Any
     #: The weights that it starts from, if not from scratch. An object is named in angle brackets.
     start_from: str | None = None
-    algorithm: str = "ppo"
+    algorithm: str = DEFAULT_ALGORITHM
     #: The `record` of the user's `OwnParts`.
     own: dict[str, Any] = field(default_factory=dict)
 
@@ -46,14 +46,14 @@ class Plan:
         game_id: str,
         given: dict[str, Any],
         start_from: str | None = None,
-        algorithm: str = "ppo",
+        algorithm: str = DEFAULT_ALGORITHM,
         own: dict[str, Any] | None = None,
     ) -> "Plan":
         """The plan for the settings and the environment's options in `given`, with defaults for the rest."""
         chosen = ALGORITHMS[choice("algorithm", algorithm, ALGORITHMS)]
         honoured = chosen.settings.ENV_OPTIONS
         _refuse_foreign(given, algorithm, chosen.setting_names + RULE_OPTIONS + honoured)
-        options: dict[str, Any] = {"no_repeat": True} if "no_repeat" in honoured else {}
+        options = chosen.settings.default_options(given)
         options |= {name: value for name, value in given.items() if name not in chosen.setting_names}
         env = EnvOptions.of(game_id, _as_given(options))
         settings = chosen.settings.chosen(env, {name: given[name] for name in chosen.setting_names if name in given})
@@ -100,17 +100,36 @@ class Plan:
         return f"solitaire train --resume {shlex.quote(os.fspath(folder))}"
 
     @property
+    def arguments(self) -> dict[str, Any]:
+        """All the options and settings, as `train` takes them."""
+        return self.env_options | {"head_start": self.env_options.get("head_start", 0)} | asdict(self.settings)
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        """Those of the `arguments` that must be passed to get this plan, as they differ from their defaults."""
+        arguments = self.arguments
+        passed: dict[str, Any] = {}
+        # A default may depend on other arguments, so the options are settled first, and the settings in rounds.
+        with suppress(ValueError):
+            while True:
+                usual = Plan.of(self.game_id, passed, algorithm=self.algorithm).arguments
+                unlike = [name for name in arguments if name not in passed and arguments[name] != usual.get(name)]
+                if not unlike:
+                    return passed
+                first = [name for name in unlike if name in self.options] or unlike
+                passed |= {name: arguments[name] for name in first}
+        return arguments
+
+    @property
     def command(self) -> str | None:
         """The command that trains this again, or None if that takes Python objects."""
         if self.own or self.starts_from_object:
             return None
-        usual = Plan.of(self.game_id, {}, algorithm=self.algorithm)
-        # The defaults of some settings depend on the options.
-        defaults = usual.options | asdict(type(self.settings).chosen(self.env, {}))
         words = ["solitaire", "train", games.plain_name(self.game_id)]
-        words += ["--algorithm", self.algorithm] * (self.algorithm != "ppo")
-        for name, value in (self.env_options | asdict(self.settings)).items():
-            if name in ("steps", "seed") or (value != defaults.get(name) and name != "render_mode"):
+        words += ["--algorithm", self.algorithm] * (self.algorithm != DEFAULT_ALGORITHM)
+        shown = {"steps", "seed", *self.choices} - {"render_mode"}
+        for name, value in self.arguments.items():
+            if name in shown and (value is not None or name == "redeals"):
                 words += _flag(name, value)
         return shlex.join(words + (["--start-from", self.start_from] if self.start_from else []))
 
@@ -169,7 +188,7 @@ def _storable(deals: Any) -> Any:
 def _flag(name: str, value: Any) -> list[str]:
     word = name.replace("_", "-")
     if name == "no_repeat":
-        return ["--allow-repeats"]
+        return ["--no-repeat" if value else "--allow-repeats"]
     if isinstance(value, bool):
         return [f"--{word}" if value else f"--no-{word}"]
     if isinstance(value, range):

@@ -9,7 +9,9 @@ from pathlib import Path
 
 from solitaire_agents.networks.shape import WEIGHTS
 from solitaire_agents.networks.tensor_files import read_notes
+from solitaire_agents.training.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
 from solitaire_agents.training.plans import FORMAT, Plan
+from solitaire_env._shared.checks import choice
 from solitaire_env._shared.files import PathLike, check_format, locked, read_json, write_text
 
 RUN, CHECKPOINT = "run.json", "checkpoint.safetensors"
@@ -115,8 +117,9 @@ def read_plan(folder: PathLike) -> Plan:
     saved = read_json(path)
     check_format(str(path), saved.get("format") if isinstance(saved, dict) else None, FORMAT)
     try:
-        given, own = saved["options"] | saved["settings"], dict(saved.get("own", {}))
-        return Plan.of(saved["game"], given, saved["start_from"], saved.get("algorithm", "ppo"), own)
+        algorithm = choice("algorithm", saved.get("algorithm", DEFAULT_ALGORITHM), ALGORITHMS)
+        given = ALGORITHMS[algorithm].settings.OLD_VALUES | saved["options"] | saved["settings"]
+        return Plan.of(saved["game"], given, saved["start_from"], algorithm, dict(saved.get("own", {})))
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
 

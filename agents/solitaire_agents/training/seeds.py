@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, Unpack
 
 from solitaire_agents.jobs.processes import all_cores
 from solitaire_agents.jobs.progress import Progress
+from solitaire_agents.training.algorithms import DEFAULT_ALGORITHM
 from solitaire_agents.training.allocator import keep_freed_memory
 from solitaire_agents.training.api import TrainKeywords
 from solitaire_agents.training.plans import Plan
@@ -48,7 +49,7 @@ def train_seeds(
     out: PathLike,
     *,
     steps: int | None = None,
-    algorithm: str = "ppo",
+    algorithm: str = DEFAULT_ALGORITHM,
     workers: int | None = None,
     overwrite: bool = False,
     start_from: PathLike | None = None,

@@ -1,8 +1,10 @@
-"""The settings that every training algorithm has."""
+"""The settings that every training algorithm has, and what an algorithm's own settings tell the harness."""
 
-from dataclasses import dataclass, field, fields
+import reprlib
+from dataclasses import Field, dataclass, field, fields
 from typing import Any, ClassVar, Self, TypedDict
 
+from solitaire_agents.training.own_parts import OwnParts, as_text
 from solitaire_env._shared.checks import choice, flag, real_number, whole_number
 from solitaire_env._shared.old_paths import old_names
 from solitaire_env.env.options import EnvOptions
@@ -12,45 +14,94 @@ MOST_SEEDS = 1000
 
 
 def setting(default: Any, low: Any, high: Any, meaning: str, *, kw_only: bool = False) -> Any:
-    """A field of a settings class. For a string, `low` holds the choices. `meaning` is shown by `--help`."""
+    """A field of a settings class. `meaning` is shown by `--help`, and the field's type decides how it is checked.
+
+    An `int` or a `float` lies from `low` to `high`. A `str` is one of those in `low`, or any text if `low` is None.
+    A field of type `Any` takes a name, a path or an object: see `OwnParts.objects`.
+    """
     return field(default=default, kw_only=kw_only, metadata={"low": low, "high": high, "help": meaning})
 
 
 @dataclass(frozen=True)
-class RunSettings:
-    """The settings that every algorithm has. A subclass adds its own with `setting`, and all are checked."""
+class BaseSettings:
+    """Checks every `setting` of a subclass. An algorithm subclasses `RunSettings`, and overrides what it needs here."""
 
-    #: The options of the environment, besides the rules, that the algorithm honours. It is refused the others.
+    #: The options of the environment, besides the rules, that the algorithm honours. The others are refused.
     ENV_OPTIONS: ClassVar[tuple[str, ...]] = ()
+    #: The settings that give the network its shape. `start_from` copies them, even from a run of another algorithm.
+    NETWORK: ClassVar[tuple[str, ...]] = ()
+    #: For each setting that the `run.json` of an earlier release lacks, the value that trains as that release did.
+    OLD_VALUES: ClassVar[dict[str, Any]] = {}
+    #: A sentence for `--help` on the defaults that `chosen` changes.
+    HELP: ClassVar[str] = ""
 
     steps: int = setting(1_000_000, 1, 10**12, "steps to train for, rounded up to whole updates")
     seed: int = setting(0, 0, 2**32 - 1, "seeds the network and the deals")
-    evaluations: int = setting(10, 0, 1000, "evaluations during the run, on deals that it never meets", kw_only=True)
-    eval_games: int = setting(200, 1, 100_000, "games in each evaluation", kw_only=True)
-    checkpoint_seconds: float = setting(30.0, 0, 86_400, "time between checkpoints", kw_only=True)
+
+    @classmethod
+    def settle(cls, given: dict[str, Any], own: OwnParts, start_from: Any) -> tuple[dict[str, Any], OwnParts]:
+        """The arguments of a new run, with the settings and options added that the user's objects imply.
+
+        Args:
+            given: The settings and the environment's options that were passed, by name.
+            own: The user's objects, such as a policy class.
+            start_from: The argument of that name: None, a name, a path or a model.
+        """
+        return given, own
+
+    @classmethod
+    def default_options(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """The options of the environment whose defaults are different for this algorithm.
+
+        Args:
+            given: The settings and the options that were passed, by name.
+        """
+        return {"no_repeat": True} if "no_repeat" in cls.ENV_OPTIONS else {}
 
     @classmethod
     def chosen(cls, env: EnvOptions, given: dict[str, Any]) -> Self:
-        """The settings for training on `env`: those in `given`, and for the rest the defaults that suit it."""
+        """The settings in `given`, and for the rest the defaults that suit those and `env`."""
         return cls(**given)
 
     def __post_init__(self) -> None:
         for each in fields(self):
-            name, value = each.name, getattr(self, each.name)
-            low, high = each.metadata["low"], each.metadata["high"]
-            if each.type is bool:
-                value = flag(name, value)
-            elif each.type is str:
-                value = choice(name, value, low)
-            elif each.type is int:
-                value = whole_number(name, value, low, high)
-            else:
-                value = real_number(name, value, low, high)
-            object.__setattr__(self, name, value)
+            object.__setattr__(self, each.name, _checked(each, getattr(self, each.name)))
+
+
+@dataclass(frozen=True)
+class RunSettings(BaseSettings):
+    """The settings that every algorithm has. A subclass adds its own with `setting`."""
+
+    evaluations: int = setting(10, 0, 1000, "evaluations during the run, on held-out deals", kw_only=True)
+    eval_games: int = setting(200, 1, 100_000, "games in each evaluation", kw_only=True)
+    checkpoint_seconds: float = setting(30.0, 0, 86_400, "time between checkpoints", kw_only=True)
+
+
+def positional(name: str) -> Any:
+    """The setting `name` of `RunSettings` as a positional field, for a direct subclass of `BaseSettings`."""
+    (shared,) = (each for each in fields(RunSettings) if each.name == name)
+    return field(default=shared.default, metadata=shared.metadata)
+
+
+def _checked(each: "Field[Any]", value: Any) -> Any:
+    name, low, high = each.name, each.metadata["low"], each.metadata["high"]
+    if each.type is bool:
+        return flag(name, value)
+    if each.type is int:
+        return whole_number(name, value, low, high)
+    if each.type is float:
+        return real_number(name, value, low, high)
+    if each.type is Any:
+        return as_text(value)
+    if low is not None:
+        return choice(name, value, low)
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a string, not {reprlib.repr(value)}")
+    return value
 
 
 class SettingKeywords(TypedDict, total=False):
-    """The settings that `train` takes beyond its named parameters. `Settings` and `TDSettings` explain them."""
+    """The settings of all algorithms, for editors and type checkers. Each algorithm's class explains its own."""
 
     width: int
     layers: int

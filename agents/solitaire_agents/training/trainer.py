@@ -1,7 +1,6 @@
 """The loop that every algorithm shares: evaluations, logs, checkpoints, the time limit and Ctrl-C."""
 
 import math
-import pkgutil
 import signal
 import sys
 import threading
@@ -11,7 +10,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from solitaire_agents._extras import explained
 from solitaire_agents.jobs.progress import Progress
 from solitaire_agents.networks.shape import WEIGHTS
 from solitaire_agents.networks.tensor_files import read_arrays, write_arrays
@@ -45,9 +43,7 @@ class Trainer:
         self.plan, self.folder, self.history = plan, folder, History()
         self._own = own or OwnParts()
         self._seconds = math.inf if minutes is None else 60 * real_number("minutes", minutes, 0, _MOST_MINUTES)
-        with explained():
-            learner = pkgutil.resolve_name(ALGORITHMS[plan.algorithm].learner)
-        self.learner: Learner = learner(plan, device, self._own)
+        self.learner: Learner = ALGORITHMS[plan.algorithm].learner_class(plan, device, self._own)
         #: Where checkpoints go: `folder`, or a subfolder until this run has taken the place of an older one.
         self._destination = folder
         self._logs = None if folder is None else Logs(folder, plan)

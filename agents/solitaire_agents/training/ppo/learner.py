@@ -58,7 +58,8 @@ class PPOLearner(Learner):
         if own.starts is not None:
             self._games.set_starts(deals=own.starts, deal_order=own.deal_order)
         self._wrapped = WrappedEnv(self._games, own.wrapper)
-        shape = Shape(plan.game_id, plan.options["observation"], settings.policy, settings.width, settings.layers)
+        built_in = "mlp" if settings.policy == "own" else settings.policy
+        shape = Shape(plan.game_id, plan.options["observation"], built_in, settings.width, settings.layers)
         self._blank = Network(shape, {}, own.policy, own.policy_kwargs, self._wrapped.changed_space)
         kwargs = self._blank.policy_kwargs
         if own.policy is None and "optimizer_class" not in kwargs:

@@ -29,9 +29,9 @@ def settle_network(given: dict[str, Any], own: OwnParts, start_from: Any) -> tup
             f"which {policy.__name__} is not"
         )
     if policy is not None:
-        given["policy"] = "cards" if issubclass(policy, CardPolicy) else "mlp"
+        given["policy"] = "cards" if issubclass(policy, CardPolicy) else _BUILT_IN.get(policy, "own")
         policy = None if policy in _BUILT_IN else policy
-    if given.get("policy") != "mlp":
+    if given.get("policy") not in ("mlp", "own"):
         for name in kwargs.keys() & _SIZE:
             if given.setdefault(name, kwargs[name]) != kwargs.pop(name):
                 raise ValueError(f"{name} is given twice, as a setting and in policy_kwargs")

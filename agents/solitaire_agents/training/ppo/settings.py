@@ -3,8 +3,10 @@
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
+from solitaire_agents._extras import explained
 from solitaire_agents.networks.shape import LAYERS, MOST_LAYERS, MOST_WIDTH, POLICIES, WIDTH
-from solitaire_agents.training.settings import RunSettings, setting
+from solitaire_agents.training.own_parts import OwnParts, is_object
+from solitaire_agents.training.settings import BaseSettings, positional, setting
 from solitaire_env.cards import KING
 from solitaire_env.env.options import ENV_OPTIONS, EnvOptions
 
@@ -24,7 +26,7 @@ LADDER_DEFAULTS = {
 
 
 @dataclass(frozen=True)
-class Settings(RunSettings):
+class Settings(BaseSettings):
     """The settings of a PPO run. `train` takes each as a keyword argument, and `solitaire train` as a flag.
 
     For Shady Lanes with a head start, `train` has other defaults: `steps=1_600_000`, `n_envs=250`, `n_steps=16`,
@@ -34,7 +36,7 @@ class Settings(RunSettings):
         steps: Steps to train for, rounded up to whole updates of `n_envs * n_steps`. Default 1,000,000.
         seed: Seeds the network and the deals. Default 0.
         policy: "cards" for `CardPolicy` (the default), or "mlp" for SB3's `MlpPolicy`, which `train` chooses for
-            `observation="cards"`.
+            `observation="cards"`. A run of your own policy class has "own".
         width: Units in a layer, up to 1,024. Default 64.
         layers: Hidden layers, up to 8. Default 2.
         n_envs: Games played side by side. Default 125.
@@ -64,8 +66,13 @@ class Settings(RunSettings):
     """
 
     ENV_OPTIONS: ClassVar[tuple[str, ...]] = ENV_OPTIONS
+    NETWORK: ClassVar[tuple[str, ...]] = ("policy", "width", "layers")
+    HELP: ClassVar[str] = "For Shady Lanes with a head start, the defaults of ppo are " + " ".join(
+        f"--{name.replace('_', '-')} {value}" for name, value in LADDER_DEFAULTS.items()
+    )
 
-    policy: str = setting("cards", POLICIES, None, "cards (CardPolicy) or mlp (SB3's MlpPolicy)")
+    # Released programs pass these by position, so a new setting goes at the end.
+    policy: str = setting("cards", (*POLICIES, "own"), None, "cards (CardPolicy) or mlp (SB3's MlpPolicy)")
     width: int = setting(WIDTH, 1, MOST_WIDTH, "units in a layer")
     layers: int = setting(LAYERS, 1, MOST_LAYERS, "hidden layers")
     n_envs: int = setting(125, 1, 8192, "games played side by side")
@@ -85,6 +92,26 @@ class Settings(RunSettings):
     skip_forced: bool = setting(True, None, None, "play a move that leaves no choice without using a step")
     bfloat16: bool = setting(True, None, None, "train in 16 bits where the hardware has them")
     threads: int = setting(1, 1, 256, "threads for torch")
+    evaluations: int = positional("evaluations")
+    eval_games: int = positional("eval_games")
+    checkpoint_seconds: float = positional("checkpoint_seconds")
+
+    @classmethod
+    def settle(cls, given: dict[str, Any], own: OwnParts, start_from: Any) -> tuple[dict[str, Any], OwnParts]:
+        """The arguments of a new run, with the network that a policy class or a model implies.
+
+        Args:
+            given: The settings and the environment's options that were passed, by name.
+            own: The user's objects, such as a policy class.
+            start_from: The argument of that name: None, a name, a path or a model.
+        """
+        if given.get("policy") == "own":
+            raise ValueError("for a policy of your own, pass its class to train, as policy=MyPolicy")
+        if not (own.policy or own.policy_kwargs or is_object(start_from)):
+            return given, own
+        with explained():
+            from solitaire_agents.training.ppo.networks import settle_network
+        return settle_network(given, own, start_from)
 
     @classmethod
     def chosen(cls, env: EnvOptions, given: dict[str, Any]) -> Self:

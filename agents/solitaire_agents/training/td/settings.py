@@ -34,6 +34,7 @@ class TDSettings(RunSettings):
     """
 
     ENV_OPTIONS: ClassVar[tuple[str, ...]] = ("deals", "deal_order")
+    NETWORK: ClassVar[tuple[str, ...]] = ("width",)
 
     steps: int = setting(3_000_000, 1, 10**12, "turns to learn from, one for each card that is turned up")
     width: int = setting(128, WIDTH_STEP, MOST_WIDTH, f"units in the first layer, a multiple of {WIDTH_STEP}")
