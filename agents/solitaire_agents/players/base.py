@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from solitaire_env import Game
+from solitaire_env import Game, States
 from solitaire_env._shared.checks import whole_number
 from solitaire_env.engine.variant import Variant
 from solitaire_env.games.protocol import Definition
 from solitaire_env.jit import Array
+from solitaire_env.play.notation import as_action
 
 #: How many games an evaluation plays side by side, unless the agent asks for another number.
 BATCH_SIZE = 250
@@ -64,6 +65,27 @@ class Agent(ABC):
         """
         return [self.act(game) for game in games]
 
+    def actions(self, states: States) -> Array:
+        """Choose an action in each of many games, from their positions alone.
+
+        `States` has no history. `value` and `search` need none, but other agents rely on it to avoid loops.
+
+        Args:
+            states: The games.
+
+        Returns:
+            An int64 action for each game, which `states.step` takes. A game with no legal move gets the one action
+            that its mask has.
+        """
+        actions = np.full(len(checked_states(states)), states.definition.ACTIONS - 1)
+        size = self.batch_size(states.definition)
+        for first in range(0, len(states), size):
+            games = {index: states.game(index) for index in range(first, min(first + size, len(states)))}
+            if playing := [index for index, game in games.items() if game.legal_actions()]:
+                moves = self.act_batch([games[index] for index in playing])
+                actions[playing] = [as_action(states.definition, move) for move in moves]
+        return actions
+
     def batch_size(self, game: Definition) -> int:
         """Say how many deals an evaluation should play side by side, and send to a worker at once.
 
@@ -99,6 +121,20 @@ class Agent(ABC):
         return int.from_bytes(hashlib.blake2b(seen, digest_size=8).digest(), "little")
 
 
+def checked_game(game: Game) -> Game:
+    """`game`, if it is a `Game`."""
+    if not isinstance(game, Game):
+        raise TypeError(f"an agent acts on a Game, such as env.unwrapped.game, not {type(game).__name__}")
+    return game
+
+
+def checked_states(states: States) -> States:
+    """`states`, if it is a `States`."""
+    if not isinstance(states, States):
+        raise TypeError(f"expected States, such as States.of(games) or envs.get_states(), not {type(states).__name__}")
+    return states
+
+
 def fresh_actions(game: Game) -> Array:
     """Find the legal actions that lead to the positions which the game has visited least often.
 
@@ -114,9 +150,7 @@ def fresh_actions(game: Game) -> Array:
         TypeError: If `game` is not a `Game`.
         ValueError: If there is no legal move.
     """
-    if not isinstance(game, Game):
-        raise TypeError(f"an agent acts on a Game, such as env.unwrapped.game, not {type(game).__name__}")
-    actions = np.array(game.legal_actions())
+    actions = np.array(checked_game(game).legal_actions())
     if len(actions) == 0:
         raise ValueError("the game is over: there is no legal move")
     if len(actions) == 1:

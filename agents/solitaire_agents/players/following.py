@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from itertools import takewhile
 
+import numpy as np
+
 from solitaire_agents.players.base import fresh_actions
-from solitaire_env import Game
+from solitaire_env import Game, States
+from solitaire_env.games.templates import instantiate
 
 _REMEMBERED_GAMES = 4096
 #: Moves to make, where no card can go home, before searching again. By then the game is nearly always declared lost.
@@ -41,11 +44,37 @@ class TurnFollower:
         while len(plan) <= len(played) or not plan.startswith(played):
             planned_at = len(plan) if played.startswith(plan) else _agreement(plan, played) + 1
             there = game if planned_at == len(played) else game.rewound(planned_at)
-            plan = played[:planned_at] + (plan_turn(there) or _idle(there))
+            plan = played[:planned_at] + (
+                (plan_turn(there) if planned_at else _first_plan(there, plan_turn)) or _idle(there)
+            )
             if len(self._plans) >= _REMEMBERED_GAMES:
                 self._plans.clear()
             self._plans[start] = planned_at, plan
         return game.definition.MOVES[plan[len(played)]]
+
+
+def _first_plan(game: Game, plan_turn: Callable[[Game], bytes]) -> bytes:
+    """The plan for a game with no history, which may be asked again after every move.
+
+    All the positions that reversible moves connect share one plan, which is made in the same one of them. Each takes
+    the shortest way to where that plan leaves them, so no loop is possible.
+    """
+    kernels = instantiate("solitaire_agents.players.reversible", game.definition)
+    positions = np.empty(kernels.MOST_POSITIONS, kernels.POSITION)
+    lines = [b""]
+    for position in positions[1 : kernels.walk_from(game.episode.state(), positions)]:
+        lines.append(lines[position["parent"]] + bytes([position["action"]]))
+    line_to = {position["state"].tobytes(): line for position, line in zip(positions, lines, strict=False)}
+    ahead = game.copy()
+    for action in line_to[min(line_to)]:
+        ahead.play(action)
+    ahead = States.of([ahead]).game(0)
+    plan, shortest = plan_turn(ahead), b""
+    for index, action in enumerate(plan):
+        if (line := line_to.get(ahead.episode.state().tobytes())) is not None:
+            shortest = line + plan[index:]
+        ahead.play(action)
+    return shortest
 
 
 def _agreement(first: bytes, second: bytes) -> int:

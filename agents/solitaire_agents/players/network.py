@@ -10,8 +10,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from solitaire_agents.players.base import Agent, fresh_actions
-from solitaire_env import Game
+from solitaire_agents.players.base import Agent, checked_states, fresh_actions
+from solitaire_env import Game, States
 from solitaire_env._shared.checks import choice
 from solitaire_env.games import full_id
 from solitaire_env.jit import Array
@@ -97,6 +97,16 @@ class NetworkAgent(Agent):
                     self._memories.note_illegal_move(game)
         return [games[0].definition.MOVES[action] for action in actions]
 
+    def actions(self, states: States) -> Array:
+        """Return the likeliest legal action in each of `states`, from one call of the function."""
+        if self._memories is not None or not len(checked_states(states)):
+            return super().actions(states)
+        self._check_game(states.variant.game_id)
+        masks = states.action_masks()
+        logits = _checked_logits(self._call(states.observe(self.observation), masks), masks.shape)
+        actions: Array = self._legal_only(logits, masks).argmax(1)
+        return actions
+
     def probabilities(self, game: Game) -> dict[str, float]:
         """Give the softmax of the logits over the moves that the agent considers.
 
@@ -118,8 +128,11 @@ class NetworkAgent(Agent):
         if self._memories is not None:
             logits = self._remember(games, masks, [self._memory_before(game) for game in games])
         elif len(asked := np.flatnonzero((masks.sum(1) > 1) | (not self.masked))):
-            answer = self._call([games[index] for index in asked.tolist()], masks[asked])
+            answer = self._call(self._observe([games[index] for index in asked.tolist()]), masks[asked])
             logits[asked] = _checked_logits(answer, masks[asked].shape)
+        return self._legal_only(logits, masks)
+
+    def _legal_only(self, logits: Array, masks: Array) -> Array:
         if self.masked:
             logits = np.where(masks, logits, -np.inf)
         if not np.isfinite(logits.max(1)).all():
@@ -129,15 +142,19 @@ class NetworkAgent(Agent):
     def _masks(self, games: Sequence[Game]) -> Array:
         choices = [fresh_actions(game) for game in games]
         masks = np.zeros((len(games), games[0].definition.ACTIONS), np.bool_)
-        game_id = self.game_id or games[0].id
         for mask, game, actions in zip(masks, games, choices, strict=True):
-            if game.id != game_id:
-                raise ValueError(f"this agent's weights are for {game_id}, not for {game.id}")
+            self._check_game(game.id)
             mask[actions] = True
         return masks
 
-    def _call(self, games: Sequence[Game], masks: Array, *memory: Any) -> Any:
-        observations = np.stack([game.observe(self.observation) for game in games])
+    def _check_game(self, game_id: str) -> None:
+        if self.game_id not in (None, game_id):
+            raise ValueError(f"this agent's weights are for {self.game_id}, not for {game_id}")
+
+    def _observe(self, games: Sequence[Game]) -> Array:
+        return np.stack([game.observe(self.observation) for game in games])
+
+    def _call(self, observations: Array, masks: Array, *memory: Any) -> Any:
         with _torch_for_playing():
             return self.function(observations, masks.copy(), *memory)
 
@@ -148,7 +165,7 @@ class NetworkAgent(Agent):
         """Call a recurrent function, keep each game's new memory, and return the logits."""
         assert self._memories is not None
         stacked = tuple(np.stack(part) for part in zip(*before, strict=True))
-        answer = self._call(games, masks, stacked if self._memory_is_tuple else stacked[0])
+        answer = self._call(self._observe(games), masks, stacked if self._memory_is_tuple else stacked[0])
         if not isinstance(answer, tuple | list) or len(answer) != 2:
             raise ValueError("with memory, a network's function must return a pair: (logits, memory)")
         after = self._parts(answer[1])

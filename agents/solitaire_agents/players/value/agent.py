@@ -7,13 +7,14 @@ from typing import Unpack
 
 import numpy as np
 
-from solitaire_agents.players.base import Agent, fresh_actions
+from solitaire_agents.players.base import Agent, checked_game, checked_states, fresh_actions
 from solitaire_agents.players.following import TurnFollower
 from solitaire_agents.players.value.files import ValueWeights, has_value_inputs
-from solitaire_agents.players.value.searcher import ROOM, Searcher, new_searcher, turns_of
-from solitaire_env import Game, games
-from solitaire_env._shared.checks import whole_number
+from solitaire_agents.players.value.searcher import ROOM, Searcher, new_searcher, rate_actions, turns_of
+from solitaire_env import Game, States, games
+from solitaire_env._shared.checks import flag, whole_number
 from solitaire_env.engine.variant import RuleOptions, Variant
+from solitaire_env.jit import Array
 
 #: A search ends this many positions after its last improvement: while the stock lasts, and once it is gone.
 PATIENCE, FINAL_PATIENCE = 1500, 20_000
@@ -77,23 +78,63 @@ class ValueAgent(Agent):
         Raises:
             ValueError: If the weights are for other rules.
         """
-        searcher = self._searcher(game, win_bonus=0.0)
+        searcher = self._searcher(checked_game(game).variant, win_bonus=0.0)
         search, state, found = turns_of(game.id).search_after, game.episode.state(), []
         for action in game.legal_actions():
             best, _, length = search(state, action, searcher)
             found.append((-float(searcher.nodes["cards"][max(best, 0)]), length, action))
         return {game.definition.MOVES[action]: -cards for cards, _, action in sorted(found)}
 
-    def _plan_turn(self, game: Game) -> bytes:
-        return best_turns(game, self._searcher(game, self.weights.win_bonus))[0]
+    def actions(self, states: States) -> Array:
+        """Choose the first action of the shortest way to the best end of the turn, in many games at once.
 
-    def _searcher(self, game: Game, win_bonus: float) -> Searcher:
+        It needs no history, and never loops. It is the best action of `action_values(states, count_wins=True)`.
+
+        Args:
+            states: Games under the rule set of the weights.
+
+        Returns:
+            An int64 action for each game, which `states.step` takes.
+
+        Raises:
+            ValueError: If the weights are for other rules.
+        """
+        masks = checked_states(states).action_masks()
+        actions: Array = masks.argmax(1)
+        choosing = masks.sum(1) > 1
+        actions[choosing] = self.action_values(states[choosing], count_wins=True).argmax(1)
+        return actions
+
+    def action_values(self, states: States, *, count_wins: bool = False) -> Array:
+        """Estimate, for each action of many games, the cards that will be at home when the game ends.
+
+        A value is that of the best end of the turn that was found after the action, less 1/4096 of a card for each
+        move to that end. So a move that only wastes time is worth a little less than the best, and always taking the
+        highest value never loops. One search serves all of a game's actions, so in a long turn a poor action can get
+        less than `values` gives it. The call releases the GIL.
+
+        Args:
+            states: Games under the rule set of the weights.
+            count_wins: Add `weights.win_bonus` cards for a win, as the agent does when it plays. Default False.
+
+        Returns:
+            float32 of shape (games, actions), with -inf wherever `states.action_masks()` is False.
+
+        Raises:
+            ValueError: If the weights are for other rules.
+        """
+        win_bonus = self.weights.win_bonus if flag("count_wins", count_wins) else 0.0
+        searcher = self._searcher(checked_states(states).variant, win_bonus)
+        return rate_actions(states, searcher, int(self.weights.fingerprint(), 16))
+
+    def _plan_turn(self, game: Game) -> bytes:
+        return best_turns(game, self._searcher(game.variant, self.weights.win_bonus))[0]
+
+    def _searcher(self, variant: Variant, win_bonus: float) -> Searcher:
         weights = self.weights
-        if not isinstance(game, Game):
-            raise TypeError(f"an agent acts on a Game, such as env.unwrapped.game, not {type(game).__name__}")
-        if (game.id, game.variant.rules) != (weights.game_id, weights.rules):
-            raise ValueError(f"{self.name} learned the {weights.rules} rules of {weights.game_id}, not {game.variant}")
-        return new_searcher(game.id, weights.network, win_bonus, self.patience, FINAL_PATIENCE)
+        if (variant.game_id, variant.rules) != (weights.game_id, weights.rules):
+            raise ValueError(f"{self.name} learned the {weights.rules} rules of {weights.game_id}, not {variant}")
+        return new_searcher(variant.game_id, weights.network, win_bonus, self.patience, FINAL_PATIENCE)
 
 
 def best_turns(game: Game, searcher: Searcher, most: int = 1, margin: float = math.inf) -> list[bytes]:

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -38,6 +39,10 @@ class ValueWeights:
 
     def fingerprint(self) -> str:
         """Twelve hex digits that tell these weights from others."""
+        return self._fingerprint
+
+    @cached_property
+    def _fingerprint(self) -> str:
         parts = [f"{self.win_bonus}".encode(), *(layer.tobytes() for layer in self.network)]
         return hashlib.sha256(b"".join(parts)).hexdigest()[:12]
 

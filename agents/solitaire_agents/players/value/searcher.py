@@ -7,12 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solitaire_agents.players.value.network import ValueNetwork, aligned_zeros
-from solitaire_env import games
+from solitaire_env import States, games
 from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import Array
 
 #: The most positions that one search can hold. A node's depth, which is 16 bits, is less.
 ROOM = 1 << 16
+#: What an action's value loses for each move to the end of its turn, in cards. A power of two keeps float32 exact.
+MOVE_COST = 2.0**-12
+#: The room for moves between positions, in a search for the values of actions.
+_EDGES = 8 * ROOM
+_CACHE_ENTRY, _CACHE_SIZE = np.dtype([("key", "i8"), ("cards", "f4"), ("win", "f4")]), 1 << 20
+#: Ctrl-C is noticed only between calls of a kernel.
+_GAMES_A_CALL = 256
 _memory = threading.local()
 
 
@@ -34,6 +41,20 @@ class Searcher(NamedTuple):
     activations: Array
 
 
+class Graph(NamedTuple):
+    """The memory that the kernel in `action_values.py` needs besides a `Searcher`."""
+
+    #: The positions that reversible moves reach.
+    positions: Array
+    #: A row for each move: the indices of the nodes before and after it.
+    edges: Array
+    #: The value of each node.
+    values: Array
+    #: The network's outputs for recent positions, and a number that tells this network's entries from others.
+    cache: Array
+    network_key: int
+
+
 @cache
 def turns_of(game_id: str) -> Any:
     """The module `turns.py`, made for a game."""
@@ -53,3 +74,17 @@ def new_searcher(game_id: str, network: ValueNetwork, win_bonus: float, patience
             aligned_zeros((1,), turns.ACTIVATIONS),
         )
     return Searcher(network, win_bonus, patience, final_patience, *by_game[game_id])
+
+
+def rate_actions(states: States, searcher: Searcher, network_key: int) -> Array:
+    """The value of each action of `states`, with the searcher's win bonus. An illegal action has -inf."""
+    kernels = instantiate("solitaire_agents.players.value.action_values", states.definition)
+    positions = np.empty(kernels.MOST_POSITIONS, kernels.reversible.POSITION)
+    if not hasattr(_memory, "cache"):
+        _memory.cache = np.zeros(_CACHE_SIZE, _CACHE_ENTRY)
+    graph = Graph(positions, np.empty((_EDGES, 2), np.uint16), np.empty(ROOM, np.float32), _memory.cache, network_key)
+    values, records = np.full((len(states), states.definition.ACTIONS), -np.inf, np.float32), states.to_records()
+    for first in range(0, len(states), _GAMES_A_CALL):
+        part = slice(first, first + _GAMES_A_CALL)
+        kernels.rate_actions(records[part], searcher, graph, values[part])
+    return values

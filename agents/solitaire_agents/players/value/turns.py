@@ -1,7 +1,7 @@
-"""The search of one turn: the moves up to the next card that is turned. This is a template.
+"""The search of one turn: the moves up to the next card that is revealed. This is a template.
 
-It works on blind states, whose stock is all NO_CARD, so it cannot use the stock's order. A move that turns a card
-up then puts NO_CARD in its place, and that position is what the network values.
+It works on blind states, whose stock is all NO_CARD, so it cannot use the stock's order. A move that reveals a
+card then puts NO_CARD in its place, and that position is what the network values.
 """
 
 from typing import Any
@@ -16,10 +16,10 @@ from solitaire_env.jit import Array, Record, clone, copy_bytes, kernel, routine,
 
 definition: Definition = globals()["definition"]
 play = instantiate("solitaire_env.engine.kernels.play", definition)
-CARDS, TURN, MOVE_ROOM, STATE_BYTES = definition.CARDS, play.TURN, play.MOVE_ROOM, play.STATE_BYTES
+CARDS, DRAW, MOVE_ROOM, STATE_BYTES = definition.CARDS, play.TURN, play.MOVE_ROOM, play.STATE_BYTES
 
 ACTIVATIONS = activations_dtype(definition.VALUE_LISTS, definition.VALUE_LIST_ROOM)
-#: How a turn can end at a node: not at all, by a draw, or where it stands, as the move to it turned a card up or
+#: How a turn can end at a node: not at all, by a draw, or where it stands, as the move to it revealed a card or
 #: the stock is gone.
 GOES_ON, BY_DRAWING, HERE = range(3)
 NODE = np.dtype(
@@ -37,7 +37,7 @@ NODE = np.dtype(
     ]
 )
 #: A search makes at most this many times its patience in positions.
-_GROWTH = 8
+GROWTH = 8
 #: An item of the heap holds a node's index in its low bits, under its urgency, which counts this many steps a card.
 _INDEX_BITS, _SCORE_STEPS = 24, 4096
 
@@ -62,16 +62,23 @@ def _may_draw(state: State) -> bool:
         return True
     moves = stack(MOVE_ROOM, np.uint8)
     count = play.list_moves(state, moves)
-    return bool(count > 0 and moves[count - 1] == TURN)
+    return bool(count > 0 and moves[count - 1] == DRAW)
+
+
+@rule
+def set_score(node: Record, win_bonus: float) -> int:
+    """Score a node from its expected cards and its chance of a win. Return its urgency while there is a stock."""
+    node.score = node.cards + win_bonus * node.win
+    return wide(node.score * _SCORE_STEPS)
 
 
 @routine
-def _appraise(node: Record, stock: int, network: ValueNetwork, work: Record, win_bonus: float) -> int:
-    """Value a node of a turn that began with `stock` cards to come. Return its urgency: the highest is tried first."""
+def appraise(node: Record, stock: int, network: ValueNetwork, work: Record, win_bonus: float) -> int:
+    """Value a node of a turn that began with `stock` cards to come. Return its urgency: the highest goes first."""
     state = node.state
     if stock == 0:
         node.ending, node.cards, node.win = HERE, state.cards, state.cards == CARDS
-        node.score = node.cards + win_bonus * node.win
+        set_score(node, win_bonus)
         return PRIORITIES - definition.priority(state)
     if state.stock_size[0] < stock:
         node.ending = HERE
@@ -79,15 +86,16 @@ def _appraise(node: Record, stock: int, network: ValueNetwork, work: Record, win
     else:
         node.ending = BY_DRAWING if _may_draw(state) else GOES_ON
         drawn = clone(state)
-        play.apply(drawn, TURN)
+        play.apply(drawn, DRAW)
         run_network(drawn, network, work)
     node.cards, node.win = state.cards + (CARDS - wide(state.cards)) * work.outputs[SHARE], work.outputs[WIN]
-    node.score = node.cards + win_bonus * node.win
-    return wide(node.score * _SCORE_STEPS)
+    return set_score(node, win_bonus)
 
 
 @rule
-def _push(heap: Array, size: int, item: int) -> None:
+def push(heap: Array, size: int, urgency: int, node: int) -> None:
+    """Add a node's index to a heap of `size` items."""
+    item = urgency << _INDEX_BITS | node
     while size and heap[(size - 1) >> 1] < item:
         heap[size] = heap[(size - 1) >> 1]
         size = (size - 1) >> 1
@@ -95,8 +103,8 @@ def _push(heap: Array, size: int, item: int) -> None:
 
 
 @rule
-def _pop(heap: Array, size: int) -> int:
-    """Take the largest item from a heap, which then has `size` items."""
+def pop(heap: Array, size: int) -> int:
+    """Take the index of the most urgent node from a heap, which then has `size` items."""
     largest, item, place = heap[0], heap[size], 0
     while 2 * place + 1 < size:
         child = 2 * place + 1
@@ -105,12 +113,12 @@ def _pop(heap: Array, size: int) -> int:
             break
         heap[place], place = heap[child], child
     heap[place] = item
-    return wide(largest)
+    return wide(largest) & ((1 << _INDEX_BITS) - 1)
 
 
 @rule
-def _is_new(nodes: Array, slots: Array, mask: int, count: int) -> bool:
-    """Enter `nodes[count]` in the hash table, unless its like is there.
+def find_or_add(nodes: Array, slots: Array, mask: int, count: int) -> int:
+    """The index of the node with the same key as `nodes[count]`. If there is none, add that node and return `count`.
 
     A slot is in use only if its node points back at it, so the table is never cleared.
     """
@@ -118,10 +126,10 @@ def _is_new(nodes: Array, slots: Array, mask: int, count: int) -> bool:
     slot = wide(key) & mask
     while slots[slot] < count and nodes[slots[slot]].slot == slot:
         if nodes[slots[slot]].key == key:
-            return False
+            return wide(slots[slot])
         slot = (slot + 1) & mask
     slots[slot], nodes[count].slot, nodes[count].key = count, slot, key
-    return True
+    return count
 
 
 @routine
@@ -135,7 +143,7 @@ def search_turn(start: State, searcher: Any) -> tuple[int, int]:
     stock = wide(start.stock_size[0])
     patience = searcher.patience if stock else searcher.final_patience
     room = len(nodes) - MOVE_ROOM
-    most = min(_GROWTH * patience, room)
+    most = min(GROWTH * patience, room)
     # Where a draw can be illegal, the first end may take any number of nodes to find.
     mask = len(searcher.slots) - 1
     while mask > 4 * (most + MOVE_ROOM) and not start.when_stuck:
@@ -144,29 +152,29 @@ def search_turn(start: State, searcher: Any) -> tuple[int, int]:
     root = nodes[0]
     copy_bytes(root.state, start, STATE_BYTES)
     root.parent, root.depth = -1, 0
-    _is_new(nodes, searcher.slots, mask, wide(0))
-    heap[0] = _appraise(root, stock, searcher.network, work, searcher.win_bonus) << _INDEX_BITS
+    find_or_add(nodes, searcher.slots, mask, wide(0))
+    heap[0] = appraise(root, stock, searcher.network, work, searcher.win_bonus) << _INDEX_BITS
     count = waiting = 1
     best = -1 if root.ending == GOES_ON else 0
     while waiting and count < (room if best < 0 else min(best + patience, most)):
         waiting -= 1
-        parent = _pop(heap, waiting) & ((1 << _INDEX_BITS) - 1)
+        parent = pop(heap, waiting)
         for i in range(play.useful_moves(nodes[parent].state, moves)):
-            if moves[i] == TURN:
+            if moves[i] == DRAW:
                 continue
             child = nodes[count]
             copy_bytes(child.state, nodes[parent].state, STATE_BYTES)
             play.apply(child.state, wide(moves[i]))
-            if not _is_new(nodes, searcher.slots, mask, count):
+            if find_or_add(nodes, searcher.slots, mask, count) < count:
                 continue
             child.parent, child.action, child.depth = parent, moves[i], nodes[parent].depth + 1
-            urgency = _appraise(child, stock, searcher.network, work, searcher.win_bonus)
+            urgency = appraise(child, stock, searcher.network, work, searcher.win_bonus)
             if child.ending != GOES_ON and (best < 0 or child.score > nodes[best].score):
                 best = count
             if child.state.cards == CARDS:
                 return count, count + 1
             if child.state.stock_size[0] == stock:
-                _push(heap, waiting, urgency << _INDEX_BITS | count)
+                push(heap, waiting, urgency, count)
                 waiting += 1
             count += 1
     return best, count
@@ -177,7 +185,7 @@ def trace(nodes: Array, end: int, line: Array) -> int:
     """Write the actions of the turn that has this end, with its draw if it has one. Return their number."""
     node = nodes[end]
     length: int = wide(node.depth) + (node.ending == BY_DRAWING)
-    line[node.depth] = TURN
+    line[node.depth] = DRAW
     while node.depth:
         line[node.depth - 1] = node.action
         node = nodes[node.parent]
@@ -209,7 +217,7 @@ def search_after(start: Array, action: int, searcher: Any) -> tuple[int, int, in
         play.apply(state, action)
     if state.stock_size[0] < stock:
         copy_bytes(nodes[0].state, state, STATE_BYTES)
-        _appraise(nodes[0], stock, searcher.network, searcher.activations[0], searcher.win_bonus)
+        appraise(nodes[0], stock, searcher.network, searcher.activations[0], searcher.win_bonus)
         return 0, 1, 0
     best, count = search_turn(state, searcher)
     return best, count, trace(nodes, best, searcher.line) if best >= 0 else 0
@@ -238,7 +246,7 @@ def try_futures(start: Array, line: Array, futures: Array, searcher: Any, decay:
         play.apply(state, wide(line[-1]))
         total, left = 0.0, 1.0
         for i in range(len(future)):
-            # The last card of the future is turned already, so the turn that follows it is searched and not played.
+            # The last card of the future is revealed already, so the turn that follows it is searched and not played.
             if i < len(future) - 1:
                 best = play_turn(state, searcher)
             else:
