@@ -59,7 +59,7 @@ class MaskedPolicy(ActorCriticPolicy):
     ) -> None:
         if use_sde:
             raise ValueError("use_sde is for continuous actions, and a game's are discrete")
-        self.observation_key, self.mask_key = _keys(observation_space, action_space)
+        self.observation_key, self.mask_key = dict_keys(observation_space, action_space, "MaskedPolicy")
         self._seen_space = observation_space[self.observation_key]  # type: ignore[index]
         if network is None:
             wants_mlp = any(name in kwargs for name in (*MLP_KEYWORDS, "features_extractor_class"))
@@ -118,14 +118,8 @@ class MaskedPolicy(ActorCriticPolicy):
             critic = self.mlp_extractor.forward_critic(features[1])
         else:
             actor, critic = self.mlp_extractor(features)
-        masks = obs[self.mask_key]
-        allowed = masks.bool()
-        if not torch.compiler.is_compiling() and not torch.equal(allowed.to(masks.dtype), masks):
-            raise ValueError(
-                "a wrapper has changed the mask, which must hold 0 and 1: "
-                f"give VecNormalize norm_obs_keys=[{self.observation_key!r}]"
-            )
-        distribution = MaskedDistribution(masks.shape[-1]).proba_distribution(self.action_net(actor))
+        allowed = allowed_actions(obs[self.mask_key], self.observation_key)
+        distribution = MaskedDistribution(allowed.shape[-1]).proba_distribution(self.action_net(actor))
         distribution.apply_masking(allowed)
         return distribution, self.value_net(critic)
 
@@ -154,7 +148,18 @@ class _OneKey(BaseFeaturesExtractor):
         return self.inner(observations[self.key])
 
 
-def _keys(observations: spaces.Space[Any], actions: spaces.Space[Any]) -> tuple[str, str]:
+def allowed_actions(masks: Tensor, observation_key: str) -> Tensor:
+    """The masks of a dict observation as bool. Masks that a wrapper has normalised raise ValueError."""
+    allowed = masks.bool()
+    if not torch.compiler.is_compiling() and not torch.equal(allowed.to(masks.dtype), masks):
+        raise ValueError(
+            "a wrapper has changed the mask, which must hold 0 and 1: "
+            f"give VecNormalize norm_obs_keys=[{observation_key!r}]"
+        )
+    return allowed
+
+
+def dict_keys(observations: spaces.Space[Any], actions: spaces.Space[Any], reader: str) -> tuple[str, str]:
     """The keys of the observation and of the mask, which is the item that has a number for each action."""
     if isinstance(observations, spaces.Dict) and len(observations) == 2 and isinstance(actions, spaces.Discrete):
         masks = [key for key, space in observations.items() if space.shape == (actions.n,)]
@@ -163,6 +168,6 @@ def _keys(observations: spaces.Space[Any], actions: spaces.Space[Any]) -> tuple[
         if len(masks) == 1:
             return next(key for key in observations if key not in masks), masks[0]
     raise ValueError(
-        "MaskedPolicy reads the mask from the observation: wrap the environment in solitaire_env.DictObservation, "
+        f"{reader} reads the mask from the observation: add it with env = solitaire_env.DictObservation(env), "
         "outside any wrapper that stacks observations"
     )

@@ -11,9 +11,10 @@ from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 from solitaire_agents.networks.own_policy import recall_policy, record_policy
-from solitaire_agents.networks.shape import MOST_LAYERS, MOST_WIDTH, POLICIES
+from solitaire_agents.networks.shape import MOST_LAYERS, MOST_WIDTH, POLICIES, SHARED_MLP
 from solitaire_agents.networks.tensor_files import read_arrays, write_arrays
 from solitaire_agents.sb3.card_policy import CardPolicy
+from solitaire_agents.sb3.shared_mlp import SharedMlpPolicy
 from solitaire_env._shared.checks import choice, whole_number
 from solitaire_env.env.common import make_spaces
 from solitaire_env.env.options import EnvOptions
@@ -42,7 +43,7 @@ class Shape:
     @property
     def policy_class(self) -> type[MaskableActorCriticPolicy]:
         """The SB3 class of the network."""
-        return CardPolicy if self.policy == "cards" else MaskableActorCriticPolicy
+        return {"cards": CardPolicy, SHARED_MLP: SharedMlpPolicy}.get(self.policy, MaskableActorCriticPolicy)
 
     @property
     def policy_kwargs(self) -> dict[str, Any]:
@@ -171,7 +172,7 @@ def load_weights(
     try:
         shape, own = Shape(**notes["shape"]), dict(notes.get("own", {}))
         own["policy_kwargs"] = dict(own.get("policy_kwargs", {}))
-        choice("policy", shape.policy, POLICIES)
+        choice("policy", shape.policy, (*POLICIES, SHARED_MLP))
         whole_number("width", shape.width, 1, MOST_WIDTH)
         whole_number("layers", shape.layers, 1, MOST_LAYERS)
     except (KeyError, TypeError, ValueError):

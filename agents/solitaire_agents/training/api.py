@@ -51,11 +51,12 @@ def train(
     Args:
         game_id: "ShadyLanes-v0", "Indefatigable-v0", or the id of a game that you registered.
         steps: How long to train. The default is the algorithm's: 1,000,000 for PPO, or 1,600,000 for Shady Lanes with a
-            head start; 3,000,000 for TD.
+            head start; 1,000,000 for DQN; 3,000,000 for TD.
         seed: Seeds the network and the deals. Default 0. Runs with different seeds share no random deals.
         out: A folder for the run's settings, weights, checkpoint and logs. By default nothing is written. If it
             holds this very run, unfinished and with none of your own objects, that run goes on.
-        algorithm: "ppo" (the default) for MaskablePPO, or "td" for the value player of Shady Lanes.
+        algorithm: "ppo" (the default) for MaskablePPO, "dqn" for `MaskedDQN`, or "td" for the value player of
+            Shady Lanes.
         overwrite: Replace the run in `out`. The old one stays until the new one has a checkpoint. Default False.
         start_from: The first weights: "ppo" or "value" for the shipped ones, a run's folder, a trained agent,
             or an SB3 model, whose network is then the default. By default they are random.
@@ -73,7 +74,8 @@ def train(
         minutes: Stop after this long, and save. `resume` finishes the run. By default there is no limit.
         progress: Show a progress bar, and a note if the run stops early. Default True.
         **options: The environment's options, as `SolitaireEnv` explains them, and the algorithm's settings, which
-            `Settings` explains for PPO and `TDSettings` for TD. For PPO `no_repeat` is True by default. `deals` may
+            `Settings` explains for PPO, `DQNSettings` for DQN and `TDSettings` for TD. For PPO and DQN `no_repeat` is
+            True by default. `deals` may
             not include the benchmark deals 1 to 10,000. Start positions as `deals` are not stored, so `resume` takes
             them again; the evaluations are then on whole random deals.
 

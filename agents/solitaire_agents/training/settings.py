@@ -122,6 +122,13 @@ class SettingKeywords(TypedDict, total=False):
     skip_forced: bool
     bfloat16: bool
     threads: int
+    gradient_steps: int
+    buffer_size: int
+    learning_starts: int
+    return_steps: int
+    target_update_interval: int
+    exploration_fraction: float
+    exploration_final_eps: float
     update_steps: int
     td_lambda: float
     patience: int

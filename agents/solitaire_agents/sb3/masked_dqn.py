@@ -1,0 +1,157 @@
+"""DQN that plays only legal moves."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from stable_baselines3 import DQN
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.type_aliases import GymEnv, Schedule
+from stable_baselines3.common.utils import LinearSchedule
+
+from solitaire_agents.sb3.masked_policy import dict_keys
+from solitaire_agents.sb3.n_step_buffer import NStepDictReplayBuffer
+from solitaire_agents.sb3.q_policy import MaskedQPolicy
+from solitaire_env._shared.checks import whole_number
+from solitaire_env.jit import Array
+
+_LEARNING_RATE = LinearSchedule(3e-3, 0.0, 1.0)
+#: By default there is one gradient step for this many transitions, however many envs collect them.
+_TRANSITIONS_PER_UPDATE = 64
+
+
+class MaskedDQN(DQN):
+    """Stable-Baselines3's `DQN` with action masks, a dueling network, n-step returns and defaults for solitaire.
+
+    It reads the mask from the observation. The warm-up, exploration, `predict` and the maximum in the target all keep
+    to legal moves, so `evaluate_policy` and `EvalCallback` need no mask argument::
+
+        env = DictObservation(gym.make("ShadyLanesEasy-v0", no_repeat=True))
+        model = MaskedDQN("MultiInputPolicy", env).learn(100_000)
+
+    Args:
+        policy: "MultiInputPolicy".
+        env: An env or a `VecEnv` in a `DictObservation`. Without `no_repeat=True`, greedy play can loop.
+        learning_rate: A number or a schedule. By default it falls in a line from 0.003 to 0 during `learn`.
+        buffer_size: The transitions that the replay buffer holds. Default 50,000, which take about 200 MB.
+        learning_starts: The random moves before the first gradient step. Default 1,000.
+        batch_size: The transitions in a gradient step. Default 256.
+        gamma: The discount. Default 0.997.
+        train_freq: The steps of all envs between updates. By default an update follows about 64 transitions.
+        gradient_steps: The gradient steps in an update. By default 1, or one for every 64 envs.
+        n_steps: The rewards that a target sums before it uses the target network. Default 16.
+        target_update_interval: The transitions between copies to the target network. Default 1,000.
+        exploration_fraction: The share of `learn` over which the rate of random moves falls. Default 0.2.
+        exploration_final_eps: The rate that it falls to. Default 0.02.
+        **kwargs: `DQN`'s other arguments, such as `seed`, `verbose` and `policy_kwargs`. The network is an MLP with
+            `net_arch=[128, 128]`. `policy_kwargs={"network": CardPolicy}` uses that policy's network instead, and the
+            other items, such as `width`, then go to it. The optimiser is SOAP, unless an `optimizer_class` is among
+            them.
+
+    Raises:
+        ValueError: If the observation has no mask.
+        TypeError: If `policy` is a class that ignores the mask.
+    """
+
+    # "MlpPolicy" is known so that an env with no mask gets the error that says how to add one.
+    policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = dict.fromkeys(
+        ("MultiInputPolicy", "MlpPolicy"), MaskedQPolicy
+    )
+    policy: MaskedQPolicy
+
+    def __init__(
+        self,
+        policy: str | type[MaskedQPolicy],
+        env: GymEnv | str,
+        learning_rate: float | Schedule = _LEARNING_RATE,
+        buffer_size: int = 50_000,
+        learning_starts: int = 1000,
+        batch_size: int = 256,
+        *,
+        gamma: float = 0.997,
+        train_freq: int | tuple[int, str] | None = None,
+        gradient_steps: int | None = None,
+        n_steps: int = 16,
+        target_update_interval: int = 1000,
+        exploration_fraction: float = 0.2,
+        exploration_final_eps: float = 0.02,
+        **kwargs: Any,
+    ) -> None:
+        envs = getattr(env, "num_envs", 1)
+        super().__init__(
+            policy,
+            env,
+            learning_rate,
+            buffer_size,
+            learning_starts,
+            batch_size,
+            gamma=gamma,
+            train_freq=max(1, _TRANSITIONS_PER_UPDATE // envs) if train_freq is None else train_freq,
+            gradient_steps=max(1, envs // _TRANSITIONS_PER_UPDATE) if gradient_steps is None else gradient_steps,
+            n_steps=whole_number("n_steps", n_steps, 1),
+            target_update_interval=target_update_interval,
+            exploration_fraction=exploration_fraction,
+            exploration_final_eps=exploration_final_eps,
+            **kwargs,
+        )
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Array | None = None, deterministic: bool = False
+    ) -> tuple[Array, Any]:
+        """Choose legal actions.
+
+        Args:
+            observation: A dict from `DictObservation`, for one game or a batch.
+            state: Returned as it is. It is for SB3's recurrent policies.
+            episode_start: Unused, and also for recurrent policies.
+            deterministic: Always take the best action. By default a share `exploration_rate` are random, as in `DQN`.
+
+        Returns:
+            The action, or one for each game, and `state`.
+        """
+        actions, state = self.policy.predict(observation, state, episode_start, True)
+        if not deterministic:
+            explores = np.random.random(actions.shape) < self.exploration_rate
+            actions = np.where(explores, _random_legal(observation[self.policy.q_net.mask_key]), actions)
+        return actions, state
+
+    def _sample_action(self, learning_starts: int, action_noise: Any = None, n_envs: int = 1) -> tuple[Array, Array]:
+        """Choose as `predict` does, without running the network for random or forced moves."""
+        observations: Any = self._last_obs
+        masks = observations[self.policy.q_net.mask_key]
+        rate = 1.0 if self.num_timesteps < learning_starts else self.exploration_rate
+        greedy = (np.random.random(n_envs) >= rate) & (masks.sum(1) != 1)
+        actions = np.empty(n_envs, np.int64)
+        actions[~greedy] = _random_legal(masks[~greedy])
+        if greedy.any():
+            seen = {key: torch.as_tensor(rows[greedy], device=self.device) for key, rows in observations.items()}
+            with torch.no_grad():
+                actions[greedy] = self.q_net(seen).numpy(force=True).argmax(1)
+        return actions, actions
+
+    def _setup_model(self) -> None:
+        dict_keys(self.observation_space, self.action_space, "MaskedDQN")
+        if not issubclass(self.policy_class, MaskedQPolicy):
+            raise TypeError(
+                f"{self.policy_class.__name__} ignores the mask: give MaskedDQN the name 'MultiInputPolicy'"
+            )
+        n_steps = self.n_steps
+        if self.replay_buffer_class in (None, NStepDictReplayBuffer):
+            self.replay_buffer_class = NStepDictReplayBuffer
+            self.replay_buffer_kwargs = self.replay_buffer_kwargs | {"n_steps": n_steps, "gamma": self.gamma}
+            self.n_steps = 1  # SB3 would warn that it cannot pass n_steps to a buffer that is not its own.
+        super()._setup_model()
+        self.n_steps = n_steps
+
+    def _setup_learn(self, *args: Any, **kwargs: Any) -> tuple[int, BaseCallback]:
+        setup = super()._setup_learn(*args, **kwargs)
+        if isinstance(self.replay_buffer, NStepDictReplayBuffer):
+            self.replay_buffer.go_on_from(self._last_original_obs if self._vec_normalize_env else self._last_obs)
+        return setup
+
+
+def _random_legal(masks: Array) -> Any:
+    """An allowed action for each mask, each as likely as the others."""
+    counts = np.cumsum(np.asarray(masks) > 0, -1, dtype=np.int16)
+    return (counts > np.random.random((*counts.shape[:-1], 1)) * counts[..., -1:]).argmax(-1)
