@@ -150,6 +150,11 @@ class MaskedDQN(DQN):
             self.replay_buffer.go_on_from(self._last_original_obs if self._vec_normalize_env else self._last_obs)
         return setup
 
+    def _excluded_save_params(self) -> list[str]:
+        # DQN sets this with or without VecNormalize. `evaluate` takes it as a sign of one that the file has lost.
+        unnormalized = self.env is not None and self._vec_normalize_env is None
+        return super()._excluded_save_params() + ["_last_original_obs"] * unnormalized
+
 
 def _random_legal(masks: Array) -> Any:
     """An allowed action for each mask, each as likely as the others."""
