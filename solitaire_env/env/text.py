@@ -2,30 +2,66 @@
 
 import string
 import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.vector.utils import read_from_shared_memory
 
 from solitaire_env.cards import NAMES
 from solitaire_env.env.common import IllegalActionsWarning
 from solitaire_env.env.masks import action_mask
+from solitaire_env.env.replies import chosen_action
 from solitaire_env.env.single import SolitaireEnv
 from solitaire_env.play.game import Game
-from solitaire_env.play.notation import how_to_write, parse_move, refusal
+from solitaire_env.play.notation import how_to_write, refusal
 from solitaire_env.render.text import redeals_left, status_line
 
 _LONGEST_PROMPT, _LONGEST_REPLY = 8192, 256
 _CHARACTERS = string.ascii_letters + string.digits + string.punctuation + " \n"
 
 
+class PromptSpace(gym.spaces.Text):
+    """A `Text` space that works with the shared memory of `AsyncVectorEnv`.
+
+    That env reads its shared memory once, and expects a view that follows later writes. For a plain `Text` space it
+    gets strings, which never change.
+    """
+
+
+class _SharedPrompts(Sequence[str]):
+    """A view of the prompts in shared memory. Its deep copy, which the vector env returns by default, is a tuple."""
+
+    def __init__(self, read: Callable[[], Any], count: int) -> None:
+        self._read, self._count = read, count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._read()[index]
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return self._read()
+
+
+@read_from_shared_memory.register(PromptSpace)
+def _shared_prompts(space: PromptSpace, shared_memory: Any, n: int = 1) -> Any:
+    return _SharedPrompts(partial(read_from_shared_memory.dispatch(gym.spaces.Text), space, shared_memory, n), n)
+
+
 class TextEnv(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs):
     """Turns a solitaire env into one whose observations are prompts, and whose actions are moves as text.
 
     A prompt is ASCII, and stands by itself: the rules in brief, everything that is visible, and the legal moves. It
-    never shows the order of the stock. A reply is read as `solitaire play` reads a move: `t1-t2`, `T1 t2`, `draw`. One
-    that is no legal move counts as an illegal action, and the next prompt says why. Rewards, the end and `info` are the
-    env's own, and `info["legal_moves"]` lists the moves that the prompt offers.
+    never shows the order of the stock. Rewards, the end and `info` are the env's own, and `info["legal_moves"]` lists
+    the moves that the prompt offers. It works in Gymnasium's `SyncVectorEnv` and `AsyncVectorEnv`.
+
+    A reply may be any text that clearly chooses one move: `t1-f`, `Move: **T1 to F**`, `{"move": "t1-f"}`, or reasons
+    with the move on the last line. One that chooses no move, several, or an illegal one counts as an illegal action,
+    and the next prompt says why.
 
     Args:
         env: One solitaire env, as `gym.make` gives it.
@@ -45,7 +81,7 @@ class TextEnv(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs):
         gym.utils.RecordConstructorArgs.__init__(self)
         gym.Wrapper.__init__(self, env)
         self._base = base
-        self.observation_space = gym.spaces.Text(_LONGEST_PROMPT, charset=_CHARACTERS)
+        self.observation_space = PromptSpace(_LONGEST_PROMPT, charset=_CHARACTERS)
         self.action_space = gym.spaces.Text(_LONGEST_REPLY, min_length=0, charset=_CHARACTERS)
 
     def action_masks(self) -> Any:
@@ -60,17 +96,17 @@ class TextEnv(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs):
         """Play a reply.
 
         Args:
-            action: The reply: a move as text.
+            action: The reply: text that chooses one move.
 
         Returns:
             The next prompt, the reward, `terminated`, `truncated` and `info`.
 
         Raises:
-            ValueError: If the reply is no legal move, and the env was made with `illegal="raise"`.
+            ValueError: If the reply chooses no legal move, and the env was made with `illegal="raise"`.
         """
         game, complaint = self._base.game, ""
         try:
-            number = parse_move(game.definition, action)
+            number = chosen_action(game.definition, action)
             if not game.action_mask()[number]:
                 raise refusal(game.episode, number)
         except ValueError as error:

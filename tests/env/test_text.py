@@ -68,3 +68,72 @@ def test_a_reply_that_is_no_legal_move_is_an_illegal_action_with_a_reason(reply,
 def test_it_refuses_a_vector_env():
     with pytest.raises(TypeError, match="one solitaire env"):
         TextEnv(gym.make_vec(LANES, 2))
+
+
+CLEAR_REPLIES = [
+    "Move: t1-f",
+    "**t1-f**",
+    "[t1-f]",
+    '"t1-f"',
+    "`T1-F`.",
+    "(t1-f)",
+    "- t1-f",
+    "1. t1-f",
+    "```text\nt1-f\n```",
+    "**Move:** T1 → F",
+    "Move t1 to the foundation.",
+    "I'll play t1-f!",
+    '{"reason": "better than a draw", "move": "t1-f"}',
+    "A draw can wait. <answer>t1-f</answer>",
+    r"Both t2-t3 and a draw are slow, so $\boxed{\text{t1-f}}$",
+    "<think>Move: draw, or maybe t2-t3</think>\n\nt1-f",
+    "I could draw, or play t2-t3.\r\nThe ace is free.\r\n\r\nt1-f\r\n",
+    "Options:\n- draw\n- t1-f\n\nt1-f",
+    "Possible move: draw. But the ace is free, so I choose t1-f.",
+    "t1-f\nAfter that I will draw.",
+    "Action: t1-f because it doesn't block t2-t3\nThen a draw may follow.",
+    "Don't draw; t1-f is safe.",
+    "Move: t1-f, not draw",
+]
+UNCLEAR_REPLIES = [
+    ("t1-f or draw", "both t1-f and draw"),
+    ("Move: t1-f, t2-f", "both t1-f and t2-f"),
+    ("t1-f\ndraw", "both t1-f and draw"),
+    ("I like t1-f. Then again, t2-t3 looks good.", "both t1-f and t2-t3"),
+    ("Do not play t1-f", "is not a move"),
+    ("Should I play t1-f?", "is not a move"),
+    ("<think>Maybe t1-f", "is not a move"),
+    ("t1-t2-t3", "is not a move"),
+    ("I withdraw.", "is not a move"),
+    ("Move: t9-f", "'t9-f' is not a move"),
+]
+
+
+@pytest.fixture
+def strict():
+    env = TextEnv(gym.make(LANES, illegal="raise"))
+    env.reset(options={"position": lanes("AH / 4S / 5D / 5D").position()})
+    return env
+
+
+@pytest.mark.parametrize("reply", CLEAR_REPLIES)
+def test_a_reply_that_clearly_chooses_one_move_is_read(strict, reply):
+    strict.step(reply)
+    assert strict.unwrapped.game.moves == ["t1-f"]
+
+
+@pytest.mark.parametrize(("reply", "why"), UNCLEAR_REPLIES)
+def test_a_reply_that_chooses_no_single_move_is_not_guessed_at(strict, reply, why):
+    with pytest.raises(ValueError, match=why):
+        strict.step(reply)
+
+
+@pytest.mark.parametrize("copy", [True, False])
+def test_an_async_vector_env_with_shared_memory_gives_the_prompts(copy):
+    makers = [lambda: TextEnv(gym.make(LANES))] * 2
+    seen = []
+    for envs in (gym.vector.SyncVectorEnv(makers), gym.vector.AsyncVectorEnv(makers, copy=copy)):
+        seen.append([tuple(envs.reset(seed=0)[0]), tuple(envs.step(("Move: draw", "pass"))[0])])
+        envs.close()
+    assert seen[0] == seen[1]
+    assert ["refused" in prompt for prompt in seen[1][1]] == [False, True]
