@@ -1,5 +1,6 @@
 """Reading files as people save them, and writing them whole or not at all."""
 
+import errno
 import io
 import json
 import math
@@ -7,7 +8,11 @@ import os
 import re
 import reprlib
 import secrets
+import shutil
 import stat
+import sys
+import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,6 +23,10 @@ PathLike: TypeAlias = str | os.PathLike[str]
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 16
 _ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+#: Seconds between tries to replace a file. Windows refuses while any program, such as a virus scanner, has it open.
+_WAITS = (0.01, 0.04, 0.15, 0.3, 0.5)
+#: Long enough for filelock to clear the lock file of a dead process, and try again.
+_LOCK_SECONDS = 0.1
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"?'
 # What editors and people add to JSON: other quotes, comments, Markdown fences and odd spaces.
@@ -34,8 +43,12 @@ class NotJSON(ValueError):
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """A temporary path that takes the place of `path` when the block ends without an error."""
+def replacing(path: PathLike, *, or_overwrite: bool = False) -> Iterator[Path]:
+    """A temporary path that takes the place of `path` when the block ends without an error.
+
+    With `or_overwrite`, a file that cannot be replaced because another program has it open is written in place. That is
+    not atomic, so it is only for files that can be made again, such as logs.
+    """
     target = Path(os.path.realpath(path))
     check_writable(path)
     temporary = target.with_name(f".{secrets.token_hex(4)}.tmp{target.suffix}")
@@ -45,13 +58,26 @@ def replacing(path: PathLike) -> Iterator[Path]:
             os.fsync(file.fileno())
         if target.exists():
             temporary.chmod(stat.S_IMODE(target.stat().st_mode))
-        temporary.replace(target)
+        _replace(temporary, target, or_overwrite)
     except OSError as error:
         if error.errno is None or not (error.filename is None or os.fspath(temporary) == os.fspath(error.filename)):
             raise
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _replace(temporary: Path, target: Path, or_overwrite: bool) -> None:
+    for wait in (0, *_WAITS):
+        time.sleep(wait)
+        with suppress(PermissionError):
+            temporary.replace(target)
+            return
+        if or_overwrite:
+            with suppress(PermissionError):
+                shutil.copyfile(temporary, target)
+                return
+    raise PermissionError(errno.EACCES, "Permission denied; if another program has the file open, close it there")
 
 
 def check_writable(path: PathLike) -> None:
@@ -70,22 +96,44 @@ def check_writable(path: PathLike) -> None:
 
 @contextmanager
 def locked(path: PathLike) -> Iterator[None]:
-    """Keep other runs from the file or folder `path`, which need not exist. The lock dies with its process."""
+    """Keep other runs from the file or folder `path`, which need not exist.
+
+    The lock ends with its process. On a disk without `flock` it is a plain file, which a killed process leaves behind:
+    the next run on the same machine clears it, and one on another machine is told which file to delete.
+    """
     import filelock
 
     target = Path(os.path.realpath(path))
-    lock = filelock.FileLock(target.with_name(f".{target.name}.lock"), blocking=False)
+    has_flock = _has_flock(target.parent)
+    kind, suffix = (filelock.FileLock, "lock") if has_flock else (filelock.SoftFileLock, "soft.lock")
+    lock = kind(target.with_name(f".{target.name}.{suffix}"))
     try:
-        lock.acquire()
+        lock.acquire(_LOCK_SECONDS)
     except filelock.Timeout:
-        raise ValueError(f"{os.fspath(path)} is in use by another run: wait for it, or choose another") from None
+        stale = "" if has_flock else f". If that run was killed, delete {lock.lock_file}"
+        raise ValueError(f"{os.fspath(path)} is in use by another run: wait for it, or choose another{stale}") from None
     try:
         yield
     finally:
         # Removed while it is still held, so that no other run can be holding it. On Windows, `release` removes it.
-        with suppress(OSError):
-            os.unlink(lock.lock_file)
+        if has_flock:
+            with suppress(OSError):
+                os.unlink(lock.lock_file)
         lock.release()
+
+
+def _has_flock(folder: Path) -> bool:
+    """Whether the system can lock files in a folder. Some network disks cannot, and each has its own error for it."""
+    if sys.platform == "win32":
+        return True
+    import fcntl
+
+    with tempfile.TemporaryFile(dir=folder) as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            return False
+    return True
 
 
 def write_text(path: PathLike, text: str) -> None:
@@ -156,8 +204,9 @@ def _no_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def check_format(what: str, found: Any, newest: int) -> None:
-    """Refuse the file `what` unless the format number `found` in it is one that this release reads."""
-    if type(found) is not int or found < 1:
+    """Raise a ValueError unless `found` is a format number from 1 to `newest`. `what` names the file."""
+    # Some programs write every JSON number with a point.
+    if type(found) not in (int, float) or not found >= 1 or found % 1:
         raise ValueError(f"{what} has no valid format number: found {reprlib.repr(found)}")
     if found > newest:
         raise ValueError(f"{what} has format {found}, newer than this release's {newest}: upgrade solitaire-env")
