@@ -8,10 +8,13 @@ import os
 import re
 import reprlib
 import sys
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
+from solitaire_agents.jobs.spreadsheets import Header, read_header, read_records, whole_number
 from solitaire_env._shared.files import PathLike, check_format, check_writable, locked, read_json, read_lines, replacing
 
 Row: TypeAlias = dict[str, Any]
@@ -29,7 +32,12 @@ MAX_ROW_BYTES = 100_000_000
 #: The columns that format 1 lacks, and what they hold for its rows.
 _ADDED = {"head_start": 0, "truncated": None}
 _OPTIONAL = ("redeals", "winnable", "truncated")
+#: These columns hold one of a few words, in any case.
+_KEYWORDS = ("status", "deals")
+#: In a row that is to be written again, this key holds the cells that a user added.
+_USERS_CELLS = "users cells"
 _JSONL_START = '{"deal'
+_COMMENT, _PADDING = ("#", "//", "```", "sep="), ' \t\n,;"\x1a'
 #: A spreadsheet runs a cell that starts with one of these as a formula, unless an apostrophe comes first.
 _FORMULA = tuple("=+-@'\t\r\n ")
 
@@ -49,16 +57,25 @@ def read_rows(path: PathLike, columns: Columns, resuming: bool = False, check: C
         path: The file.
         columns: The columns that each row must have. Others are passed over.
         resuming: Whether the file is to be written again. Then a last line that a kill cut short is passed over, and
-            a column that a user added is refused, since it would be lost.
+            the cells of columns that a user added are kept with the row.
         check: A further check of each row.
 
     Raises:
         ValueError: For a row that is not valid. The message names its line.
     """
     kind = kind_of(path)
-    for place, cells in _json_rows(path) if kind == ".json" else _line_rows(path, columns, resuming):
+    spellings: dict[str, str] = {}
+    header = _csv_header(path, columns) if kind == ".csv" else None
+    convert = partial(_from_text, delimiter=header.delimiter) if header else _from_json
+    for place, cells in _json_rows(path) if kind == ".json" else _line_rows(path, header, resuming):
         where = f"{os.fspath(path)}, {place}"
-        row = _typed(cells, columns, where, resuming, text=kind == ".csv")
+        row = _typed(cells, columns, where, convert)
+        for column, value in row.items():
+            if isinstance(value, str):
+                # Texts that differ only in Unicode's ways to write them get the spelling that came first.
+                row[column] = spellings.setdefault(_plain(value), value)
+        if resuming:
+            row[_USERS_CELLS] = {name: cell for name, cell in cells.items() if _is_users(name, columns)}
         try:
             row = check(row) if check else row
         except ValueError as error:
@@ -74,9 +91,10 @@ def _json_rows(path: PathLike) -> Iterator[tuple[str, Any]]:
                 yield f"line {number}", _parsed(line.rstrip(",\n"))
         return
     data = read_json(path, MAX_JSON_BYTES)
-    if not isinstance(data, dict) or not isinstance(data.get("rows"), list):
+    rows = data.get("rows") if isinstance(data, dict) else data  # pandas writes the bare list.
+    if not isinstance(rows, list):
         raise ValueError(f"{os.fspath(path)} is not a file of results: it has no 'rows'")
-    yield from ((f"row {number}", row) for number, row in enumerate(data["rows"], 1))
+    yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
 
 
 def _has_a_row_a_line(path: PathLike) -> bool:
@@ -87,26 +105,34 @@ def _has_a_row_a_line(path: PathLike) -> bool:
     return list(itertools.islice(rest, 2)) == ["]}"]
 
 
-def _line_rows(path: PathLike, columns: Columns, resuming: bool) -> Iterator[tuple[str, Any]]:
-    """The rows of a CSV or JSON Lines file."""
-    is_csv = kind_of(path) == ".csv"
-    header: list[str] = []
-    delimiter = ","
-    for number, line in enumerate(read_lines(path, longest=MAX_ROW_BYTES), 1):
-        if not line.strip(' \t\n,;"\x1a') or line.lower().startswith("sep="):
-            continue
-        if is_csv and not header:
-            delimiter = max(",;\t|", key=line.count)
-            header = [cell.strip().lower() for cell in _cells(line, delimiter)]
-            if missing := [column for column in (*columns, "format") if column not in (*header, *_ADDED)]:
-                raise ValueError(f"{os.fspath(path)} is not this kind of result file: it has no column {missing[0]!r}")
-            continue
-        cells = dict(zip(header, _cells(line, delimiter), strict=False)) if is_csv else _parsed(line)
+def _csv_header(path: PathLike, columns: Columns) -> Header | None:
+    return read_header(path, [column for column in (*columns, "format") if column not in _ADDED], MAX_ROW_BYTES)
+
+
+def _line_rows(path: PathLike, header: Header | None, resuming: bool) -> Iterator[tuple[str, Any]]:
+    """The rows of a CSV file with this header, or else of a JSON Lines file. Comments are passed over."""
+    records: Iterable[tuple[int, str, Any]]
+    if header:
+        records = read_records(path, header, MAX_ROW_BYTES)
+    else:
+        lines = enumerate(read_lines(path, longest=MAX_ROW_BYTES), 1)
+        records = ((number, line, _parsed(line.rstrip(", \n"))) for number, line in lines if line.strip(_PADDING))
+    for number, text, cells in records:
         # `format` is written last, so a row that has it is whole.
-        cut = not line.endswith("\n") and not (isinstance(cells, dict) and cells.get("format"))
-        if resuming and cut and (is_csv or _JSONL_START.startswith(line[: len(_JSONL_START)])):
-            return
+        if not (isinstance(cells, dict) and cells.get("format")):
+            if text.lstrip().startswith(_COMMENT):
+                continue
+            if resuming and "\n" not in text and (header or _JSONL_START.startswith(text[: len(_JSONL_START)])):
+                return
         yield f"line {number}", cells
+
+
+def _is_users(name: str, columns: Columns) -> bool:
+    return name not in columns and name not in ("format", "")
+
+
+def _plain(value: Any) -> Any:
+    return unicodedata.normalize("NFKC", value) if isinstance(value, str) else value
 
 
 def _parsed(line: str) -> Any:
@@ -116,58 +142,50 @@ def _parsed(line: str) -> Any:
         return None
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    # A long game's moves pass the csv module's limit for a cell. The limit is the whole process's, so it is put back.
-    limit = csv.field_size_limit(MAX_ROW_BYTES)
-    try:
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:
-        return []
-    finally:
-        csv.field_size_limit(limit)
-
-
-def _typed(cells: Any, columns: Columns, where: str, resuming: bool, text: bool) -> Row:
-    """A row with a value of the right type in every column. With `text`, the cells are a CSV file's."""
+def _typed(cells: Any, columns: Columns, where: str, convert: Callable[[Any, type, str], Any]) -> Row:
+    """A row with a value of the right type in every column. `convert` takes a cell, its type and its column."""
     if not isinstance(cells, dict):
         raise ValueError(f"{where} is not a row of results")
-    convert = _from_text if text else _from_json
-    version = convert(cells.get("format", ""), int)
+    version = convert(cells.get("format", ""), int, "format")
     check_format(where, version, FORMAT)
-    if resuming and (extra := [key for key in cells if key not in columns and key not in ("format", "")]):
-        raise ValueError(f"{where} has {reprlib.repr(extra[0])}, which is no column of these results")
     row: Row = {}
     for column, kind in columns.items():
         if column in cells:
-            value = convert(cells[column], kind)
+            value = convert(cells[column], kind, column)
         elif version == 1 and column in _ADDED:
             value = _ADDED[column]
         else:
-            raise ValueError(f"{where} has no {column!r}")
+            raise ValueError(f"{where} has no column {column!r}")
         right = type(value) is kind and (not isinstance(value, list) or set(map(type, value)) <= {str})
         if not right and not (value is None and column in _OPTIONAL):
-            raise ValueError(f"{where}: {column} cannot be {reprlib.repr(cells[column])}")
+            is_formatted = kind is int and re.fullmatch(r"[\d.,]+(?:[eE]\+?\d+)?", str(value))
+            cure = ": save it with all its digits, and no separators or decimals" if is_formatted else ""
+            raise ValueError(f"{where}: {column} cannot be {reprlib.repr(cells[column])}{cure}")
+        if column in _KEYWORDS:
+            value = _plain(value).strip().lower()
         # There are few different moves. A string for each one played would take seven times the memory.
         row[column] = list(map(sys.intern, value)) if isinstance(value, list) else value
     return row
 
 
-def _from_json(value: Any, kind: type) -> Any:
-    """Other programs may write 2 as 2.0. A float too large to be exact is left to be refused."""
+def _from_json(value: Any, kind: type, column: str) -> Any:
+    """Other programs may write 2 as 2.0 or "2". A float too large to be exact is left to be refused."""
+    if isinstance(value, str) and kind is not str:
+        return _from_text(value, kind, column, delimiter="")
     exact = kind is int and isinstance(value, float) and value.is_integer() and abs(value) < 2**sys.float_info.mant_dig
     return int(value) if exact else value
 
 
-def _from_text(cell: str, kind: type) -> Any:
+def _from_text(cell: str, kind: type, column: str, delimiter: str) -> Any:
     cell = cell.strip()
     if kind is str:
         return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA) else cell
     if kind is list:
         # pandas writes a list as ['t1-f', 'draw'].
         return re.findall(r"[^\s\[\],'\"]+", cell) if cell.startswith("[") else cell.split()
-    # A spreadsheet may add a decimal or two. Three zeros could as well be thousands, and are refused.
-    if kind is int and (number := re.fullmatch(r"(\d{1,99})(?:[.,]00?)?", cell)):
-        return int(number[1])
+    # A deal that a spreadsheet has rounded would be another deal.
+    if kind is int and (number := whole_number(cell, delimiter, exact=column == "deal")) is not None:
+        return number
     return {"true": True, "false": False, "": None}.get(cell.lower(), cell)
 
 
@@ -177,20 +195,21 @@ def _to_text(value: Any) -> str:
     return " ".join(value) if isinstance(value, list) else "" if value is None else str(value).lower()
 
 
-def _line(row: Row, columns: Columns, kind: str) -> bytes:
-    cells = _ADDED | row
-    ordered = {column: cells[column] for column in columns} | {"format": FORMAT}
+def _line(row: Row, columns: Columns, kind: str, users_columns: Iterable[str] = ()) -> bytes:
+    cells, users_cells = _ADDED | row, row.get(_USERS_CELLS, {})
+    ordered = {column: cells[column] for column in columns}
     text = io.StringIO()
     if kind == ".csv":
-        csv.writer(text, lineterminator="\n").writerow(map(_to_text, ordered.values()))
+        kept = (users_cells.get(name, "") for name in users_columns)
+        csv.writer(text, lineterminator="\n").writerow([*map(_to_text, ordered.values()), *kept, FORMAT])
     else:
-        print(json.dumps(ordered, separators=(",", ":")), file=text)
+        print(json.dumps(ordered | users_cells | {"format": FORMAT}, separators=(",", ":")), file=text)
     if text.tell() > MAX_ROW_BYTES:
         raise ValueError(f"deal {row['deal']} has too many moves for a result file: lower max_episode_steps")
     return text.getvalue().encode()
 
 
-def _write_lines(path: PathLike, columns: Columns, lines: Iterable[bytes]) -> None:
+def _write_lines(path: PathLike, top: bytes, lines: Iterable[bytes]) -> None:
     kind = kind_of(path)
     with replacing(path) as temporary, temporary.open("wb") as file:
         if kind == ".json":
@@ -198,12 +217,17 @@ def _write_lines(path: PathLike, columns: Columns, lines: Iterable[bytes]) -> No
             file.writelines((b",\n" if index else b"\n") + line.rstrip() for index, line in enumerate(lines))
             file.write(b"\n]}\n")
         else:
-            file.write(_header(columns, kind))
+            file.write(top)
             file.writelines(lines)
 
 
-def _header(columns: Columns, kind: str) -> bytes:
-    return ",".join([*columns, "format\n"]).encode() if kind == ".csv" else b""
+def _top(names: Iterable[str], kind: str, titles: Iterable[str] = ()) -> bytes:
+    """What stands above the rows. For a CSV file that is any titles, and the header with these names."""
+    text = io.StringIO()
+    if kind == ".csv":
+        text.writelines(f"{title}\n" for title in titles)
+        csv.writer(text, lineterminator="\n").writerow([*names, "format"])
+    return text.getvalue().encode()
 
 
 def write_rows(path: PathLike, columns: Columns, rows: Iterable[Row]) -> None:
@@ -211,11 +235,13 @@ def write_rows(path: PathLike, columns: Columns, rows: Iterable[Row]) -> None:
     kind = kind_of(path)
     check_writable(path)
     with locked(path):
-        _write_lines(path, columns, (_line(row, columns, kind) for row in rows))
+        _write_lines(path, _top(columns, kind), (_line(row, columns, kind) for row in rows))
 
 
 class RowFile:
     """A result file that is being filled. Hold `locked(path)`, and call `recover`, `append` and `finish` in turn.
+
+    Titles and columns that a user has added to the file are kept.
 
     Args:
         path: A `.csv`, `.jsonl` or `.json` file. It need not exist.
@@ -229,24 +255,30 @@ class RowFile:
         # A JSON document cannot grow, so its rows wait in a file beside it.
         self._journal = Path(f"{os.fspath(path)}.part.jsonl") if kind_of(path) == ".json" else self._path
         self._kind = kind_of(self._journal)
-        #: Where each deal's row starts in the journal.
-        self._offsets: dict[int, int] = {}
+        #: Where each deal's row starts in the journal, and its length.
+        self._spans: dict[int, tuple[int, int]] = {}
+        self._top = _top(columns, self._kind)
+        #: The columns that a user added to a CSV file: by their plain names, as they are written.
+        self._users_columns: dict[str, str] = {}
         check_writable(path)
 
     def recover(self) -> Iterator[Row]:
         """Yield the rows that are there already, and leave the file clean to append to."""
         paths = [path for path in dict.fromkeys([self._path, self._journal]) if path.exists()]
+        if self._kind == ".csv" and paths and (header := _csv_header(self._path, self._columns)):
+            names = zip(header.names, header.written, strict=True)
+            self._users_columns = {name: written for name, written in names if _is_users(name, self._columns)}
+            self._top = _top([*self._columns, *self._users_columns.values()], self._kind, header.titles)
         with replacing(self._journal) as temporary, temporary.open("wb") as file:
-            file.write(_header(self._columns, self._kind))
+            file.write(self._top)
             for row in (row for path in paths for row in read_rows(path, self._columns, True, self._check)):
                 for key, value in self._settings.items():
-                    if row[key] != value:
+                    if _plain(row[key]) != _plain(value):
                         raise ValueError(
                             f"{self._path} holds results for {key}={row[key]!r}, not {value!r}: choose another file"
                         )
-                if row["deal"] not in self._offsets:
-                    self._offsets[row["deal"]] = file.tell()
-                    file.write(_line(row, self._columns, self._kind))
+                if row["deal"] not in self._spans:
+                    self._write(file, row)
                     yield row
 
     def append(self, rows: Iterable[Row]) -> None:
@@ -254,19 +286,23 @@ class RowFile:
         try:
             with self._journal.open("ab") as file:
                 for row in rows:
-                    self._offsets[row["deal"]] = file.tell()
-                    file.write(_line(row, self._columns, self._kind))
+                    self._write(file, row)
         except OSError as error:
             raise OSError(error.errno, f"{error.strerror}; the rows so far are kept", str(self._journal)) from None
 
     def finish(self) -> None:
-        """Put the rows in the order of their deals, so that the file does not depend on who solved what."""
-        _write_lines(self._path, self._columns, self._sorted_lines())
+        """Put the rows in the order of their deals, so that the file does not depend on which worker was first."""
+        _write_lines(self._path, self._top, self._sorted_lines())
         if self._journal != self._path:
             self._journal.unlink()
 
+    def _write(self, file: BinaryIO, row: Row) -> None:
+        line = _line(row, self._columns, self._kind, self._users_columns)
+        self._spans[row["deal"]] = file.tell(), len(line)
+        file.write(line)
+
     def _sorted_lines(self) -> Iterator[bytes]:
         with self._journal.open("rb") as file:
-            for deal in sorted(self._offsets):
-                file.seek(self._offsets[deal])
-                yield file.readline()
+            for _, (start, length) in sorted(self._spans.items()):
+                file.seek(start)
+                yield file.read(length)

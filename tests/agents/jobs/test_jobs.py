@@ -92,8 +92,7 @@ def test_a_column_that_a_user_added_is_read_past_but_never_lost(tmp_path):
     report = evaluate("random", LANES, games=1, out=path)
     path.write_text(path.read_text().replace("\n", ",remarks\n"))
     assert Report.load(path) == report
-    with pytest.raises(ValueError, match="'remarks', which is no column"):
-        evaluate("random", LANES, games=2, out=path)
+    assert evaluate("random", LANES, games=2, out=path) == Report.load(path)
     assert path.read_text().count("remarks") == 2
 
 
