@@ -12,6 +12,7 @@ from helpers import DATA
 from solitaire_agents.cli import build_parser
 
 each_release = pytest.mark.parametrize("release", ["format-1", "format-2"])
+LITERALS, NO_LITERAL = (bool, int, float, str), (Parameter.empty, ...)
 #: A value that a flag accepted, where "1" is not one.
 VALUES = {
     "--rules": "pysol",
@@ -62,10 +63,9 @@ def differences(old, new, same_defaults=True):
                 yield f"{was.name} is not positional argument {place + 1}"
         elif now is None and Parameter.VAR_KEYWORD not in kinds:
             yield f"{was.name} is gone"
-        elif now and same_defaults and was.default not in (Parameter.empty, ..., now.default):
-            # A default of None or a sentinel leaves the choice to the function.
-            if isinstance(now.default, bool | int | float | str):
-                yield f"the default of {was.name} is {now.default!r}, not {was.default!r}"
+        # A new default of None or a sentinel leaves the choice to the function.
+        elif same_defaults and now and type(now.default) in LITERALS and was.default not in (*NO_LITERAL, now.default):
+            yield f"the default of {was.name} is {now.default!r}, not {was.default!r}"
     for now in new.parameters.values():
         was = old.parameters.get(now.name)
         is_required = now.default is Parameter.empty and now.kind in (*in_order, Parameter.KEYWORD_ONLY)
