@@ -1,4 +1,7 @@
-"""The network of `CardPolicy`. It needs torch alone."""
+"""The network of `CardPolicy`, on which that of `TokenPolicy` is built. It needs torch alone."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +17,28 @@ _POOLING_POWER = 0.75
 _LOGIT_GAIN = 0.05
 
 
+class Layout(NamedTuple):
+    """The shape of a `Description`."""
+
+    #: A name for each row. Rows of one name are pooled together. The first rows are the sources of the actions.
+    kinds: Sequence[str]
+    #: The numbers that describe a row, and those that describe the whole table.
+    columns: int
+    table: int
+    #: The kinds of link between rows.
+    links: int = 0
+
+
+class Description(NamedTuple):
+    """A batch of positions, as the network reads them."""
+
+    #: (game, row, column) and (game, column).
+    rows: Tensor
+    table: Tensor
+    #: (game, row * kind of link, row): the weight with which the first row reads the second.
+    links: Tensor | None = None
+
+
 class PileNetwork(nn.Module):
     """Encodes every pile with the same weights, and scores a move by matching its source with its target.
 
@@ -24,18 +49,15 @@ class PileNetwork(nn.Module):
         game: The game's definition, which gives the layout of its features and actions.
         width: The units that describe a pile. The summary of the table has twice as many.
         layers: How many times the piles read the summary.
+        layout: What a subclass's `describe` returns. By default it is the layout of the game's `features`.
     """
 
-    def __init__(self, game: Definition, width: int, layers: int) -> None:
+    def __init__(self, game: Definition, width: int, layers: int, layout: Layout | None = None) -> None:
         super().__init__()
-        self.rows, self.columns, table = game.FEATURE_SHAPE
-        self.piles = game.PILES
+        kinds, self.columns, table, links = layout or _layout_of_features(game)
+        self.rows, self.piles, self.sources = len(kinds), game.PILES, len(source_kinds(game))
         #: Whether to compute in 16 bits, which halves the time to train where the processor has them.
         self.in_16_bits = False
-        # A row's kind is the first letter of its moves, as t for tableau. A row with no moves is a kind of its own.
-        kinds = [move[0] for move in game.MOVES[: -1 : game.PILES + 1]]
-        self.sources = len(kinds)
-        kinds += [str(row) for row in range(self.sources, self.rows)]
         member = torch.tensor([[float(kind == each) for kind in kinds] for each in dict.fromkeys(kinds)])
         #: A row for each kind, with 1 for the piles of that kind.
         self.member: Tensor
@@ -47,7 +69,8 @@ class PileNetwork(nn.Module):
         self.encode_table = nn.Linear(table, summary)
         self.gather = nn.ModuleList(nn.Linear(len(member) * width + summary, summary) for _ in range(layers + 1))
         self.spread = nn.ModuleList(nn.Linear(summary, width) for _ in range(layers))
-        self.refine = nn.ModuleList(nn.Linear(width, width, bias=False) for _ in range(layers))
+        read = width + links * _message_width(width)
+        self.refine = nn.ModuleList(nn.Linear(read, width, bias=False) for _ in range(layers))
         self.as_source = nn.Linear(width, _MATCH + 1)
         self.as_target = nn.Linear(width, _MATCH)
         self.turn = nn.Linear(summary, 1)
@@ -58,28 +81,33 @@ class PileNetwork(nn.Module):
                 if layer.bias is not None:
                     nn.init.zeros_(layer.bias)
 
+    def describe(self, features: Tensor, dtype: torch.dtype) -> Description:
+        """Split a batch of flat observations into rows and the table, as numbers of this type."""
+        features, split = features.to(dtype), self.rows * self.columns
+        return Description(features[:, :split].unflatten(1, (self.rows, self.columns)), features[:, split:])
+
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The logits of all actions, and the input of the value head."""
         if self.in_16_bits:
             with torch.autocast(features.device.type, torch.bfloat16):
-                logits, summary = self._score(features.bfloat16())
+                logits, summary = self._score(*self.describe(features, torch.bfloat16))
             return logits.float(), summary.float()
-        return self._score(features)
+        return self._score(*self.describe(features, features.dtype))
 
-    def _score(self, features: Tensor) -> tuple[Tensor, Tensor]:
+    def _score(self, rows: Tensor, table: Tensor, links: Tensor | None) -> tuple[Tensor, Tensor]:
         # `piles` is (pile, game, unit). With the pile first, pooling is one product and slices are contiguous.
-        split, member = self.rows * self.columns, self.member.to(features.dtype)
-        described = features[:, :split].reshape(-1, self.rows, self.columns).transpose(0, 1)
-        kinds = member.T[:, None].expand(-1, features.shape[0], -1)
+        member = self.member.to(rows.dtype)
+        kinds = member.T[:, None].expand(-1, rows.shape[0], -1)
         encode = torch.cat([self.encode_pile.weight, self.kind.T], 1)
-        piles = linear(torch.cat([described, kinds], 2), encode).relu_()
-        table = self.encode_table(features[:, split:]).relu_()
+        piles = linear(torch.cat([rows.transpose(0, 1), kinds], 2), encode).relu_()
+        table = self.encode_table(table).relu_()
         pool = member * member.sum(1, keepdim=True) ** -_POOLING_POWER
         for index, gather in enumerate(self.gather):
             pooled = (pool @ piles.flatten(1)).view(len(pool), *piles.shape[1:])
             table = table + gather(torch.cat([*pooled.unbind(), table], 1)).relu_()
             if index < len(self.refine):
-                piles = piles + self.refine[index](piles).add_(self.spread[index](table)).relu_()
+                read = piles if links is None else torch.cat([piles, _messages(piles, links)], 2)
+                piles = piles + self.refine[index](read).add_(self.spread[index](table)).relu_()
         return torch.cat([self._score_moves(piles), self.turn(table)], 1), self.critic(table)
 
     def _score_moves(self, piles: Tensor) -> Tensor:
@@ -98,3 +126,24 @@ class PileNetwork(nn.Module):
     def forward_critic(self, features: Tensor) -> Tensor:
         """The input of the value head."""
         return self.forward(features)[1]
+
+
+def source_kinds(game: Definition) -> list[str]:
+    """For each source of the actions, the first letter of its moves, such as t for tableau."""
+    return [move[0] for move in game.MOVES[: -1 : game.PILES + 1]]
+
+
+def _layout_of_features(game: Definition) -> Layout:
+    """A row of `features` that has no moves is a kind of its own."""
+    kinds, (rows, columns, table) = source_kinds(game), game.FEATURE_SHAPE
+    return Layout(kinds + [str(row) for row in range(len(kinds), rows)], columns, table)
+
+
+def _message_width(width: int) -> int:
+    return (width + 3) // 4
+
+
+def _messages(piles: Tensor, links: Tensor) -> Tensor:
+    """For each row and each kind of link, the weighted sum of the first units of the rows that it is linked to."""
+    sent = piles[..., : _message_width(piles.shape[2])].transpose(0, 1).contiguous()
+    return (links @ sent).unflatten(1, (len(piles), -1)).flatten(2).transpose(0, 1)
