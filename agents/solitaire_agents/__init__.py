@@ -3,7 +3,7 @@
 - To score an agent, shipped or your own: `evaluate`, which returns a `Report`; then `table` and `compare`.
 - To get an agent: `load_agent` for a shipped or trained one, `NetworkAgent` for your network, or subclass `Agent`.
 - To train one: `train`, `train_seeds`, `resume` and `learning_curve`. For your own loop: `make_vec_env`, with
-  `CardPolicy`, `MaskedPolicy` or `MaskedDQN`.
+  `CardPolicy`, `TokenPolicy`, `MaskedPolicy` or `MaskedDQN`.
 - To see what each move of a game cost: `review`, and `show` for a page that steps through it.
 - To find what can be won: `solve_deals` and `benchmark_verdicts`.
 
@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from solitaire_agents.players.search import SearchAgent as SearchAgent
     from solitaire_agents.players.value.agent import ValueAgent as ValueAgent
     from solitaire_agents.sb3.card_policy import CardPolicy as CardPolicy
+    from solitaire_agents.sb3.card_policy import TokenPolicy as TokenPolicy
     from solitaire_agents.sb3.masked_dqn import MaskedDQN as MaskedDQN
     from solitaire_agents.sb3.masked_policy import MaskedPolicy as MaskedPolicy
     from solitaire_agents.sb3.vec_env import make_vec_env as make_vec_env
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from solitaire_agents.training.api import train as train
     from solitaire_agents.training.curves import learning_curve as learning_curve
     from solitaire_agents.training.dqn.settings import DQNSettings as DQNSettings
+    from solitaire_agents.training.imitation.settings import ImitationSettings as ImitationSettings
     from solitaire_agents.training.ppo.settings import Settings as Settings
     from solitaire_agents.training.seeds import train_seeds as train_seeds
     from solitaire_agents.training.td.settings import TDSettings as TDSettings
@@ -62,6 +64,7 @@ _CORE = {
     "Agent": "players.base",
     "Comparison": "evaluation.comparison",
     "DQNSettings": "training.dqn.settings",
+    "ImitationSettings": "training.imitation.settings",
     "NetworkAgent": "players.network",
     "Played": "evaluation.report",
     "Report": "evaluation.report",
@@ -89,6 +92,7 @@ _WITH_EXTRA = {
     "MaskedPolicy": "sb3.masked_policy",
     "ModelAgent": "players.learned",
     "PolicyAgent": "players.learned",
+    "TokenPolicy": "sb3.card_policy",
     "learning_curve": "training.curves",
     "make_vec_env": "sb3.vec_env",
     "resume": "training.api",

@@ -2,9 +2,18 @@
 
 #: The file in a run's folder that holds the weights.
 WEIGHTS = "policy.safetensors"
-POLICIES = ("cards", "mlp")
+#: The built-in policies, by the names that files hold: `CardPolicy`, SB3's `MlpPolicy`, and `TokenPolicy`.
+POLICIES = ("cards", "mlp", "tokens")
+#: What users call `CardPolicy`. Its stored name also works, but is easily taken for `observation="cards"`.
+PILES = "piles"
 #: The kind of network that only DQN trains.
 SHARED_MLP = "shared_mlp"
 #: The default size of a network, and the largest.
 WIDTH, LAYERS = 64, 2
+TOKEN_WIDTH, TOKEN_LAYERS = 32, 1
 MOST_WIDTH, MOST_LAYERS = 1024, 8
+
+
+def stored_name(policy: str) -> str:
+    """The name that files hold for the policy that a user has named."""
+    return "cards" if policy == PILES else policy

@@ -66,6 +66,8 @@ class TokenNetwork(PileNetwork):
     def describe(self, features: Tensor, dtype: torch.dtype) -> Description:
         """Count what each row and the table hold, from a batch of flattened tokens."""
         columns = features.unflatten(1, (-1, len(COLUMNS))).permute(2, 0, 1).to(torch.int32).contiguous()
+        if not torch.compiler.is_compiling() and features[:1].frac().any():
+            raise ValueError("tokens are categories, and a wrapper has scaled them: give VecNormalize norm_obs=False")
         rank, suit, zone, pile, depth, distance, _, redeals = columns
         count, rows, code = rank.shape[0], self.rows, suit * _VALUES + rank
         top = (zone * self.most_piles + pile) * self.most_depth

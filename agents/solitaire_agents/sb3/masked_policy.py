@@ -9,7 +9,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from solitaire_agents.networks.shape import LAYERS, POLICIES, WIDTH
+from solitaire_agents.networks.shape import LAYERS, PILES, POLICIES, WIDTH, stored_name
 from solitaire_agents.sb3.card_policy import (
     MLP_KEYWORDS,
     PolicyKeywords,
@@ -34,8 +34,8 @@ class MaskedPolicy(ActorCriticPolicy):
         observation_space: The space of a `DictObservation`, with any keys and any type of mask.
         action_space: The environment's action space.
         lr_schedule: The learning rate, as a function of the share of training that is left.
-        network: "cards" for the network of `CardPolicy`, or "mlp" for SB3's. By default it is "cards" where the
-            observation is a game's `features`, unless `kwargs` describe an MLP or a features extractor.
+        network: "piles" (or "cards") for the network of `CardPolicy`, "tokens" for that of `TokenPolicy`, or "mlp"
+            for SB3's. By default the observation decides, unless `kwargs` describe an MLP or a features extractor.
         width: The units in a layer. Default 64.
         layers: The hidden layers. Default 2.
         use_sde: Must be False, the default: actions are discrete.
@@ -63,9 +63,13 @@ class MaskedPolicy(ActorCriticPolicy):
         self._seen_space = observation_space[self.observation_key]  # type: ignore[index]
         if network is None:
             wants_mlp = any(name in kwargs for name in (*MLP_KEYWORDS, "features_extractor_class"))
-            network = "cards" if game_with_piles(self._seen_space, action_space) and not wants_mlp else "mlp"
-        self.network, self.width, self.layers = choice("network", network, POLICIES), width, layers
-        if self.network == "cards":
+            fitting = (
+                each for each in (PILES, "tokens") if game_with_piles(self._seen_space, action_space, each == "tokens")
+            )
+            network = "mlp" if wants_mlp else next(fitting, "mlp")
+        self.network = stored_name(choice("network", network, (PILES, *POLICIES)))
+        self.width, self.layers = width, layers
+        if self.network != "mlp":
             warn_of_mlp_keywords(kwargs)
         elif kwargs.get("net_arch") is None:
             kwargs["net_arch"] = [width] * layers
@@ -124,15 +128,15 @@ class MaskedPolicy(ActorCriticPolicy):
         return distribution, self.value_net(critic)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        if self.network == "cards":
-            build_card_network(self, self._seen_space, lr_schedule)
+        if self.network != "mlp":
+            build_card_network(self, self._seen_space, lr_schedule, self.network == "tokens")
         else:
             super()._build(lr_schedule)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         saved = super()._get_constructor_parameters()
         kept = {"observation_space", "action_space", "lr_schedule", *PolicyKeywords.__annotations__}
-        kept -= set(MLP_KEYWORDS) if self.network == "cards" else set()
+        kept -= set(MLP_KEYWORDS) if self.network != "mlp" else set()
         own = {name: getattr(self, name) for name in ("network", "width", "layers", "share_features_extractor")}
         return {name: value for name, value in saved.items() if name in kept} | own
 

@@ -11,15 +11,22 @@ from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
 from solitaire_agents.networks.own_policy import recall_policy, record_policy
-from solitaire_agents.networks.shape import MOST_LAYERS, MOST_WIDTH, POLICIES, SHARED_MLP
+from solitaire_agents.networks.shape import MOST_LAYERS, MOST_WIDTH, SHARED_MLP
 from solitaire_agents.networks.tensor_files import read_arrays, write_arrays
-from solitaire_agents.sb3.card_policy import CardPolicy
+from solitaire_agents.sb3.card_policy import CardPolicy, TokenPolicy
 from solitaire_agents.sb3.shared_mlp import SharedMlpPolicy
 from solitaire_env._shared.checks import choice, whole_number
 from solitaire_env.env.common import make_spaces
 from solitaire_env.env.options import EnvOptions
 from solitaire_env.jit import Array
 
+#: The built-in policies, by the names that files hold.
+POLICY_CLASSES: dict[str, type[MaskableActorCriticPolicy]] = {
+    "cards": CardPolicy,
+    "mlp": MaskableActorCriticPolicy,
+    "tokens": TokenPolicy,
+    SHARED_MLP: SharedMlpPolicy,
+}
 #: A run under `VecNormalize` keeps these with its weights. The policy sees `(observation - mean) / deviation`, clipped.
 NORMALIZER = ("normalizer/mean", "normalizer/deviation", "normalizer/clip")
 #: The last bits of a logit depend on the size of the batch. In double precision, rounding to this removes them.
@@ -43,12 +50,12 @@ class Shape:
     @property
     def policy_class(self) -> type[MaskableActorCriticPolicy]:
         """The SB3 class of the network."""
-        return {"cards": CardPolicy, SHARED_MLP: SharedMlpPolicy}.get(self.policy, MaskableActorCriticPolicy)
+        return POLICY_CLASSES[self.policy]
 
     @property
     def policy_kwargs(self) -> dict[str, Any]:
         """The keyword arguments that give that class its size."""
-        if self.policy == "cards":
+        if issubclass(self.policy_class, CardPolicy):
             return {"width": self.width, "layers": self.layers}
         return {"net_arch": [self.width] * self.layers}
 
@@ -109,7 +116,7 @@ class Network:
                 mean, deviation, clip = (self.weights[name] for name in NORMALIZER)
                 seen = ((seen - mean) / deviation).clamp(-clip, clip)
             if built_in:
-                scores = policy.action_net(policy.mlp_extractor.forward_actor(seen))
+                scores = policy.action_net(policy.mlp_extractor.forward_actor(seen.flatten(1)))
             else:
                 scores = policy.get_distribution(seen.float()).distribution.logits  # type: ignore[union-attr]
             return np.asarray(scores.double().numpy()).round(_DECIMALS)
@@ -172,7 +179,7 @@ def load_weights(
     try:
         shape, own = Shape(**notes["shape"]), dict(notes.get("own", {}))
         own["policy_kwargs"] = dict(own.get("policy_kwargs", {}))
-        choice("policy", shape.policy, (*POLICIES, SHARED_MLP))
+        choice("policy", shape.policy, POLICY_CLASSES)
         whole_number("width", shape.width, 1, MOST_WIDTH)
         whole_number("layers", shape.layers, 1, MOST_LAYERS)
     except (KeyError, TypeError, ValueError):

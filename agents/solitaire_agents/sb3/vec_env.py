@@ -42,11 +42,6 @@ class SolitaireVecEnv(VecEnv):
         super().__init__(batch.size, *make_spaces(batch.options))
         self.metadata = dict(METADATA)
 
-    @property
-    def running_totals(self) -> dict[str, Array]:
-        """The "returns" and "lengths" so far of the games in play. These are the env's own arrays, not copies."""
-        return {"returns": self._returns, "lengths": self._lengths}
-
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Have the next `reset` seed game `i` with `seed + i`, and return those seeds. None draws a `seed`."""
         return super().seed(None if seed is None else whole_number("seed", seed, 0))

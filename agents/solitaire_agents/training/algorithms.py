@@ -39,6 +39,7 @@ def _in_folder(folder: str, settings: str, learner: str) -> Algorithm:
 ALGORITHMS = {
     "ppo": _in_folder("ppo", "Settings", "PPOLearner"),
     "dqn": _in_folder("dqn", "DQNSettings", "DQNLearner"),
+    "imitation": _in_folder("imitation", "ImitationSettings", "ImitationLearner"),
     "td": _in_folder("td", "TDSettings", "TDLearner"),
 }
 DEFAULT_ALGORITHM = "ppo"

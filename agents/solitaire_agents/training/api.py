@@ -60,7 +60,7 @@ def train(
         overwrite: Replace the run in `out`. The old one stays until the new one has a checkpoint. Default False.
         start_from: The first weights: "ppo" or "value" for the shipped ones, a run's folder, a trained agent,
             or an SB3 model, whose network is then the default. By default they are random.
-        policy: "cards" (`CardPolicy`, the default), "mlp", or your own subclass of sb3-contrib's
+        policy: "piles" (`CardPolicy`), "tokens" (`TokenPolicy`), "mlp", or your own subclass of sb3-contrib's
             `MaskableActorCriticPolicy`. Loading runs no code, so pass a class again to `resume` and `load_agent`.
         policy_kwargs: Keyword arguments for the policy's class. The run keeps those that JSON can hold, and the
             others are passed in again like a class.
@@ -74,8 +74,8 @@ def train(
         minutes: Stop after this long, and save. `resume` finishes the run. By default there is no limit.
         progress: Show a progress bar, and a note if the run stops early. Default True.
         **options: The environment's options, as `SolitaireEnv` explains them, and the algorithm's settings, which
-            `Settings` explains for PPO, `DQNSettings` for DQN and `TDSettings` for TD. For PPO and DQN `no_repeat` is
-            True by default. `deals` may
+            `Settings` explains for PPO, `DQNSettings` for DQN, `ImitationSettings` for imitation and `TDSettings` for
+            TD. For all but TD, `no_repeat` is True by default. `deals` may
             not include the benchmark deals 1 to 10,000. Start positions as `deals` are not stored, so `resume` takes
             them again; the evaluations are then on whole random deals.
 

@@ -1,4 +1,4 @@
-"""Fitting PPO to the machine: its device, threads, number format and memory."""
+"""The device, the threads, the number format and the memory that a network trains with."""
 
 import os
 from collections.abc import Iterator
@@ -26,7 +26,8 @@ def torch_device(name: str) -> torch.device:
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the device has instructions for bfloat16. Without them 16 bits are slower than 32."""
     if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+        with torch.cuda.device(device):
+            return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
@@ -39,8 +40,9 @@ def require_memory(plan: Plan, device: torch.device) -> None:
     # SB3 copies the rollout once when it reorders it.
     rollout = steps * (2 * int(np.prod(shape)) * np.dtype(dtype).itemsize + engine.definition.ACTIONS * _FLOAT_BYTES)
     # For its gradient the card network keeps two arrays a layer, and three more, with `width` numbers for each pile.
-    piles = engine.definition.FEATURE_SHAPE[0] if settings.policy == "cards" else 1
-    number = 2 if settings.policy == "cards" and settings.bfloat16 and has_bfloat16(device) else _FLOAT_BYTES
+    by_pile = settings.policy in ("cards", "tokens")
+    piles = (engine.definition.FEATURE_SHAPE[0] or engine.definition.PILES) if by_pile else 1
+    number = 2 if by_pile and settings.bfloat16 and has_bfloat16(device) else _FLOAT_BYTES
     gradient = min(settings.batch_size, steps) * piles * settings.width * (2 * settings.layers + 3) * number
     for size, where, cure in (
         (rollout, torch.device("cpu"), "a rollout needs over {:.1f} GB: lower n_envs or n_steps"),

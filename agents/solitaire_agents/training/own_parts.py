@@ -51,7 +51,7 @@ class OwnParts:
     def of(cls, policy: Any, policy_kwargs: Any, wrapper: Any, callback: Any) -> Self:
         """Check the arguments, and sort the callbacks into their two kinds."""
         if policy is not None and not isinstance(policy, type):
-            raise TypeError(f"policy must be 'cards', 'mlp' or a policy class, not {reprlib.repr(policy)}")
+            raise TypeError(f"policy must be 'piles', 'tokens', 'mlp' or a policy class, not {reprlib.repr(policy)}")
         if policy_kwargs is not None and not isinstance(policy_kwargs, Mapping):
             raise TypeError(f"policy_kwargs must be a dict, not {reprlib.repr(policy_kwargs)}")
         if wrapper is not None and not callable(wrapper):

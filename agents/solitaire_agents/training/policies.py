@@ -51,7 +51,7 @@ def evaluate_policy(policy: Any, plan: Plan, wrap: Callable[[VecEnv], VecEnv] | 
         # A game that has ended is dealt again, and plays any legal move until all have ended.
         actions = masks.argmax(1)
         actions[playing], _ = policy.predict(
-            _rows(observations, playing), deterministic=True, action_masks=masks[playing]
+            rows_of(observations, playing), deterministic=True, action_masks=masks[playing]
         )
         observations, _, dones, infos = env.step(actions)
         for index in playing[dones[playing]].tolist():
@@ -60,7 +60,8 @@ def evaluate_policy(policy: Any, plan: Plan, wrap: Callable[[VecEnv], VecEnv] | 
     return float(won.mean()), float(cards.mean())
 
 
-def _rows(observations: Any, chosen: Array) -> Any:
+def rows_of(observations: Any, chosen: Any) -> Any:
+    """The chosen rows of a batch of observations, which may be a dict of batches."""
     if isinstance(observations, dict):
         return {key: value[chosen] for key, value in observations.items()}
     return observations[chosen]

@@ -129,6 +129,9 @@ class SettingKeywords(TypedDict, total=False):
     target_update_interval: int
     exploration_fraction: float
     exploration_final_eps: float
+    optimizer: str
+    teacher: Any
+    temperature: float
     update_steps: int
     td_lambda: float
     patience: int

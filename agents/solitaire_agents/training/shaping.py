@@ -1,15 +1,15 @@
 """The games that a network trains on: a batch with shaped rewards, which a checkpoint can hold."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from statistics import fmean
 from typing import Any
 
 import numpy as np
-from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from solitaire_agents.sb3.vec_env import make_vec_env
+from solitaire_agents.sb3.vec_env import SolitaireVecEnv
 from solitaire_agents.training.plans import Plan
+from solitaire_env.env.batch import Batch
 from solitaire_env.jit import Array
 
 #: With `sure_cards`, one game in this many is still played out, so that the endgame is not forgotten.
@@ -17,7 +17,7 @@ _PLAYED_OUT = 8
 _PREFIX = "games/"
 
 
-class TrainingEnv(VecEnvWrapper):
+class TrainingEnv(SolitaireVecEnv):
     """Shapes the rewards, cuts sure wins short, and keeps the results of the games that are played out.
 
     The plan's settings give `n_envs`, `max_episode_steps` and `skip_forced`. They may also give `reward_scale`,
@@ -29,27 +29,28 @@ class TrainingEnv(VecEnvWrapper):
         settings = plan.settings
         self._scale, self._bonus = getattr(settings, "reward_scale", 1.0), getattr(settings, "win_bonus", 0.0)
         self._step_cost, sure_cards = getattr(settings, "step_cost", 0.0), getattr(settings, "sure_cards", 0)
-        limit = settings.max_episode_steps
-        self.games = make_vec_env(plan.game_id, settings.n_envs, max_episode_steps=limit, **plan.env_options)
-        self.games.batch.skip_forced = settings.skip_forced
+        super().__init__(Batch(plan.env, settings.n_envs, 1, settings.max_episode_steps))
+        self.batch.skip_forced = settings.skip_forced
         self._may_cut = (np.arange(settings.n_envs) % _PLAYED_OUT > 0) & (sure_cards > 0)
         if sure_cards:
-            self.games.sure_cards = np.where(self._may_cut, sure_cards, np.iinfo(np.int64).max)
+            self.sure_cards = np.where(self._may_cut, sure_cards, np.iinfo(np.int64).max)
         self._finished: list[tuple[bool, int, int]] = []
         self._observations: Any = None
         self._restored = False
-        super().__init__(self.games)
+        #: Called before each step, while the games are still in the positions that the actions were chosen for.
+        self.before_step: Callable[[], None] = lambda: None
 
     def reset(self) -> Any:
         """Deal all the games. Straight after `restore`, return the observations of the restored games instead."""
         if not self._restored:
-            self._observations = self.venv.reset()
+            self._observations = super().reset()
         self._restored = False
         return self._observations
 
     def step_wait(self) -> VecEnvStepReturn:
         """Step all the games, and shape their rewards."""
-        self._observations, rewards, dones, infos = self.venv.step_wait()
+        self.before_step()
+        self._observations, rewards, dones, infos = super().step_wait()
         rewards = rewards * self._scale - self._step_cost
         for index in np.flatnonzero(dones).tolist():
             info = infos[index]
@@ -68,16 +69,14 @@ class TrainingEnv(VecEnvWrapper):
         """The games in play and the results not yet taken, under names that begin with "games/"."""
         if self._observations is None:
             return {}
-        games = self.games
-        arrays = games.batch.state() | {"observations": self._observations, "finished": np.array(self._finished, int)}
-        arrays |= {name: totals.copy() for name, totals in games.running_totals.items()}
+        arrays = self.batch.state() | {"observations": self._observations, "finished": np.array(self._finished, int)}
+        arrays |= {"returns": self._returns.copy(), "lengths": self._lengths.copy()}
         return {_PREFIX + name: array for name, array in arrays.items()}
 
     def restore(self, checkpoint: Mapping[str, Array]) -> None:
         """Have the next `reset` take up the games of a checkpoint. If it has none that fit, that deals new ones."""
         arrays = {name.removeprefix(_PREFIX): array for name, array in checkpoint.items() if name.startswith(_PREFIX)}
-        if arrays and self.games.batch.restore(arrays):
-            for name, totals in self.games.running_totals.items():
-                totals[:] = arrays[name]
+        if arrays and self.batch.restore(arrays):
+            self._returns[:], self._lengths[:] = arrays["returns"], arrays["lengths"]
             self._finished = [tuple(row) for row in arrays["finished"].tolist()]
             self._observations, self._restored = arrays["observations"], True

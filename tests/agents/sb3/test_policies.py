@@ -15,7 +15,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecNormalize
 
 from helpers import IDS, INDEFATIGABLE, LANES
-from solitaire_agents import CardPolicy, MaskedPolicy, evaluate, make_vec_env
+from solitaire_agents import CardPolicy, MaskedPolicy, TokenPolicy, evaluate, make_vec_env
 from solitaire_agents.networks.pile_network import PileNetwork
 from solitaire_agents.sb3.distribution import MaskedDistribution
 from solitaire_env import DictObservation
@@ -84,6 +84,7 @@ def test_card_policy_exports_with_a_free_batch_size():
         (A2C, IDS[1], {}, {"observation_key": "obs", "mask_key": "legal", "mask_dtype": bool}, SMALL, True),
         (PPO, IDS[1], {}, {}, {"net_arch": [4], "share_features_extractor": False}, False),
         (A2C, IDS[0], {"observation": "cards"}, {"mask_dtype": np.int8}, SMALL, False),
+        (PPO, IDS[0], {"observation": "tokens"}, {}, SMALL, True),
     ],
 )
 def test_stock_sb3_plays_no_illegal_move(algorithm, game_id, options, layout, kwargs, has_cards, tmp_path):
@@ -102,6 +103,27 @@ def test_stock_sb3_plays_no_illegal_move(algorithm, game_id, options, layout, kw
     loaded = algorithm.load(tmp_path / "model")
     assert len(evaluate_policy(loaded, single, 2, deterministic=False, return_episode_rewards=True)[0]) == 2
     assert evaluate(loaded, game_id, games=2, max_episode_steps=10).illegal_moves == 0
+
+
+@pytest.mark.parametrize("game_id", IDS)
+def test_token_policy_treats_the_tableau_piles_alike(game_id):
+    envs = make_vec_env(game_id, 5, seed=0, observation="tokens")
+    policy = MaskablePPO(TokenPolicy, envs, n_steps=16, batch_size=80, n_epochs=1, seed=0).learn(80).policy
+    tokens = envs.reset()
+    swapped, piles = tokens.copy(), envs.get_states().definition.PILES
+    swapped[..., 3] ^= (tokens[..., 2] == 1) & (tokens[..., 3] < 2)
+    with torch.no_grad():
+        before, after = (policy.mlp_extractor(torch.tensor(each).flatten(1).float())[0] for each in (tokens, swapped))
+    before, after = (each[:, :-1].unflatten(1, (-1, piles + 1)) for each in (before, after))
+    assert not torch.allclose(before, after)
+    sources, targets = ([1, 0, *range(2, count)] for count in before.shape[1:])
+    torch.testing.assert_close(before[:, sources][:, :, targets], after)
+
+
+@pytest.mark.parametrize(("kind", "observation"), [(CardPolicy, "tokens"), (TokenPolicy, "features")])
+def test_a_policy_for_another_observation_names_the_right_one(kind, observation):
+    with pytest.raises(ValueError, match="TokenPolicy observation='tokens'"):
+        MaskablePPO(kind, gym.make(LANES, observation=observation))
 
 
 def test_masked_policy_learns_exactly_as_card_policy_does():

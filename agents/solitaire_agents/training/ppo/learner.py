@@ -4,31 +4,29 @@ import math
 import numbers
 import os
 from collections.abc import Generator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
-from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList, ConvertCallback
 from stable_baselines3.common.logger import KVWriter, Logger
 from stable_baselines3.common.utils import LinearSchedule
 
 from solitaire_agents.networks.pile_network import PileNetwork
+from solitaire_agents.networks.soap import Soap
 from solitaire_agents.networks.tensor_files import read_notes
 from solitaire_agents.players.learned import PolicyAgent
 from solitaire_agents.players.loading import NAMES, find_weights, load_agent
 from solitaire_agents.sb3.distribution import MaskedDistribution
 from solitaire_agents.sb3.policy_files import Network, Shape, as_arrays, as_tensors, save_weights
-from solitaire_agents.sb3.vec_env import make_vec_env
 from solitaire_agents.training import hardware
-from solitaire_agents.training.held_out import FIRST_SEED
+from solitaire_agents.training.generators import generator_state, restore_generators
 from solitaire_agents.training.learner import Learner
 from solitaire_agents.training.own_parts import OwnParts
 from solitaire_agents.training.plans import Plan
+from solitaire_agents.training.policies import evaluate_policy, policy_state, restore_policy
+from solitaire_agents.training.ppo.model import SteppedPPO
 from solitaire_agents.training.ppo.networks import policy_of
 from solitaire_agents.training.ppo.settings import Settings
 from solitaire_agents.training.ppo.wrapping import WrappedEnv
@@ -36,24 +34,26 @@ from solitaire_agents.training.shaping import TrainingEnv
 from solitaire_env._shared.files import PathLike
 from solitaire_env.jit import Array
 
-#: Those of SB3's own figures that the log keeps.
-_LOSSES = ("entropy_loss", "value_loss", "approx_kl", "clip_fraction", "explained_variance", "learning_rate")
-_SB3_NAMES = {f"train/{name}" for name in (*_LOSSES, "policy_gradient_loss", "loss", "n_updates", "clip_range")}
+#: Those of SB3's own figures that the log leaves out.
+_UNLOGGED = {f"train/{name}" for name in ("policy_gradient_loss", "loss", "n_updates", "clip_range")}
 #: SB3's usual epsilon, with the form of Adam that takes one pass over the weights.
 _ADAM = {"eps": 1e-5, "fused": True}
 
 
 class PPOLearner(Learner):
-    """Trains a policy with MaskablePPO."""
+    """Trains a policy with MaskablePPO. A subclass can learn from the same rollouts by another loss."""
+
+    #: Those of the model's own figures that the log keeps.
+    LOSSES: tuple[str, ...] = ("entropy_loss", "value_loss", "approx_kl", "clip_fraction", "explained_variance")
 
     def __init__(self, plan: Plan, device: str, own: OwnParts) -> None:
         super().__init__(plan, device, own)
         settings: Settings = plan.settings
         self._settings, self._own = settings, own
-        self._stride = settings.n_envs * settings.n_steps
-        self.total_steps = math.ceil(settings.steps / self._stride) * self._stride
-        where = hardware.torch_device(device)
-        hardware.require_memory(plan, where)
+        stride = settings.n_envs * settings.n_steps
+        self.total_steps = math.ceil(settings.steps / stride) * stride
+        self._device = hardware.torch_device(device)
+        hardware.require_memory(plan, self._device)
         self._games = TrainingEnv(plan)
         if own.starts is not None:
             self._games.set_starts(deals=own.starts, deal_order=own.deal_order)
@@ -62,32 +62,36 @@ class PPOLearner(Learner):
         shape = Shape(plan.game_id, plan.options["observation"], built_in, settings.width, settings.layers)
         self._blank = Network(shape, {}, own.policy, own.policy_kwargs, self._wrapped.changed_space)
         kwargs = self._blank.policy_kwargs
-        if own.policy is None and "optimizer_class" not in kwargs:
+        if settings.optimizer == "soap":
+            kwargs["optimizer_class"] = Soap
+        elif own.policy is None and "optimizer_class" not in kwargs:
             kwargs.setdefault("optimizer_kwargs", dict(_ADAM))
         # The last bits of the first weights depend on the number of threads.
         with hardware.training_with(settings):
-            self.model = _SteppedPPO(
-                self._blank.policy_class,
-                self._wrapped.env,
+            self.model = self._new_model(
+                policy=self._blank.policy_class,
+                env=self._wrapped.env,
                 learning_rate=LinearSchedule(settings.learning_rate, 0.0, 1.0),
                 n_steps=settings.n_steps,
-                batch_size=min(settings.batch_size, self._stride),
+                batch_size=min(settings.batch_size, stride),
                 n_epochs=settings.epochs,
                 gamma=settings.gamma,
                 gae_lambda=settings.gae_lambda,
-                clip_range=settings.clip_range,
-                ent_coef=settings.entropy,
                 policy_kwargs=kwargs,
                 seed=settings.seed,
-                device=where,
+                device=self._device,
             )
+        self.model.rollout_buffer.observation_space = self._wrapped.stored_space
         self._recorded = _Recorder()
         self.model.set_logger(Logger(None, [self._recorded]))
         policy: Any = self.model.policy
         if type(policy.action_dist) is MaskableCategoricalDistribution:
             policy.action_dist = MaskedDistribution(policy.action_dist.action_dim)
         if isinstance(getattr(policy, "mlp_extractor", None), PileNetwork):
-            policy.mlp_extractor.in_16_bits = settings.bfloat16 and hardware.has_bfloat16(where)
+            policy.mlp_extractor.in_16_bits = settings.bfloat16 and hardware.has_bfloat16(self._device)
+
+    def _new_model(self, **keywords: Any) -> SteppedPPO:
+        return SteppedPPO(clip_range=self._settings.clip_range, ent_coef=self._settings.entropy, **keywords)
 
     def accept(self, device: str, own: OwnParts) -> None:
         """PPO takes any torch device, and all of a user's parts."""
@@ -109,13 +113,15 @@ class PPOLearner(Learner):
 
     def updates(self) -> Generator[None, None, None]:
         """Collect a rollout and learn from it, again and again. An SB3 callback may end it early."""
+        if self.steps >= self.total_steps:
+            return
         self._wrapped.env.seed(self.plan.first_seed(self.steps))
         self.model.num_timesteps = self.steps
         callbacks = [
             each if isinstance(each, BaseCallback) else ConvertCallback(each) for each in self._own.step_callbacks
         ]
         with hardware.training_with(self._settings):
-            for _ in self.model.updates(self.total_steps, CallbackList(callbacks)):
+            for _ in self.model.updates(self._wrapped.reset(), self.total_steps, CallbackList(callbacks)):
                 self.steps = self.model.num_timesteps
                 yield
 
@@ -123,59 +129,28 @@ class PPOLearner(Learner):
         """The results of the games that ended, the latest losses, and what callbacks gave SB3's logger."""
         self.model.logger.dump(self.steps)
         values, self._recorded.values = self._recorded.values, {}
-        losses = {name: values[f"train/{name}"] for name in _LOSSES}
-        others = {name: value for name, value in values.items() if name not in _SB3_NAMES}
+        losses = {name: values.pop(f"train/{name}") for name in (*self.LOSSES, "learning_rate")}
+        others = {name: value for name, value in values.items() if name not in _UNLOGGED}
         return others | self._games.take_results() | losses
 
     def agent(self, name: str) -> PolicyAgent:
         """An agent that plays the likeliest move."""
         return PolicyAgent(self._network(), name, self._settings.seed)
 
-    @torch.no_grad()
     def evaluate(self) -> tuple[float, float]:
         """Play the likeliest move among those that lead somewhere new, on a batch of held-out deals."""
-        plan, count = self.plan, self._settings.eval_games
-        deals = "winnable" if plan.options["deals"] == "winnable" else "random"
-        seen = {"observation": plan.options["observation"], "reward": plan.options["reward"], "no_repeat": True}
-        games = make_vec_env(plan.game_id, count, FIRST_SEED, deals=deals, **seen, **plan.rule_options)
-        games.batch.skip_forced = self._settings.skip_forced
-        env = self._wrapped.like_this(games)
-        observations, playing = env.reset(), np.arange(count)
-        won, cards = np.zeros(count), np.zeros(count)
-        while len(playing):
-            masks = games.action_masks()
-            # A game that has ended is dealt again, and plays any legal move until all have ended.
-            actions = masks.argmax(1)
-            actions[playing], _ = self.model.policy.predict(
-                _rows(observations, playing), deterministic=True, action_masks=masks[playing]
-            )
-            observations, _, dones, infos = env.step(actions)
-            for index in playing[dones[playing]].tolist():
-                won[index], cards[index] = infos[index]["is_success"], infos[index]["cards"]
-            playing = playing[~dones[playing]]
-        return float(won.mean()), float(cards.mean())
+        return evaluate_policy(self.model.policy, self.plan, self._wrapped.like_this)
 
     def state(self) -> dict[str, Array]:
-        """The weights, Adam's moments, torch's random numbers and the statistics of a `VecNormalize`."""
-        tensors = {f"policy/{name}": tensor for name, tensor in self.model.policy.state_dict().items()}
-        for index, moments in self.model.policy.optimizer.state_dict()["state"].items():
-            kept = {name: value for name, value in moments.items() if value is not None}
-            tensors |= {f"optimizer/{index}/{name}": torch.as_tensor(value) for name, value in kept.items()}
-        return as_arrays(tensors | {"random": torch.get_rng_state()}) | self._wrapped.state()
+        """The weights, the optimiser, the random generators, the games in play and a `VecNormalize`'s statistics."""
+        learned = policy_state(self.model.policy) | self._wrapped.state()
+        return learned | generator_state(self._device) | self._games.state()
 
     def restore(self, arrays: dict[str, Array]) -> None:
         """Go on from a `state`."""
-        policy, tensors, weights = self.model.policy, as_tensors(arrays), {}
-        optimizer = policy.optimizer.state_dict()
-        torch.set_rng_state(tensors["random"])
-        for key, tensor in tensors.items():
-            match key.split("/"):
-                case ["policy", name]:
-                    weights[name] = tensor
-                case ["optimizer", index, name]:
-                    optimizer["state"].setdefault(int(index), {})[name] = tensor
-        policy.load_state_dict(weights)
-        policy.optimizer.load_state_dict(optimizer)
+        restore_policy(self.model.policy, arrays)
+        restore_generators(arrays, self._device)
+        self._games.restore(arrays)
         self._wrapped.restore(arrays)
 
     def save_weights(self, path: Path) -> None:
@@ -185,27 +160,6 @@ class PPOLearner(Learner):
     def _network(self) -> Network:
         weights = as_tensors(as_arrays(self.model.policy.state_dict()) | self._wrapped.normalizer_weights())
         return replace(self._blank, weights=weights)
-
-
-class _SteppedPPO(MaskablePPO):
-    """MaskablePPO that hands control back after each update."""
-
-    def updates(self, total_steps: int, callback: BaseCallback) -> Generator[None, None, None]:
-        """What `learn` does, up to `total_steps` in all."""
-        if self.num_timesteps >= total_steps:
-            return
-        total_timesteps, callback = self._setup_learn(total_steps - self.num_timesteps, callback, False)
-        callback.on_training_start(locals(), globals())
-        assert self.env is not None
-        with suppress(GeneratorExit):
-            while self.num_timesteps < total_timesteps:
-                # The rate is set by the steps before the rollout, so that the last update still learns.
-                self._update_current_progress_remaining(self.num_timesteps, total_timesteps)
-                if not self.collect_rollouts(self.env, callback, self.rollout_buffer, self.n_steps):
-                    break
-                self.train()
-                yield
-        callback.on_training_end()
 
 
 class _Recorder(KVWriter):
@@ -225,9 +179,3 @@ def _notes_of(source: PathLike) -> dict[str, Any]:
     """The notes with the weights at this path. They are empty for a shipped agent's name."""
     is_path = os.path.exists(source) and source not in NAMES
     return read_notes(find_weights(source)) if is_path else {}
-
-
-def _rows(observations: Any, chosen: Array) -> Any:
-    if isinstance(observations, dict):
-        return {key: value[chosen] for key, value in observations.items()}
-    return observations[chosen]

@@ -8,13 +8,14 @@ from typing import Any
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
 
-from solitaire_agents.networks.pile_network import PileNetwork
-from solitaire_agents.sb3.card_policy import CardPolicy
+from solitaire_agents.networks.shape import POLICIES
+from solitaire_agents.sb3.card_policy import CardPolicy, TokenPolicy
 from solitaire_agents.sb3.masked_policy import MaskedPolicy
+from solitaire_agents.sb3.policy_files import POLICY_CLASSES
 from solitaire_agents.training.own_parts import OwnParts
 
 _SIZE = ("width", "layers")
-_BUILT_IN = {CardPolicy: "cards", MaskableActorCriticPolicy: "mlp"}
+_BUILT_IN = {POLICY_CLASSES[name]: name for name in POLICIES}
 
 
 def settle_network(given: dict[str, Any], own: OwnParts, start_from: Any) -> tuple[dict[str, Any], OwnParts]:
@@ -29,8 +30,12 @@ def settle_network(given: dict[str, Any], own: OwnParts, start_from: Any) -> tup
             f"which {policy.__name__} is not"
         )
     if policy is not None:
-        given["policy"] = "cards" if issubclass(policy, CardPolicy) else _BUILT_IN.get(policy, "own")
+        sized = [kind for kind in (TokenPolicy, CardPolicy) if issubclass(policy, kind)]
+        given["policy"] = _BUILT_IN.get(sized[0] if sized else policy, "own")
         policy = None if policy in _BUILT_IN else policy
+    names_optimizer = any(name.startswith("optimizer_") for name in kwargs)
+    if (policy or names_optimizer) and given.setdefault("optimizer", "adam") != "adam" and names_optimizer:
+        raise ValueError("the optimizer is given twice, as a setting and in policy_kwargs")
     if given.get("policy") not in ("mlp", "own"):
         for name in kwargs.keys() & _SIZE:
             if given.setdefault(name, kwargs[name]) != kwargs.pop(name):
@@ -58,6 +63,7 @@ def _network_of(source: Any) -> tuple[type, dict[str, Any]]:
     if type(policy) not in (*_BUILT_IN, ActorCriticPolicy, MaskedPolicy):
         return type(policy), kwargs
     kwargs = {name: value for name, value in kwargs.items() if name not in ("network", "use_sde", *_SIZE)}
-    if isinstance(policy.mlp_extractor, PileNetwork):
-        return CardPolicy, kwargs | {"width": policy.width, "layers": policy.layers}
+    kind = POLICY_CLASSES[policy.network] if isinstance(policy, MaskedPolicy) else type(policy)
+    if issubclass(kind, CardPolicy):
+        return kind, kwargs | {"width": policy.width, "layers": policy.layers}
     return MaskableActorCriticPolicy, kwargs | {"net_arch": policy.net_arch}

@@ -4,46 +4,48 @@ from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
 from solitaire_agents._extras import explained
-from solitaire_agents.networks.shape import LAYERS, MOST_LAYERS, MOST_WIDTH, POLICIES, WIDTH
+from solitaire_agents.networks.shape import LAYERS, MOST_LAYERS, MOST_WIDTH, PILES, POLICIES, WIDTH, stored_name
 from solitaire_agents.training.own_parts import OwnParts, is_object
 from solitaire_agents.training.settings import BaseSettings, positional, setting
 from solitaire_env.cards import KING
 from solitaire_env.env.options import ENV_OPTIONS, EnvOptions
 
 MOST_STEPS_PER_UPDATE = 2**20
-#: PPO's defaults for a game with a stock and a head start. The stock makes returns noisy, so new games teach more than
+#: The observation that each policy for cards reads.
+_OBSERVATION_OF = {"cards": "features", "tokens": "tokens"}
+#: What `train` changes for `CardPolicy` and `TokenPolicy`. With SOAP, a small network that sees each step once reaches
+#: a given win rate soonest.
+CARD_DEFAULTS = {"width": 32, "layers": 1, "n_steps": 32, "epochs": 1, "learning_rate": 0.003, "optimizer": "soap"}
+#: What it changes for a game with a stock and a head start. The stock makes returns noisy, so new games teach more than
 #: a second pass over old ones; and with few cards left to earn, a win needs a bonus to stand out from a near miss.
-LADDER_DEFAULTS = {
-    "steps": 1_600_000,
-    "n_envs": 250,
-    "n_steps": 16,
-    "epochs": 1,
-    "gamma": 0.999,
-    "gae_lambda": 0.7,
-    "entropy": 0.02,
-    "win_bonus": 3.0,
-}
+LADDER_DEFAULTS = {"steps": 800_000, "n_envs": 250, "n_steps": 16, "epochs": 1, "gamma": 0.999, "win_bonus": 3.0}
+
+
+def _as_flags(values: dict[str, Any]) -> str:
+    return " ".join(f"--{name.replace('_', '-')} {value}" for name, value in values.items())
 
 
 @dataclass(frozen=True)
 class Settings(BaseSettings):
     """The settings of a PPO run. `train` takes each as a keyword argument, and `solitaire train` as a flag.
 
-    For Shady Lanes with a head start, `train` has other defaults: `steps=1_600_000`, `n_envs=250`, `n_steps=16`,
-    `epochs=1`, `gamma=0.999`, `gae_lambda=0.7`, `entropy=0.02` and `win_bonus=3`.
+    `train` changes some of the defaults below. For `CardPolicy` and `TokenPolicy` it uses `width=32`, `layers=1`,
+    `n_steps=32`, `epochs=1`, `learning_rate=0.003` and `optimizer="soap"`. For Shady Lanes with a head start it uses
+    `steps=800_000`, `n_envs=250`, `n_steps=16`, `epochs=1`, `gamma=0.999` and `win_bonus=3`.
 
     Args:
         steps: Steps to train for, rounded up to whole updates of `n_envs * n_steps`. Default 1,000,000.
         seed: Seeds the network and the deals. Default 0.
-        policy: "cards" for `CardPolicy` (the default), or "mlp" for SB3's `MlpPolicy`, which `train` chooses for
-            `observation="cards"`. A run of your own policy class has "own".
+        policy: "piles" for `CardPolicy`, which reads `features`; "tokens" for `TokenPolicy`; or "mlp" for SB3's
+            `MlpPolicy`. By default the observation decides. "piles" is stored as "cards", which is also accepted.
+            A run of your own policy class has "own".
         width: Units in a layer, up to 1,024. Default 64.
         layers: Hidden layers, up to 8. Default 2.
         n_envs: Games played side by side. Default 125.
         n_steps: Steps of each game between updates. Default 64.
         batch_size: Steps in one gradient step. Default 500.
         epochs: Passes over the steps of an update. Default 2.
-        learning_rate: Adam's rate at the start. It falls in a line to zero. Default 0.0015.
+        learning_rate: The rate at the start. It falls in a line to zero. Default 0.0015.
         gamma: The discount. Default 0.995.
         gae_lambda: Lower values trust the value head more. Default 0.8.
         clip_range: PPO's limit on the relative change of a probability. Default 0.2.
@@ -54,11 +56,13 @@ class Settings(BaseSettings):
         sure_cards: Seven games in eight stop, and are paid as won, at this many cards home. Default 0, which is off.
         max_episode_steps: The step limit of a training game. Default 500.
         skip_forced: Play a move that leaves no choice without using a step. Default True.
-        bfloat16: Compute `CardPolicy` in 16 bits where the hardware has them. Default True.
+        bfloat16: Compute `CardPolicy` or `TokenPolicy` in 16 bits where the hardware has them. Default True.
         threads: Threads for torch. Default 1.
         evaluations: Evaluations during the run, on random deals that it never trains on. Default 10.
         eval_games: Games in each evaluation. Default 200.
         checkpoint_seconds: Time between checkpoints. Default 30.
+        optimizer: "adam" (the default), or "soap": Adam on gradients whose rows and columns are decorrelated. A step
+            of SOAP costs more, and far fewer are needed.
 
     Raises:
         TypeError: If a setting has the wrong type.
@@ -67,12 +71,16 @@ class Settings(BaseSettings):
 
     ENV_OPTIONS: ClassVar[tuple[str, ...]] = ENV_OPTIONS
     NETWORK: ClassVar[tuple[str, ...]] = ("policy", "width", "layers")
-    HELP: ClassVar[str] = "For Shady Lanes with a head start, the defaults of ppo are " + " ".join(
-        f"--{name.replace('_', '-')} {value}" for name, value in LADDER_DEFAULTS.items()
+    OLD_VALUES: ClassVar[dict[str, Any]] = {"optimizer": "adam"}
+    HELP: ClassVar[str] = (
+        f"For the policies piles and tokens, the defaults of ppo are {_as_flags(CARD_DEFAULTS)}; "
+        f"and for Shady Lanes with a head start, {_as_flags(LADDER_DEFAULTS)}"
     )
 
     # Released programs pass these by position, so a new setting goes at the end.
-    policy: str = setting("cards", (*POLICIES, "own"), None, "cards (CardPolicy) or mlp (SB3's MlpPolicy)")
+    policy: str = setting(
+        "cards", (PILES, *POLICIES, "own"), None, "piles (CardPolicy; cards is the same), tokens (TokenPolicy) or mlp"
+    )
     width: int = setting(WIDTH, 1, MOST_WIDTH, "units in a layer")
     layers: int = setting(LAYERS, 1, MOST_LAYERS, "hidden layers")
     n_envs: int = setting(125, 1, 8192, "games played side by side")
@@ -95,6 +103,7 @@ class Settings(BaseSettings):
     evaluations: int = positional("evaluations")
     eval_games: int = positional("eval_games")
     checkpoint_seconds: float = positional("checkpoint_seconds")
+    optimizer: str = setting("adam", ("adam", "soap"), None, "adam, or soap, which needs far fewer steps")
 
     @classmethod
     def settle(cls, given: dict[str, Any], own: OwnParts, start_from: Any) -> tuple[dict[str, Any], OwnParts]:
@@ -114,6 +123,15 @@ class Settings(BaseSettings):
         return settle_network(given, own, start_from)
 
     @classmethod
+    def default_options(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """The environment's defaults for PPO: `no_repeat`, and the observation that the policy reads.
+
+        Args:
+            given: The settings and the options that were passed, by name.
+        """
+        return {"no_repeat": True} | ({"observation": "tokens"} if given.get("policy") == "tokens" else {})
+
+    @classmethod
     def chosen(cls, env: EnvOptions, given: dict[str, Any]) -> Self:
         """The settings for training on `env`: those in `given`, and for the rest the defaults that suit it.
 
@@ -121,13 +139,12 @@ class Settings(BaseSettings):
             env: The checked options of the environment.
             given: Settings by name.
         """
-        has_piles = env.observation == "features" and env.variant.engine.definition.FEATURE_SHAPE[0]
-        suited: dict[str, Any] = {} if has_piles else {"policy": "mlp"}
+        suited: dict[str, Any] = {"policy": suited_policy(env, given)}
+        if suited["policy"] in _OBSERVATION_OF:
+            suited |= CARD_DEFAULTS
         if env.head_starts[1] and env.variant.engine.definition.HAS_STOCK:
             suited |= LADDER_DEFAULTS
         settings = cls(**suited | given)
-        if settings.policy == "cards" and not has_piles:
-            raise ValueError("the cards policy reads the features of each pile: use observation='features'")
         at_home = env.head_starts[1] * env.variant.engine.definition.CARDS // KING
         if 0 < settings.sure_cards <= at_home:
             raise ValueError(f"sure_cards must be more than the {at_home} cards that the head start puts at home")
@@ -135,10 +152,30 @@ class Settings(BaseSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.n_envs * self.n_steps > MOST_STEPS_PER_UPDATE:
-            raise ValueError(f"n_envs times n_steps must be at most {MOST_STEPS_PER_UPDATE:,}")
+        finish_checks(self)
         if self.n_envs * self.n_steps % self.batch_size == 1:
             raise ValueError("batch_size would leave a last batch of one step: choose a divisor of n_envs * n_steps")
+
+
+def suited_policy(env: EnvOptions, given: dict[str, Any]) -> str:
+    """The stored name of the policy in `given`, if it can read the observation, or else of the one that suits it."""
+    fitting = [policy for policy, observation in _OBSERVATION_OF.items() if observation == env.observation]
+    if env.observation == "features" and not env.variant.engine.definition.FEATURE_SHAPE[0]:
+        fitting = []
+    policy = stored_name(given.get("policy", [*fitting, "mlp"][0]))
+    if isinstance(policy, str) and policy in _OBSERVATION_OF and policy not in fitting:
+        raise ValueError(
+            "the policy piles (or cards) reads the features of each pile, and tokens reads tokens: "
+            f"use observation={_OBSERVATION_OF[policy]!r} in a game that has it, or policy='mlp'"
+        )
+    return str(policy)
+
+
+def finish_checks(settings: Any) -> None:
+    """Give the policy its stored name, and refuse a rollout that is too large."""
+    object.__setattr__(settings, "policy", stored_name(settings.policy))
+    if settings.n_envs * settings.n_steps > MOST_STEPS_PER_UPDATE:
+        raise ValueError(f"n_envs times n_steps must be at most {MOST_STEPS_PER_UPDATE:,}")
 
 
 SETTING_NAMES = tuple(each.name for each in fields(Settings))

@@ -33,9 +33,28 @@ class WrappedEnv:
         self.changed_space: spaces.Space[Any] | None = None
         if wrapper is not None and self._changes_observations(games):
             self.changed_space = self.env.observation_space
+        #: The discounted returns of the games in play, if the `VecNormalize` was restored from a checkpoint.
+        self._returns: Array | int | None = None
+
+    @property
+    def stored_space(self) -> spaces.Space[Any]:
+        """The rollout buffer's space, to whose type it casts. `VecNormalize` gives floats in a space of bytes."""
+        space = self.env.observation_space
+        return _of_floats(space) if self._normalizer and self._normalizer.norm_obs else space
+
+    def reset(self) -> Any:
+        """Return the first observations. After `restore` they are those of the checkpoint, normalised as they were."""
+        ours = self._normalizer
+        if ours is None or self._returns is None:
+            return self.env.reset()
+        # The statistics have counted these observations already.
+        training, ours.training = ours.training, False
+        observations = self.env.reset()
+        ours.training, ours.returns[:] = training, self._returns
+        return observations
 
     def like_this(self, games: VecEnv) -> VecEnv:
-        """Other games, for an evaluation, with their observations as the policy knows them."""
+        """Wrap an evaluation env like the training env, so the policy gets the same kind of input."""
         if self._wrapper is not None and self.changed_space is not None:
             games = self._wrapper(games)
         elif self._normalizer is not None:
@@ -68,13 +87,16 @@ class WrappedEnv:
     def state(self) -> dict[str, Array]:
         """The running statistics, for a checkpoint."""
         running = self._running()
-        return {f"{key}/{name}": np.array(getattr(running[key], name)) for key in running for name in _MOMENTS}
+        arrays = {f"{key}/{name}": np.array(getattr(running[key], name)) for key in running for name in _MOMENTS}
+        return arrays | ({"returns/in play": self._normalizer.returns.copy()} if self._normalizer else {})
 
     def restore(self, arrays: dict[str, Array]) -> None:
         """Take the running statistics from a checkpoint."""
         for key, running in self._running().items():
             for name in _MOMENTS:
                 setattr(running, name, arrays[f"{key}/{name}"])
+        if self._normalizer is not None:
+            self._returns = arrays.get("returns/in play", 0)
 
     def _running(self) -> dict[str, RunningMeanStd]:
         if self._normalizer is None:
@@ -92,3 +114,9 @@ class WrappedEnv:
         plain = games.reset()
         expected: Any = self._normalizer.normalize_obs(plain) if self._normalizer else plain
         return not np.array_equal(shown, expected)
+
+
+def _of_floats(space: spaces.Space[Any]) -> spaces.Space[Any]:
+    if isinstance(space, spaces.Dict):
+        return spaces.Dict({key: _of_floats(each) for key, each in space.items()})
+    return spaces.Box(-np.inf, np.inf, space.shape, np.float32) if isinstance(space, spaces.Box) else space

@@ -1,0 +1,1 @@
+"""Imitation of a teacher, on the positions that the pupil itself reaches."""

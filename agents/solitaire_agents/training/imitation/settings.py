@@ -1,0 +1,118 @@
+"""The settings of a run of `algorithm="imitation"`."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar, Self
+
+from solitaire_agents.training.own_parts import OwnParts
+from solitaire_agents.training.ppo.settings import LADDER_DEFAULTS, Settings, finish_checks, suited_policy
+from solitaire_agents.training.settings import RunSettings, setting
+from solitaire_env.env.options import EnvOptions
+
+
+def _as_in_ppo(name: str, default: Any = None) -> Any:
+    """PPO's setting of this name, with its limits and help, and with its default unless another is given."""
+    (theirs,) = (each for each in fields(Settings) if each.name == name)
+    return field(default=theirs.default if default is None else default, metadata=theirs.metadata)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImitationSettings(RunSettings):
+    """The settings of `train(..., algorithm="imitation")`.
+
+    The pupil plays, the teacher labels every position that it reaches, and the policy learns those labels (DAgger).
+    Its value head learns the pupil's own returns, as in PPO, so that PPO can start from the result.
+
+    Args:
+        steps: Positions to label, rounded up to whole updates of `n_envs * n_steps`. Default 200,000.
+        seed: Seeds the network, the deals and the teacher. Default 0.
+        teacher: Anything that `evaluate` takes. By default it is "value" in a game with a stock, and else "search".
+        temperature: For a teacher with `action_values`: an action that is this many cards worse than the best gets
+            1/e of its weight in the label. Any other teacher's label is its one action. Default 0.2.
+        policy: "piles", "tokens" or "mlp", as in `Settings`. By default the observation decides.
+        width: Units in a layer, up to 1,024. Default 32.
+        layers: Hidden layers, up to 8. Default 1.
+        n_envs: Games played side by side. Default 250.
+        n_steps: Steps of each game between updates. Default 8.
+        batch_size: Positions in one gradient step. Default 250.
+        epochs: Passes over the positions of an update. Default 2.
+        learning_rate: The rate at the start. It falls in a line to zero. Default 0.003.
+        optimizer: "soap" (the default) or "adam".
+        gamma: The discount of the value head's returns. Default 0.999.
+        gae_lambda: Lower values make those returns trust the value head more. Default 0.8.
+        reward_scale: Multiplies the environment's reward in those returns. Default 0.1.
+        win_bonus: Added to the scaled reward of a win. Default 0, or 3 for Shady Lanes with a head start, as in PPO.
+        max_episode_steps: The step limit of a training game. Default 500.
+        skip_forced: Play a move that leaves no choice without using a step. Default True.
+        bfloat16: Compute `CardPolicy` or `TokenPolicy` in 16 bits where the hardware has them. Default True.
+        threads: Threads for torch, and for a teacher's `action_values`. Default 1.
+        evaluations: Evaluations during the run, on random deals that it never trains on. Default 10.
+        eval_games: Games in each evaluation. Default 200.
+        checkpoint_seconds: Time between checkpoints. Default 30.
+
+    Raises:
+        TypeError: If a setting has the wrong type.
+        ValueError: If a setting is out of range.
+    """
+
+    ENV_OPTIONS: ClassVar[tuple[str, ...]] = Settings.ENV_OPTIONS
+    NETWORK: ClassVar[tuple[str, ...]] = Settings.NETWORK
+
+    steps: int = _as_in_ppo("steps", 200_000)
+    teacher: Any = setting("value", None, None, "the agent to imitate; search in a game with no stock")
+    temperature: float = setting(0.2, 1e-6, 100, "the loss, in cards, at which an action has 1/e of the best's weight")
+    policy: str = _as_in_ppo("policy")
+    width: int = _as_in_ppo("width", 32)
+    layers: int = _as_in_ppo("layers", 1)
+    n_envs: int = _as_in_ppo("n_envs", 250)
+    n_steps: int = _as_in_ppo("n_steps", 8)
+    batch_size: int = _as_in_ppo("batch_size", 250)
+    epochs: int = _as_in_ppo("epochs")
+    learning_rate: float = _as_in_ppo("learning_rate", 0.003)
+    optimizer: str = _as_in_ppo("optimizer", "soap")
+    gamma: float = _as_in_ppo("gamma", 0.999)
+    gae_lambda: float = _as_in_ppo("gae_lambda")
+    reward_scale: float = _as_in_ppo("reward_scale")
+    win_bonus: float = _as_in_ppo("win_bonus")
+    max_episode_steps: int = _as_in_ppo("max_episode_steps")
+    skip_forced: bool = _as_in_ppo("skip_forced")
+    bfloat16: bool = _as_in_ppo("bfloat16")
+    threads: int = _as_in_ppo("threads")
+
+    @classmethod
+    def settle(cls, given: dict[str, Any], own: OwnParts, start_from: Any) -> tuple[dict[str, Any], OwnParts]:
+        """The arguments of a new run, with the network that a policy class or a model implies, as for PPO.
+
+        Args:
+            given: The settings and the environment's options that were passed, by name.
+            own: The user's objects, such as a policy class.
+            start_from: The argument of that name: None, a name, a path or a model.
+        """
+        return Settings.settle(given, own, start_from)
+
+    @classmethod
+    def default_options(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """The environment's defaults, which are those for PPO.
+
+        Args:
+            given: The settings and the options that were passed, by name.
+        """
+        return Settings.default_options(given)
+
+    @classmethod
+    def chosen(cls, env: EnvOptions, given: dict[str, Any]) -> Self:
+        """The settings for training on `env`: those in `given`, and for the rest the defaults that suit it.
+
+        Args:
+            env: The checked options of the environment.
+            given: Settings by name.
+        """
+        suited: dict[str, Any] = {"policy": suited_policy(env, given)}
+        if not env.variant.engine.definition.HAS_STOCK:
+            suited["teacher"] = "search"
+        elif env.head_starts[1]:
+            suited["win_bonus"] = LADDER_DEFAULTS["win_bonus"]
+        return cls(**suited | given)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        finish_checks(self)
