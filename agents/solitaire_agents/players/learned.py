@@ -78,7 +78,7 @@ class ModelAgent(NetworkAgent):
     Args:
         model: A model, such as a `MaskablePPO`, a `PPO` or a `RecurrentPPO`, or its policy.
         game_id: The game that it was trained on, such as `"Indefatigable-v0"`.
-        observation: `"features"` or `"cards"`. By default the model's observation space decides.
+        observation: `"features"`, `"cards"` or `"tokens"`. By default the model's observation space decides.
         normalizer: What changed the observations in training: the `VecNormalize`, or a function from a batch of the
             environment's observations to the model's. By default it is the model's own `VecNormalize`, which a
             model that was loaded without its env has lost.

@@ -11,11 +11,11 @@ import numpy as np
 from gymnasium import spaces
 
 from solitaire_env import DictObservation, games
+from solitaire_env.engine.compiler import OBSERVATIONS
 from solitaire_env.env.common import make_spaces
 from solitaire_env.env.options import EnvOptions
 from solitaire_env.jit import Array
 
-_KINDS = ("features", "cards")
 _CURE = "Pass normalizer=, a function from a batch of observations to the model's, or use NetworkAgent"
 
 
@@ -34,7 +34,7 @@ class ModelInput:
     @classmethod
     def of(cls, model: Any, game_id: str, observation: str | None, normalizer: Any) -> Self:
         """Match the model's spaces with the game's. The arguments are those of `ModelAgent`."""
-        own = {kind: _spaces(game_id, kind) for kind in ([observation] if observation else _KINDS)}
+        own = {kind: _spaces(game_id, kind) for kind in ([observation] if observation else OBSERVATIONS)}
         actions = next(iter(own.values()))[1]
         if model.action_space != actions:
             raise ValueError(
@@ -64,7 +64,7 @@ class ModelInput:
             _warn_of_wrappers(model)
         if normalize is None:
             _check_last_observation(model, space, observation_key)
-        return cls(kind or observation or _KINDS[0], observation_key, mask_key, mask_dtype, normalize)
+        return cls(kind or observation or OBSERVATIONS[0], observation_key, mask_key, mask_dtype, normalize)
 
     def prepare(self, observations: Array, masks: Array) -> Any:
         """The model's input for a batch."""
@@ -90,10 +90,10 @@ def _keys(space: spaces.Dict, actions: int) -> tuple[str, str]:
 
 
 def _why_another_space(space: Any, game_id: str, observation: str | None) -> str:
-    for kind in _KINDS:
+    for kind in OBSERVATIONS:
         if _spaces(game_id, kind)[0] == space:
             return f"this model was made for another game or observation: it reads {kind!r}, not {observation!r}"
-    for kind in _KINDS:
+    for kind in OBSERVATIONS:
         own = _spaces(game_id, kind)[0]
         frames, rest = divmod(int(np.prod(space.shape or 0)), own.shape[0])
         if frames > 1 and not rest:

@@ -13,6 +13,7 @@ import numpy as np
 from solitaire_agents.players.base import Agent, checked_states, fresh_actions
 from solitaire_env import Game, States
 from solitaire_env._shared.checks import choice
+from solitaire_env.engine.compiler import OBSERVATIONS
 from solitaire_env.games import full_id
 from solitaire_env.jit import Array
 
@@ -38,7 +39,7 @@ class NetworkAgent(Agent):
             function is then `function(observations, masks, memory) -> (logits, memory)`, where each array of
             `memory` has a row for each game. It sees every position of a game in turn, those with one move too. By
             default there is no memory, and the function is not asked about a forced move.
-        observation: `"features"` (the default) or `"cards"`, as for the environment.
+        observation: `"features"` (the default), `"cards"` or `"tokens"`, as for the environment.
         name: What reports call the agent. The default is the function's name.
         version: Text that tells these weights from others, such as a checkpoint's name. `evaluate` refuses to
             resume a file of another version. The default is none.
@@ -69,7 +70,7 @@ class NetworkAgent(Agent):
         if not callable(function):
             raise TypeError(f"NetworkAgent needs a function of observations and masks, not {reprlib.repr(function)}")
         self.function = function
-        self.observation = choice("observation", observation, ("features", "cards"))
+        self.observation = choice("observation", observation, OBSERVATIONS)
         self.game_id = None if game_id is None else full_id(game_id)
         own_name = getattr(function, "__name__", type(function).__name__)
         self.name = name or self.name or ("network" if own_name == "<lambda>" else own_name)

@@ -30,7 +30,7 @@ def test_the_pupil_learns_a_teacher_that_is_a_function(tmp_path):
 
 
 def test_labels_favour_the_best_action_and_keep_to_the_mask():
-    teacher, states = load_agent("value", LANES, head_start=7), States.deal(LANES, range(20_001, 20_041), head_start=7)
+    teacher, states = load_agent("value", LANES, head_start=7), States.deal(LANES, 40, 0, head_start=7)
     masks = states.action_masks().astype(bool)
     values, shares = teacher.action_values(states, count_wins=True), labels(teacher, states, masks, 0.2, 2)
     choosing = masks.sum(1) > 1

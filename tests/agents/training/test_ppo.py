@@ -99,8 +99,9 @@ def test_soap_fits_correlated_inputs_far_sooner_than_adam():
     wanted, losses = inputs @ torch.randn(12, 4), []
     for kind in (Soap, torch.optim.Adam):
         weights = torch.zeros(12, 4, requires_grad=True)
-        optimizer = kind([weights], lr=0.05)
-        for _ in range(150):
+        optimizer = kind([weights])
+        for step in range(150):
+            optimizer.param_groups[0]["lr"] = 0.1 * (1 - step / 150)
             optimizer.zero_grad()
             (loss := (inputs @ weights - wanted).square().mean()).backward()
             optimizer.step()
