@@ -11,7 +11,7 @@ from solitaire_env.render.layout import Point
 #: Arrows are drawn this many times too large and then reduced, as Pillow does not smooth edges.
 _FINE = 2
 _CURVE_POINTS = 41
-_BLUE, _BADGE = "#1f6fff", "#0d2f73"
+_BLUE, _LABEL_FILL = "#1f6fff", "#0d2f73"
 
 # Lengths in pixels.
 _ON_CARD = complex(WIDTH / 2, HEIGHT * 0.75)
@@ -20,7 +20,12 @@ _HEAD_LENGTH, _HEAD_WING = 10, 5
 _LEAST_SAG, _MOST_SAG = 70, 260
 #: The sag for each pixel across. It differs by direction, to keep a move apart from its reverse.
 _SAG_RIGHTWARDS, _SAG_LEFTWARDS = 0.25, 0.45
-_BADGE_FONT, _BADGE_HEIGHT, _BADGE_PADDING, _BADGE_RADIUS = 14, 20, 5, 6
+_LABEL_FONT, _LABEL_HEIGHT, _LABEL_PADDING, _LABEL_RADIUS, _LABEL_GAP = 14, 20, 5, 6, 2
+#: The spacing of the places that are tried for a label which finds no room on its arrow.
+_LABEL_GRID = 11
+
+#: Left, top, right and bottom.
+Box = tuple[float, float, float, float]
 
 
 class Arrow(NamedTuple):
@@ -37,16 +42,17 @@ def draw_arrows(image: Image.Image, arrows: Sequence[Arrow]) -> None:
     """Draw labelled arrows on the image, the last on top. One that ends where it starts is only its label."""
     sheet = Image.new("RGBA", (_FINE * image.width, _FINE * image.height))
     draw = ImageDraw.Draw(sheet)
-    middles = [_draw_arrow(draw, arrow) for arrow in arrows]
-    taken: list[complex] = []
-    for middle, arrow in reversed(list(zip(middles, arrows, strict=True))):
-        taken.append(_draw_badge(draw, middle * _FINE, arrow.label, taken, sheet.width))
+    curves = [_draw_arrow(draw, arrow) for arrow in arrows]
+    for arrow, box in zip(arrows, place_labels([arrow.label for arrow in arrows], curves, image.size), strict=True):
+        left, top, right, bottom = (_FINE * side for side in box)
+        draw.rounded_rectangle((left, top, right, bottom), _LABEL_RADIUS * _FINE, _LABEL_FILL, "white", _FINE)
+        draw.text(((left + right) / 2, (top + bottom) / 2), arrow.label, "white", font(_LABEL_FONT * _FINE), "mm")
     reduced = sheet.reduce(_FINE)
     image.paste(reduced, (0, 0), reduced)
 
 
-def _draw_arrow(draw: ImageDraw.ImageDraw, arrow: Arrow) -> complex:
-    """Draw a curve that sags to clear the cards, and return its middle."""
+def _draw_arrow(draw: ImageDraw.ImageDraw, arrow: Arrow) -> list[complex]:
+    """Draw a curve that sags to clear the cards, and return its points."""
     start, end = complex(*arrow.start) + _ON_CARD, complex(*arrow.end) + _ON_CARD
     across = (end - start).real
     sag = _LEAST_SAG + abs(across) * (_SAG_RIGHTWARDS if across > 0 else _SAG_LEFTWARDS)
@@ -61,21 +67,42 @@ def _draw_arrow(draw: ImageDraw.ImageDraw, arrow: Arrow) -> complex:
         draw.line(shaft, "white", round(_FINE * (width + 2)), "curve")
         draw.polygon(_enlarged([end, neck + wing, neck - wing]), arrow.colour, "white", _FINE)
         draw.line(shaft, arrow.colour, round(_FINE * width), "curve")
-    return curve[_CURVE_POINTS // 2]
+    return curve
 
 
-def _draw_badge(draw: ImageDraw.ImageDraw, centre: complex, text: str, taken: list[complex], right: int) -> complex:
-    """Draw a label at `centre`, or as far below as keeps it off the centres in `taken`. Return where it went."""
-    letters = font(_BADGE_FONT * _FINE)
-    half_width, half_height = letters.getlength(text) / 2 + _BADGE_PADDING * _FINE, _BADGE_HEIGHT * _FINE / 2
-    row = (_BADGE_HEIGHT + 1) * _FINE
-    while any(abs((centre - other).real) < 2 * half_width and abs((centre - other).imag) < row for other in taken):
-        centre += 1j * row
-    x, y = min(max(centre.real, half_width), right - half_width), centre.imag
-    box = x - half_width, y - half_height, x + half_width, y + half_height
-    draw.rounded_rectangle(box, _BADGE_RADIUS * _FINE, _BADGE, "white", _FINE)
-    draw.text((x, y), text, "white", letters, "mm")
-    return centre
+def place_labels(labels: Sequence[str], curves: Sequence[list[complex]], size: Point) -> list[Box]:
+    """A box for each label, inside a picture of this size and clear of the other boxes. The last label chooses first.
+
+    A label lies on its own curve, as near the middle as there is room; or else at the nearest free place.
+    """
+    width, height = size
+    grid = [complex(x, y) for y in range(0, height, _LABEL_GRID) for x in range(0, width, _LABEL_GRID)]
+    boxes: list[Box] = []
+
+    def best_box(label: str, curve: list[complex]) -> Box:
+        middle = curve[len(curve) // 2]
+        half = complex(font(_LABEL_FONT * _FINE).getlength(label) / _FINE / 2 + _LABEL_PADDING, _LABEL_HEIGHT / 2)
+        # The ends of a curve are left free, as they lie on the cards that it joins.
+        along = curve[len(curve) // 4 : -len(curve) // 4]
+        centres = (each for points in (along, grid) for each in sorted(points, key=lambda point: abs(point - middle)))
+        free = (
+            box
+            for box in (_box(centre, half) for centre in centres)
+            if min(box) >= 0 and box[2] <= width and box[3] <= height and not any(_touch(box, each) for each in boxes)
+        )
+        return next(free, _box(middle, half))
+
+    for label, curve in zip(labels[::-1], curves[::-1], strict=True):
+        boxes.append(best_box(label, curve))
+    return boxes[::-1]
+
+
+def _box(centre: complex, half: complex) -> Box:
+    return (centre - half).real, (centre - half).imag, (centre + half).real, (centre + half).imag
+
+
+def _touch(one: Box, other: Box) -> bool:
+    return all(one[axis] < other[axis + 2] + _LABEL_GAP and other[axis] < one[axis + 2] + _LABEL_GAP for axis in (0, 1))
 
 
 def _enlarged(points: list[complex]) -> list[tuple[float, float]]:

@@ -30,13 +30,13 @@ def draw_poster(frames: Sequence[Frame]) -> Image.Image:
     game, layout = shown.game, Layout(shown.game.definition)
     height, caption = layout.height_for(tallest_pile(game)), f"The game after its {game.move_count} moves"
     if shown.judged:
-        table, judged = draw_table(game, {}), shown.judged
+        height, judged = min(height + _ROOM_FOR_ARROWS, layout.size[1]), shown.judged
+        table = draw_table(game, {}).crop((0, 0, layout.size[0], height))
         arrows = [
             Arrow(*layout.move_corners(game, move), _ARROW_WEIGHT, f"{role}: {move}{_share(shown, move)}", colour)
             for role, move, colour in (("played", judged.move, _PLAYED), ("best", judged.best, _BEST))
         ]
         draw_arrows(table, arrows)
-        height = min(height + _ROOM_FOR_ARROWS, table.height)
         cost = f"{judged.cost:.0f}" if judged.exact else f"about {judged.cost:.1f}"
         caption = f"Move {game.move_count + 1} cost the most: {cost} card{'' if cost == '1' else 's'}"
     else:

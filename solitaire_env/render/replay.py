@@ -19,7 +19,7 @@ from solitaire_env.render.timeline import JudgedMove, frames_of, page_data
 
 _SOURCES = Path(__file__).with_name("page")
 #: They are joined in this order, and share one scope.
-_SCRIPTS = ("elements.js", "cards.js", "arrows.js", "table.js", "plot.js", "decision.js", "replay.js")
+_SCRIPTS = ("elements.js", "cards.js", "arrows.js", "table.js", "plot.js", "decision.js", "address.js", "replay.js")
 _POSTER_COLOURS = 128
 
 
@@ -27,7 +27,7 @@ class Replay:
     """A game as one self-contained page, which needs no kernel, extension or network.
 
     It shows itself as the last value of a notebook cell. Where scripts do not run, a picture shows instead.
-    `solitaire_agents.show` makes one from an agent and the shipped judge; use this class for annotations of your own.
+    `solitaire_agents.show` makes one with an agent's choices and `review`'s costs. Use this class for your own.
 
     Args:
         game: The game to show, from its start to its last move. Later moves do not change the page.

@@ -1,4 +1,4 @@
-"""A game position by position, with what an agent and a judge make of each move: the data of the replay page."""
+"""A game position by position, with an agent's choices and each move's cost: the data of the replay page."""
 
 import math
 import reprlib
@@ -14,7 +14,7 @@ from solitaire_env.render import faces
 from solitaire_env.render.layout import Layout, Place, move_places
 from solitaire_env.render.text import redeals_left, title_line
 
-#: A move that costs at least this many cards is marked. Smaller estimates are mostly the judge's own error.
+#: A move that costs at least this many cards is marked. Smaller estimates are mostly noise.
 COSTLY = 0.5
 #: The page lists so many moves of a position: the played one, the best one, and the agent's likeliest.
 MOVES_LISTED = 7
@@ -22,7 +22,11 @@ _PROBABILITY_DIGITS, _CARD_DIGITS = 4, 2
 
 
 class JudgedMove(Protocol):
-    """What a judge says of one move that was played. The steps of `solitaire_agents.review` are such."""
+    """What one played move cost, as in the steps that `solitaire_agents.review` returns.
+
+    It may also have an attribute `tied`. If that is True, the page says that the move costs nothing, and not that it
+    is the best.
+    """
 
     @property
     def move(self) -> str:
@@ -30,7 +34,7 @@ class JudgedMove(Protocol):
 
     @property
     def best(self) -> str:
-        """The move that the judge would have played."""
+        """The best move in its place."""
 
     @property
     def cost(self) -> float:
@@ -58,7 +62,7 @@ class Frame:
 
     @property
     def cost(self) -> float:
-        """The cards that the next move cost; 0 without a judge."""
+        """The cards that the next move cost; 0 without a review."""
         return self.judged.cost if self.judged else 0.0
 
 
@@ -102,7 +106,7 @@ def _legal(game: Game, typed: str) -> str:
 
 
 def expected_cards(frames: Sequence[Frame]) -> list[float]:
-    """The judge's figure before each move, and then the result if the game is over. Without a judge it is empty."""
+    """The cards expected before each move, and then the result if the game is over. Empty without a review."""
     expected, end = [float(frame.judged.expected) for frame in frames if frame.judged], frames[-1].game
     return [*expected, end.cards] if expected and (end.won or end.lost) else expected
 
@@ -116,7 +120,7 @@ def axis(frames: Sequence[Frame]) -> tuple[int, int]:
 
 
 def page_data(frames: Sequence[Frame], agent_name: str) -> dict[str, Any]:
-    """Everything that the page's script shows, ready for JSON. The script knows no rule, so nothing is left to infer.
+    """Everything that the page's script shows, ready for JSON. The script knows none of the game's rules.
 
     A pile is named by its index in `piles`. The stock's cards are left out: a frame has only their number.
     """
@@ -183,4 +187,5 @@ def _decision(frame: Frame, places: list[Place]) -> dict[str, Any]:
     if frame.judged:
         fields["cost"] = round(float(frame.judged.cost), _CARD_DIGITS)
         fields["exact"] = bool(frame.judged.exact)
+        fields["tied"] = bool(getattr(frame.judged, "tied", False)) or None
     return {name: value for name, value in fields.items() if value is not None}

@@ -57,7 +57,7 @@ def open_page(browser, tmp_path):
     for page in pages:
         page.close()
     assert complaints == []
-    assert {url for url in requests if not url.startswith("data:")} == {path.as_uri()}
+    assert {url.partition("#")[0] for url in requests if not url.startswith("data:")} == {path.as_uri()}
 
 
 def assert_shows(replay, game, count):
@@ -136,7 +136,7 @@ def test_a_click_on_a_mistake_shows_the_position_before_it(open_page, game_id):
     page.get_by_label(f"Move {slip + 1},").click()
     assert_shows(page, game, slip)
     assert f"{game.moves[slip]} costs about 1.5 cards" in page.inner_text(".verdict")
-    assert f"expects {notes['review'][slip].expected:.1f} cards" in page.inner_text(".verdict")
+    assert f"ends with about {notes['review'][slip].expected:.1f} cards" in page.inner_text(".verdict")
     assert page.get_attribute("li:has(.best)", "data-move") == notes["review"][slip].best
     assert page.get_attribute("li:has(.played)", "data-move") == game.moves[slip]
     assert page.locator(".arrows > *").count() == 2
@@ -144,6 +144,100 @@ def test_a_click_on_a_mistake_shows_the_position_before_it(open_page, game_id):
         assert page.inner_text(f"[data-move={move}] .probability") == f"{probability:.0%}"
     page.locator(".worst button").first.click()
     assert_shows(page, game, blunder)
+
+
+PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
+
+
+@pytest.fixture(scope="module")
+def reviewed():
+    """A long game's replay, and the indices of its costly moves. The first two lie close together on the plot."""
+    game = wander(Game(LANES, seed=2), 90)
+    choices = indices_with_a_choice(game)
+    first = next(index for index in choices if index > 5 and {index + 1, index + 2} & set(choices))
+    costly = [first, choices[choices.index(first) + 1], choices[-1]]
+    notes = annotations(game, dict(zip(costly, [0.6, 4, 2], strict=True)), exact=False)
+    notes["review"][1].tied = True
+    return Replay(game, **notes), costly
+
+
+def shown(page):
+    return int(page.locator(".slider").input_value())
+
+
+def test_a_tap_opens_the_nearer_of_two_marks_that_overlap(open_page, reviewed):
+    replay, (small, large, _) = reviewed
+    page = open_page(replay, **PHONE)
+    page.locator(".plot").scroll_into_view_if_needed()
+    boxes = {index: page.get_by_label(f"Move {index + 1},").bounding_box() for index in (small, large)}
+    assert boxes[large]["x"] < boxes[small]["x"] + boxes[small]["width"] / 2
+    for index, aside in [(small, 0), (large, 0), (small, -10), (large, 10)]:
+        box = boxes[index]
+        page.touchscreen.tap(box["x"] + box["width"] / 2 + aside, box["y"] + box["height"] / 2)
+        assert shown(page) == index
+
+
+def test_a_button_and_keys_go_from_one_costly_move_to_the_next(open_page, reviewed):
+    replay, (first, second, third) = reviewed
+    page = open_page(replay)
+    page.click("[name=costly]")
+    assert shown(page) == first
+    for key, index in [("n", second), ("N", third), ("n", first), ("p", third), ("p", second)]:
+        page.keyboard.press(key)
+        assert shown(page) == index
+    assert open_page(Replay(Game(LANES, deal=1))).locator("[name=costly]").count() == 0
+
+
+@pytest.mark.parametrize("listed", [".worst button", ".moves li"])
+def test_on_a_phone_the_table_comes_into_view_when_a_move_is_picked(open_page, reviewed, listed):
+    page = open_page(reviewed[0], **PHONE)
+    page.evaluate("scrollTo(0, document.body.scrollHeight)")
+    assert page.locator(".table").bounding_box()["y"] < 0
+    page.locator(listed).first.tap()
+    table = page.locator(".table").bounding_box()
+    assert 0 <= table["y"] < table["y"] + table["height"] <= PHONE["viewport"]["height"]
+    assert page.locator(".arrows > *").count() == (2 if listed == ".worst button" else 1)
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
+
+
+def test_the_tab_key_shows_a_listed_moves_arrow_as_the_mouse_does(open_page, reviewed):
+    replay, costly = reviewed
+    page = open_page("<!doctype html><meta charset=utf-8>" + replay.to_html())
+    page.locator(".slider").fill(str(costly[-1]))
+    page.keyboard.press("Home")
+    page.locator(".moves li").first.hover()
+    on_hover = page.locator(".arrows").inner_html()
+    page.mouse.move(0, 0)
+    assert (bool(on_hover), page.locator(".arrows").inner_html()) == (True, "")
+    page.keyboard.press("Tab")
+    assert page.locator(".arrows").inner_html() == on_hover
+    for count in (1, 2):
+        page.keyboard.press("ArrowRight")
+        assert shown(page) == count
+    assert "#" not in page.url, "a replay inside another page leaves its address alone"
+
+
+def test_the_address_holds_the_move(open_page, reviewed):
+    replay, costly = reviewed
+    page = open_page(replay)
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("n")
+    page.wait_for_url(f"**#move={costly[0] + 1}")
+    page.reload()
+    assert page.inner_text(".decision h2").startswith(f"Next: move {costly[0] + 1}")
+    for fragment, count in [("move=3", 2), ("other", 2), ("move=9999", 90), ("move=0", 0)]:
+        change = "to => new Promise((done) => { addEventListener('hashchange', () => done()); location.hash = to })"
+        page.evaluate(change, fragment)
+        assert shown(page) == count
+
+
+def test_only_the_reviews_own_choice_is_called_the_best_and_the_words_are_explained(open_page, reviewed):
+    page = open_page(reviewed[0])
+    assert ("is the best move" in page.inner_text(".verdict"), page.locator(".tag.best").count()) == (True, 1)
+    page.keyboard.press("ArrowRight")
+    assert ("costs nothing" in page.inner_text(".verdict"), page.locator(".tag.best").count()) == (True, 0)
+    text = page.inner_text(".replay")
+    assert ("judge" in text, "cost is how many fewer cards" in text) == (False, True)
 
 
 def test_the_last_move_is_marked(open_page):

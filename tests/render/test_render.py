@@ -11,7 +11,7 @@ from PIL import Image
 
 from helpers import IDS, INDEFATIGABLE, LANES, indefatigable, lanes, python, wander
 from solitaire_env import Game
-from solitaire_env.render import draw_table, faces, write_gif
+from solitaire_env.render import arrows, draw_table, faces, write_gif
 from solitaire_env.render.layout import Layout
 
 
@@ -73,6 +73,21 @@ def test_a_likelier_move_gets_a_wider_arrow():
     assert 0 == inked[0] < inked[1] < inked[2]
 
 
+@pytest.mark.parametrize("game_id", IDS)
+def test_the_labels_of_many_arrows_lie_apart_and_inside_the_picture(game_id, monkeypatch):
+    placed, place = [], arrows.place_labels
+    monkeypatch.setattr(arrows, "place_labels", lambda *given: placed.append(place(*given)) or placed[-1])
+    games = [wander(Game(game_id, seed=seed, rules="pysol"), seed % 8) for seed in range(60)]
+    for game in sorted(games, key=lambda game: len(game.legal_moves()))[-4:]:
+        width, height = draw_table(game, dict.fromkeys(game.legal_moves(), 1 / len(game.legal_moves()))).size
+        assert len(placed[-1]) == len(game.legal_moves()) > 2
+        covered = np.zeros((height, width), int)
+        for left, top, right, bottom in np.round(placed[-1]).astype(int):
+            assert 0 <= left < right <= width and 0 <= top < bottom <= height
+            covered[top:bottom, left:right] += 1
+        assert covered.max() == 1
+
+
 def test_jupyter_gets_a_png():
     assert Game(LANES)._repr_png_().startswith(b"\x89PNG")
 
@@ -95,6 +110,7 @@ def test_a_trimmed_gif_ends_just_below_the_tallest_pile_of_the_game(tmp_path):
 
 
 def test_record_video(tmp_path):
+    pytest.importorskip("moviepy")
     env = gym.wrappers.RecordVideo(
         gym.make(LANES, render_mode="rgb_array"), str(tmp_path / "video"), disable_logger=True
     )

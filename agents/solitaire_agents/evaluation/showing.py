@@ -1,4 +1,4 @@
-"""`show`: a game as a replay page, with what an agent and the judge make of each move."""
+"""`show`: a game as a replay page, with an agent's choices and the cost of each move."""
 
 import reprlib
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from solitaire_env.render import Replay
 def show(game: Game, agent: Any = None) -> Replay:
     """Make a replay of a game: a page to step through, with the best move and the cost of each move played.
 
-    The judge is `review`. A game with a stock, under rules that have no shipped value network, is shown without it.
+    The costs come from `review`. A game with a stock, under rules that have no shipped value network, has none.
 
     Args:
         game: The game, with the moves to show, such as `report.replay(deal)` or `env.unwrapped.game`. No move is

@@ -1,4 +1,4 @@
-// The panel about the next move: the agent's probabilities, the judge's verdict, and the game's costliest moves.
+// The panel about the next move: the agent's probabilities, what the played move cost, and the game's costliest moves.
 
 const MISTAKES_LISTED = 6;
 const ENDINGS = { won: "The game is won", lost: "The game is lost", unfinished: "The game stops here" };
@@ -9,9 +9,10 @@ function percent(probability) {
 }
 
 class Decision {
-  /** `go` is called with the number of moves played before a mistake that the user picks. */
-  constructor(element, data, table, go) {
+  /** When the user picks a costly move, `go` gets the number of moves before it. `showTable` follows any pick. */
+  constructor(element, data, table, go, showTable) {
     this.data = data;
+    this.showTable = showTable;
     this.table = table;
     this.heading = element.querySelector(".decision h2");
     this.list = element.querySelector(".moves");
@@ -24,7 +25,10 @@ class Decision {
       const { cost, exact } = data.frames[count];
       const title = `It cost ${inCards(cost, exact)}`;
       const button = html("button", { title }, `move ${count + 1}`, html("b", {}, `−${figure(cost, exact)}`));
-      button.addEventListener("click", () => go(count));
+      button.addEventListener("click", () => {
+        go(count);
+        showTable();
+      });
       this.buttons.set(count, button);
     }
     const none = html("span", { class: "faint" }, `None cost as much as ${data.costly} cards.`);
@@ -41,44 +45,60 @@ class Decision {
     );
 
     const named = (name) => frame.moves.find((move) => move.name === name);
-    const arrows = isCostly ? [[named(frame.played), "costly"], [named(frame.best), "best"]] : [];
-    this.table.point(arrows);
-    this.list.replaceChildren(...frame.moves.map((move) => this.row(frame, move, isCostly, arrows)));
+    this.arrows = isCostly ? [[named(frame.played), "costly"], [named(frame.best), "best"]] : [];
+    this.list.replaceChildren(...frame.moves.map((move) => this.row(frame, move, isCostly)));
+    this.pick(null);
     this.verdict.replaceChildren(...this.sentences(frame, this.data.expected[count], isCostly));
     for (const [before, button] of this.buttons) button.setAttribute("aria-current", before === count);
   }
 
-  /** One move of the list. Pointing at it adds its arrow to those that the position has. */
-  row(frame, move, isCostly, arrows) {
+  /** Draw the position's own arrows, and that of `move` unless it is null or among them. */
+  point(move) {
+    const isExtra = move && !this.arrows.some(([shown]) => shown === move);
+    this.table.point(isExtra ? [...this.arrows, [move, "pointed"]] : this.arrows);
+  }
+
+  /** Keep the arrow of `move` until another is picked. */
+  pick(move) {
+    this.picked = move;
+    this.point(move);
+    for (const row of this.list.children) row.setAttribute("aria-current", row.dataset.move === move?.name);
+  }
+
+  /** One move of the list. Its arrow shows while the mouse is on it, and after a click, a tap or the Tab key. */
+  row(frame, move, isCostly) {
     const card = frame.piles[move.source].at(-1);
     const tag = (className, text) => html("span", { class: `tag ${className}`, title: text }, text);
     const row = html(
       "li",
-      { "data-move": move.name, style: `--share: ${100 * (move.probability ?? 0)}%` },
+      { "data-move": move.name, tabindex: 0, style: `--share: ${100 * (move.probability ?? 0)}%` },
       card ? cardChip(card) : html("span", { class: "chip turn" }),
       html("span", { class: "name" }, move.name),
       move.name === frame.played && tag(isCostly ? "played costly" : "played", "played"),
-      move.name === frame.best && tag("best", "best"),
+      move.name === frame.best && !frame.tied && tag("best", "best"),
       move.name === frame.chosen && tag("chosen", this.data.agent),
       move.probability !== undefined && html("span", { class: "probability" }, percent(move.probability)),
     );
-    if (!arrows.some(([shown]) => shown === move)) {
-      row.addEventListener("pointerenter", () => this.table.point([...arrows, [move, "pointed"]]));
-      row.addEventListener("pointerleave", () => this.table.point(arrows));
-    }
+    row.addEventListener("pointerenter", () => this.point(move));
+    row.addEventListener("pointerleave", () => this.point(this.picked));
+    row.addEventListener("focus", () => this.pick(move));
+    row.addEventListener("blur", () => this.pick(null));
+    row.addEventListener("click", () => {
+      this.pick(move);
+      this.showTable();
+    });
     return row;
   }
 
-  sentences({ played, best, cost, exact, home }, expected, isCostly) {
+  sentences({ played, best, tied, cost, exact, home }, expected, isCostly) {
     if (!played) return [html("span", { class: "faint" }, `${home} of ${this.data.cards} cards are home.`)];
     if (!best) return [];
     let verdict = `${played} costs ${inCards(cost, exact)}.`;
-    if (played === best) verdict = `${played} is the best move.`;
-    else if (Number(figure(cost, exact)) === 0) verdict = `${played} is as good as the best.`;
-    const outlook = exact ? "Best play ends with" : "The judge expects";
+    if (played === best && !tied) verdict = `${played} is the best move.`;
+    else if (Number(figure(cost, exact)) === 0) verdict = `${played} costs nothing.`;
     return [
       html("strong", { class: isCostly ? "costly" : "" }, verdict),
-      html("span", { class: "faint" }, `${outlook} ${figure(expected, exact)} cards home.`),
+      html("span", { class: "faint" }, `Best play ends with ${inCards(expected, exact)} home.`),
     ];
   }
 }

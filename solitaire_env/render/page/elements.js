@@ -14,7 +14,7 @@ function svg(tag, attributes = {}, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-/** A figure of the judge's: whole where it is exact, else to one decimal. */
+/** A number of cards: whole where it is exact, else to one decimal. */
 function figure(cards, exact) {
   return cards.toFixed(exact ? 0 : 1);
 }

@@ -19,28 +19,31 @@ function unpack(data) {
 }
 
 class Player {
-  /** `keyboard` is the element whose key presses steer it. */
-  constructor(root, data, keyboard) {
+  /** With `ownsPage`, the replay is a file of its own: keys work without a click, and the address holds the move. */
+  constructor(root, data, ownsPage) {
     this.root = root;
     this.data = data;
     this.last = data.frames.length - 1;
     this.count = 0;
     this.speed = SPEEDS[0];
     this.timer = null;
+    this.address = ownsPage ? new Address((count) => this.jump(count)) : null;
 
     const jump = (count) => this.jump(count);
+    const showTable = () => this.find(".board").scrollIntoView({ block: "nearest" });
     this.table = new Table(this.find(".table"), data);
     this.plot = new Plot(this.find(".plot"), data, jump);
-    this.decision = new Decision(this.find("aside"), data, this.table, jump);
+    this.decision = new Decision(this.find("aside"), data, this.table, jump, showTable);
     this.find(".title").textContent = data.title;
     if (!data.frames[0].best) for (const part of root.querySelectorAll(".judged")) part.remove();
 
     this.slider = this.find(".slider");
     this.slider.max = this.last;
     this.slider.addEventListener("input", () => jump(this.slider.valueAsNumber));
-    this.listen(keyboard);
+    this.listen(ownsPage ? document : root);
     this.setSpeed(this.speed);
     this.draw();
+    this.address?.follow();
     // A redraw changes the table's height, which an observer may not do at once.
     const refit = () => root.clientWidth && this.table.fit(this.table.element.clientWidth) && this.draw();
     new ResizeObserver(() => requestAnimationFrame(refit)).observe(root);
@@ -59,21 +62,29 @@ class Player {
       forward: () => this.jump(this.count + 1),
       last: () => this.jump(this.last),
       speed: () => this.setSpeed(SPEEDS[(SPEEDS.indexOf(this.speed) + 1) % SPEEDS.length]),
+      costly: () => this.jumpToCostly(1),
     };
-    for (const [name, action] of Object.entries(buttons)) this.find(`[name=${name}]`).addEventListener("click", action);
+    for (const [name, act] of Object.entries(buttons)) this.find(`[name=${name}]`)?.addEventListener("click", act);
 
-    const { first, back, play, forward, last } = buttons;
-    const keys = { Home: first, ArrowLeft: back, " ": play, ArrowRight: forward, End: last };
+    const { first, back, play, forward, last, costly } = buttons;
+    const keys = { home: first, arrowleft: back, " ": play, arrowright: forward, end: last };
+    if (this.data.mistakes.length) Object.assign(keys, { n: costly, p: () => this.jumpToCostly(-1) });
+    else this.find("[name=costly]")?.remove();
     keyboard.addEventListener("keydown", (event) => {
-      if (!keys[event.key] || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
+      const action = keys[event.key.toLowerCase()];
+      if (!action || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
       // The notebook around the replay has its own uses for these keys.
       event.stopPropagation();
       if (event.key === " " && event.composedPath()[0].matches("button")) return;
       event.preventDefault();
-      keys[event.key]();
+      // A listed move that has the focus is about to be replaced, and the keys would stop working.
+      if (event.composedPath()[0].matches("li")) this.root.focus({ preventScroll: true });
+      action();
     });
-    // After a click the keys steer the replay, and space does not press the same button again.
-    this.root.addEventListener("click", (event) => event.detail && this.root.focus({ preventScroll: true }));
+    // After a click the keys steer the replay, and space does not press the same button again. The focus moves
+    // before the click's target acts, as a listed move loses its arrow with its focus.
+    const takeFocus = (event) => event.detail && this.root.focus({ preventScroll: true });
+    this.root.addEventListener("click", takeFocus, { capture: true });
   }
 
   /** Stop playing, and show the position after so many moves. */
@@ -82,11 +93,18 @@ class Player {
     this.go(Math.min(Math.max(count, 0), this.last));
   }
 
+  /** Go to the next costly move, or with a `direction` of -1 the previous one. After the last comes the first. */
+  jumpToCostly(direction) {
+    const inOrder = [...this.data.mistakes].sort((one, other) => direction * (one - other));
+    this.jump(inOrder.find((count) => direction * (count - this.count) > 0) ?? inOrder[0]);
+  }
+
   go(count) {
     if (count === this.count) return;
     const isNext = count === this.count + 1;
     this.count = count;
     this.draw(isNext);
+    this.address?.set(count);
   }
 
   play() {
@@ -132,9 +150,8 @@ function defineReplay(tag, markup) {
         // The shadow root has no slot, so it hides the picture that stood in for it.
         this.attachShadow({ mode: "open" }).innerHTML = markup;
         const root = this.shadowRoot.querySelector(".replay");
-        // In a file of its own, the keys work without a click first.
-        const keyboard = "solitairePage" in document.body.dataset ? document : root;
-        this.player = new Player(root, unpack(JSON.parse(this.dataset.replay)), keyboard);
+        const ownsPage = "solitairePage" in document.body.dataset;
+        this.player = new Player(root, unpack(JSON.parse(this.dataset.replay)), ownsPage);
       }
 
       disconnectedCallback() {
