@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.type_aliases import TrainFreq
 from stable_baselines3.common.utils import LinearSchedule
 
 from solitaire_agents.players.learned import PolicyAgent
@@ -59,7 +59,6 @@ class DQNLearner(Learner):
                 settings.learning_starts,
                 settings.batch_size,
                 gamma=settings.gamma,
-                train_freq=1,
                 gradient_steps=settings.gradient_steps,
                 n_steps=settings.return_steps,
                 target_update_interval=max(settings.target_update_interval, settings.n_envs),
@@ -136,16 +135,31 @@ class _SteppedDQN(MaskedDQN):
     """`MaskedDQN` that hands control back after each update."""
 
     replay_buffer: NStepDictReplayBuffer
-    train_freq: TrainFreq
 
     def updates(self, steps: int, total_steps: int) -> Generator[None, None, None]:
         """What `learn` does, from `steps` up to `total_steps`."""
         self.num_timesteps, self._n_calls = steps, steps // self.n_envs
         self.exploration_rate = self.exploration_schedule(1.0 - steps / total_steps)
-        _, callback = self._setup_learn(total_steps - steps, None, False)
-        assert self.env is not None
+        self._setup_learn(total_steps - steps, None, False)
         while self.num_timesteps < total_steps:
-            self.collect_rollouts(self.env, callback, self.train_freq, self.replay_buffer, None, self.learning_starts)
+            self._collect_step()
+            self._update_current_progress_remaining(self.num_timesteps, total_steps)
+            self._on_step()
             if self.num_timesteps > self.learning_starts:
                 self.train(self.gradient_steps, self.batch_size)
             yield
+
+    def _collect_step(self) -> None:
+        """Make and store a move in every game. SB3's `collect_rollouts` loops over the games in Python three times."""
+        env: Any = self.env
+        before: Any = self._last_obs
+        buffer, row = self.replay_buffer, self.replay_buffer.pos
+        self.policy.set_training_mode(False)
+        actions, _ = self._sample_action(self.learning_starts, None, self.n_envs)
+        observations, rewards, dones, infos = env.step(actions)
+        buffer.add(before, observations, actions, rewards, dones, infos)
+        for game in np.flatnonzero(dones).tolist():
+            for key, last in infos[game]["terminal_observation"].items():
+                buffer.next_observations[key][row, game] = last
+        self._last_obs = observations
+        self.num_timesteps += self.n_envs
