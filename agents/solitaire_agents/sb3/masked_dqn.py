@@ -18,7 +18,7 @@ from solitaire_env.jit import Array
 
 _LEARNING_RATE = LinearSchedule(3e-3, 0.0, 1.0)
 #: By default there is one gradient step for this many transitions, however many envs collect them.
-_TRANSITIONS_PER_UPDATE = 64
+_TRANSITIONS_PER_UPDATE = 128
 
 
 class MaskedDQN(DQN):
@@ -38,8 +38,8 @@ class MaskedDQN(DQN):
         learning_starts: The random moves before the first gradient step. Default 1,000.
         batch_size: The transitions in a gradient step. Default 256.
         gamma: The discount. Default 0.997.
-        train_freq: The steps of all envs between updates. By default an update follows about 64 transitions.
-        gradient_steps: The gradient steps in an update. By default 1, or one for every 64 envs.
+        train_freq: The steps of all envs between updates. By default an update follows about 128 transitions.
+        gradient_steps: The gradient steps in an update. By default 1, or one for every 128 envs.
         n_steps: The rewards that a target sums before it uses the target network. Default 16.
         target_update_interval: The transitions between copies to the target network. Default 1,000.
         exploration_fraction: The share of `learn` over which the rate of random moves falls. Default 0.2.
@@ -119,15 +119,18 @@ class MaskedDQN(DQN):
     def _sample_action(self, learning_starts: int, action_noise: Any = None, n_envs: int = 1) -> tuple[Array, Array]:
         """Choose as `predict` does, without running the network for random or forced moves."""
         observations: Any = self._last_obs
-        masks = observations[self.policy.q_net.mask_key]
+        q_net = self.policy.q_net
+        allowed = observations[q_net.mask_key] > 0
         rate = 1.0 if self.num_timesteps < learning_starts else self.exploration_rate
-        greedy = (np.random.random(n_envs) >= rate) & (masks.sum(1) != 1)
-        actions = np.empty(n_envs, np.int64)
-        actions[~greedy] = _random_legal(masks[~greedy])
-        if greedy.any():
-            seen = {key: torch.as_tensor(rows[greedy], device=self.device) for key, rows in observations.items()}
-            with torch.no_grad():
-                actions[greedy] = self.q_net(seen).numpy(force=True).argmax(1)
+        explores = np.random.random(n_envs) < rate
+        actions = allowed.argmax(1)
+        if explores.any():
+            actions[explores] = _random_legal(allowed[explores])
+        if (asked := ~explores & (allowed.sum(1) > 1)).any():
+            advantages = q_net.advantages(
+                torch.as_tensor(observations[q_net.observation_key][asked], device=self.device)
+            )
+            actions[asked] = np.where(allowed[asked], advantages.numpy(force=True), -np.inf).argmax(1)
         return actions, actions
 
     def _setup_model(self) -> None:

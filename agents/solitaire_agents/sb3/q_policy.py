@@ -35,6 +35,13 @@ class MaskedQNetwork(BasePolicy):
         mean = (advantages * allowed).sum(1, keepdim=True) / allowed.sum(1, keepdim=True).clamp_(min=1)
         return torch.where(allowed, advantages + (network.value_net(critic) - mean), torch.finfo(mean.dtype).min)
 
+    @torch.no_grad()
+    def advantages(self, observations: Tensor) -> Any:
+        """Scores that rank the actions as the Q-values do, at less cost. Illegal actions are not masked."""
+        network = self.network
+        features = network.extract_features(observations)
+        return network.action_net(network.mlp_extractor.forward_actor(features))
+
     def _predict(self, observation: Any, deterministic: bool = True) -> Tensor:
         return self.forward(observation).argmax(1)
 

@@ -46,7 +46,7 @@ def test_many_games_of_the_other_game_train_the_card_network_under_any_keys():
     env = DictObservation(games, observation_key="obs", mask_key="mask", mask_dtype=bool)
     model = tiny(env, policy_kwargs={"network": CardPolicy, "width": 8, "layers": 1}).learn(256)
     assert isinstance(model.q_net.network, CardPolicy)
-    assert model._n_updates == 3  # One for every 64 transitions after the warm-up, as with one env.
+    assert model._n_updates == 2  # One for every 128 transitions, as with one env.
     assert_all_stored_moves_were_allowed(model, "mask")
 
 
@@ -60,6 +60,13 @@ def test_predict_explores_every_legal_move_and_no_other(model, monkeypatch):
     assert counts.min() > 150
     assert model.predict(observation)[0].shape == ()
     assert set(model.predict(batch, deterministic=True)[0].tolist()) in ({0}, {7}, {45})
+
+
+def test_training_chooses_the_greedy_moves_that_predict_does(model, monkeypatch):
+    seen = {key: rows[:256, 0] for key, rows in model.replay_buffer.observations.items()}
+    monkeypatch.setattr(model, "_last_obs", seen)
+    monkeypatch.setattr(model, "exploration_rate", 0.0)
+    assert model._sample_action(0, None, 256)[0].tolist() == model.predict(seen, deterministic=True)[0].tolist()
 
 
 def test_the_target_is_the_maximum_over_legal_moves():

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("no_curve")
 EASY = "ShadyLanesEasy-v0"
 #: The buffer wraps round, and games end, well before the run does.
 TINY = {"n_envs": 8, "batch_size": 8, "buffer_size": 64, "return_steps": 3, "target_update_interval": 40}
-TINY |= {"policy": "cards", "width": 4, "layers": 1, "max_episode_steps": 7, "evaluations": 0, "steps": 160}
+TINY |= {"policy": "piles", "width": 4, "layers": 1, "max_episode_steps": 7, "evaluations": 0, "steps": 160}
 
 
 def run(out=None, game=EASY, **given):
@@ -30,7 +30,7 @@ def learner(**given):
 
 @pytest.mark.parametrize(
     ("game", "given", "stop"),
-    [(EASY, {}, 104), ("Indefatigable-v0", {"policy": "shared_mlp", "observation": "cards"}, 24)],
+    [(EASY, {}, 104), ("Indefatigable-v0", {"policy": "mlp"}, 24)],
 )
 def test_a_resumed_run_equals_an_unbroken_one(tmp_path, game, given, stop):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
@@ -43,12 +43,12 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, game, given, stop):
     assert [row | {"seconds": 0} for row in logged(broken)] == [row | {"seconds": 0} for row in logged(whole)]
 
 
-@pytest.mark.parametrize("policy", ["shared_mlp", "cards"])
+@pytest.mark.parametrize("policy", ["mlp", "piles", "tokens"])
 def test_the_stored_policy_plays_the_move_of_the_highest_q_value(tmp_path, policy):
     dqn = learner(policy=policy, steps=40)
     list(dqn.updates())
     dqn.save_weights(tmp_path / "policy.safetensors")
-    seen = {key: rows[:5].reshape(40, -1) for key, rows in dqn.model.replay_buffer.observations.items()}
+    seen = {key: np.concatenate(rows[:5]) for key, rows in dqn.model.replay_buffer.observations.items()}
     logits = load_agent(tmp_path, EASY).function(seen["observations"], seen["action_mask"])
     played = np.where(seen["action_mask"], logits, -np.inf).argmax(1)
     assert played.tolist() == dqn.model.predict(seen, deterministic=True)[0].tolist()
@@ -64,6 +64,15 @@ def test_both_networks_start_from_a_folder_an_agent_or_a_model(tmp_path):
             torch.testing.assert_close(q_net.state_dict(), first.model.q_net.state_dict(), rtol=0, atol=0)
     with pytest.raises(ValueError, match="not a trained policy of this kind"):
         learner(width=5).start_from(tmp_path)
+
+
+@pytest.mark.parametrize("policy", ["mlp", "piles"])
+def test_a_model_that_a_run_starts_from_gives_it_its_network(policy):
+    first = learner(policy=policy)
+    given = {name: value for name, value in TINY.items() if name not in ("policy", "width", "layers")}
+    given |= {"steps": 8, "learning_rate": 0}
+    agent = train(EASY, algorithm="dqn", start_from=first.model, progress=False, **given)
+    assert (agent.network.shape, agent.version) == (first.agent("").network.shape, first.agent("").version)
 
 
 def test_the_command_logs_and_evaluates_a_run(tmp_path):

@@ -17,6 +17,7 @@ from solitaire_agents.sb3.masked_dqn import MaskedDQN
 from solitaire_agents.sb3.n_step_buffer import NStepDictReplayBuffer
 from solitaire_agents.sb3.policy_files import Network, Shape, as_arrays, as_tensors, save_weights
 from solitaire_agents.training import hardware
+from solitaire_agents.training.dqn.networks import network_of
 from solitaire_agents.training.dqn.replay import replay_state, restore_replay
 from solitaire_agents.training.dqn.settings import DQNSettings
 from solitaire_agents.training.generators import generator_state, restore_generators
@@ -82,11 +83,11 @@ class DQNLearner(Learner):
         """Take the weights of a run's folder, a trained agent, a `MaskedDQN`, or a policy with the same network."""
         if isinstance(source, str | os.PathLike):
             source = load_agent(source, self.plan.game_id, **self.plan.env_options)
-        policy = source.policy.q_net.network if isinstance(source, MaskedDQN) else getattr(source, "policy", source)
+        weights = network_of(source).state_dict()
         try:
             for q_net in (self.model.policy.q_net, self.model.policy.q_net_target):
-                q_net.network.load_state_dict(policy.state_dict())
-        except (AttributeError, RuntimeError):
+                q_net.network.load_state_dict(weights)
+        except RuntimeError:
             raise ValueError(f"{self.plan.start_from} is not a trained policy of this kind, width and layers") from None
 
     def updates(self) -> Generator[None, None, None]:
