@@ -41,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-repeat", action="store_true", help="hide from your own agent the moves that repeat a position"
     )
+    parser.add_argument("--fair", action="store_true", help="hide from your own agent the stock's order and the deal")
     parser.add_argument(
         "--max-episode-steps",
         type=arguments.count,
@@ -58,9 +59,9 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("--out holds the games of one agent: give one --agent")
     options = arguments.given(args) | {"no_repeat": args.no_repeat}
     options |= {} if args.deals is None else {"deals": args.deals}
-    # All are loaded first, so that a slip in the last one costs no time.
+    # All are loaded first, so that a mistake in the last name shows before any game is played.
     agents = [as_agent(each, args.game, args.seed, **options) for each in typed]
-    options |= {"games": args.games, "max_episode_steps": args.max_episode_steps, "seed": args.seed}
+    options |= {"games": args.games, "max_episode_steps": args.max_episode_steps, "seed": args.seed, "fair": args.fair}
     names = [agent.name for agent in agents]
     reports = []
     for agent, path in zip(agents, typed, strict=True):

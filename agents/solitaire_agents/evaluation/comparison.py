@@ -10,6 +10,7 @@ import numpy as np
 from solitaire_agents.evaluation.display import html_table, printable
 from solitaire_agents.evaluation.intervals import Estimate, average, bounded_mean, difference_of_means, paired_shares
 from solitaire_agents.evaluation.report import Report, check_same_rules, distinct_names, report_list
+from solitaire_agents.jobs.methods import differences
 from solitaire_env.jit import Array
 
 _SMALLEST_P_SHOWN = 0.001
@@ -107,7 +108,7 @@ def compare(
 
     Raises:
         ValueError: If the reports differ in their rules or deals, or a list has fewer than two. Different step limits
-            get a warning.
+            get a warning, and so does a list of runs that differ in more than their seeds.
     """
     ours, theirs = _side(first), _side(second)
     _check_comparable(ours + theirs)
@@ -144,6 +145,11 @@ def _side(reports: Report | Sequence[Report]) -> list[Report]:
         raise ValueError("one seed shows nothing of a method: give two or more, or a fixed agent's report with no list")
     if any(one.games == other.games for index, one in enumerate(seeds) for other in seeds[:index]):
         warnings.warn("two reports in a list hold the very same games, so they may not be of two seeds", stacklevel=3)
+    runs = {
+        name: each.trained_with for name, each in zip(distinct_names(seeds), seeds, strict=True) if each.trained_with
+    }
+    if found := differences(runs):
+        warnings.warn(f"the reports in a list are not of seeds of one method: {found}", stacklevel=3)
     return seeds
 
 
@@ -185,7 +191,7 @@ def _by_seed_and_deal(reports: list[Report], field: str) -> Array:
 
 
 def _over_seeds(results: list[Array], over_deals: Estimate, span: float) -> Estimate:
-    """Welch's test on the seeds' means, never surer than the test over deals, nor past the possible `span`."""
+    """Welch's test on the seeds' means. Its interval is widened to that over deals, and clipped to `span`."""
     value, (low, high), p_value = difference_of_means(*(side.mean(1).tolist() for side in results))
     interval = max(min(low, over_deals.interval[0]), -span), min(max(high, over_deals.interval[1]), span)
     return Estimate(value, (float(interval[0]), float(interval[1])), max(p_value, over_deals.p_value))

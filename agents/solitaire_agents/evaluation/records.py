@@ -1,4 +1,4 @@
-"""What a row of results says about its game: the rules, the start, and whether its figures can be true."""
+"""Rebuilding a game from a row of results, and checking the row's figures against its moves."""
 
 from functools import cache
 from typing import Any
@@ -68,8 +68,9 @@ def check_result(row: Row, won: bool) -> None:
         raise ValueError(f"a game with {cards} of {definition.CARDS} cards home is {'not ' * won}won")
     # Counting is some twenty times as fast as playing, so only a row whose count is off is played through.
     known = definition.ACTION_OF.keys() >= set(moves)
-    if moves and not (known and cards == cards_at_start(variant) + "".join(moves).count("-f")):
+    if not (known and cards == cards_at_start(variant) + "".join(moves).count("-f")):
         game = replayed(row, row["deal"], moves)
         if game.cards != cards:
-            raise ValueError(f"cards cannot be {cards}: its moves bring {game.cards} home")
+            cause = f"its moves bring {game.cards} home" if moves else "its moves are empty"
+            raise ValueError(f"cards cannot be {cards}: {cause}")
         row["moves"] = game.moves

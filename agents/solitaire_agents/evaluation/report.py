@@ -4,8 +4,8 @@ import os
 import reprlib
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
@@ -84,7 +84,7 @@ def checked_row(row: Row) -> Row:
         raise ValueError(f"{len(row['moves'])} moves and {row['illegal']} illegal do not fit {row['max_steps']} steps")
     if row["truncated"] is None:
         return row | {"truncated": _met_step_limit(row, Played.of(row))}
-    if row["truncated"] and (row["won"] or (row["moves"] and steps < row["max_steps"])):
+    if row["truncated"] and (row["won"] or steps < row["max_steps"]):
         raise ValueError("truncated cannot be true for a game that ended within the step limit")
     return row
 
@@ -106,10 +106,13 @@ class Report:
         settings: What was played: `agent`, `version`, `deals` ("numbered", "random" or "winnable"), `max_steps`,
             `game`, `rules`, `redeals`, `when_stuck` and `head_start`.
         games: A `Played` for each deal.
+        trained_with: The agent's `trained_with`, by which `compare` checks that reports are seeds of one method. It
+            is not saved.
     """
 
     settings: Row
     games: list[Played]
+    trained_with: Mapping[str, Any] | None = field(default=None, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
         if "head_start" not in self.settings:
@@ -167,11 +170,13 @@ class Report:
 
     @property
     def winnable_win_rate(self) -> float | None:
-        """The share won of the deals known to be winnable, or None if there is none.
+        """The share won of the deals known to be winnable. It is an upper bound where some deals are undecided.
 
-        It is an upper bound where the solver has left deals undecided, as in Shady Lanes.
+        It is None if no deal is known to be winnable, or if some are undecided and the only winnable ones are those
+        that this agent won, as the share would then be 1 for any agent.
         """
-        return self.wins / self.winnable if self.winnable else None
+        only_own_wins = self.wins == self.winnable and any(game.winnable is None for game in self.games)
+        return None if only_own_wins or not self.winnable else self.wins / self.winnable
 
     @property
     def illegal_moves(self) -> int:
@@ -265,14 +270,9 @@ class Report:
 
     def summary(self) -> dict[str, str]:
         """Return the headline figures as text, by the titles that they have in `table`."""
-        if not self.winnable:
-            of_winnable = "-"
-        elif self.wins == self.winnable and any(game.winnable is None for game in self.games):
-            # Only the agent's own wins are known to be winnable, so the share would be 100% for any agent.
-            of_winnable = "unknown"
-        else:
-            share = percent(self.wins / self.winnable, share_interval(self.wins, self.winnable))
-            of_winnable = f"{share} of {self.winnable:,}"
+        of_winnable = "unknown" if self.winnable else "-"
+        if (share := self.winnable_win_rate) is not None:
+            of_winnable = f"{percent(share, share_interval(self.wins, self.winnable))} of {self.winnable:,}"
         return {
             "agent": self.agent,
             "games": f"{len(self.games):,}",
@@ -324,7 +324,7 @@ class Report:
         shipped = shipped_verdicts(variant) if self.settings["deals"] == "numbered" else {}
         if all(game.deal in shipped for game in self.games):
             return [shipped[game.deal].cards for game in self.games]
-        if variant.engine.definition.HAS_STOCK:
+        if not variant.engine.definition.SOLVES_QUICKLY:
             return []
         return [game.cards if game.won else solve(starting_game(self.settings, game.deal)).cards for game in self.games]
 

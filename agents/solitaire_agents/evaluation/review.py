@@ -1,15 +1,20 @@
 """A judge of single moves: what each one cost, and what to play next."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import count, groupby, permutations
+from statistics import fmean
+from typing import Any, NamedTuple
 
-from solitaire_agents.players.base import fresh_actions
-from solitaire_agents.players.value.agent import ValueAgent, shipped_weights
+from solitaire_agents.players.following import PlanFollower
+from solitaire_agents.players.value.agent import ValueAgent
+from solitaire_agents.players.value.files import own_weights, shipped_weights
 from solitaire_env import Game, Solution, solve
 from solitaire_env.solver.solutions import node_budget
 
-#: The solver's usual budget is for a whole deal, with a stock. An ending that is not decided by this seldom is at all.
+#: Node limit for endgames. More nodes rarely change an undecided result.
 _MOST_NODES = 1_000_000
+#: With this many cards in the stock, or fewer, every order of them is solved.
+_MOST_HIDDEN = 3
 
 
 @dataclass(frozen=True)
@@ -20,9 +25,10 @@ class ReviewStep:
         move: The move that was played.
         best: The best move in its place. It is `move` itself if none is better.
         cost: How many fewer cards are expected at home in the end, because of the move. Never negative.
-        exact: True if the solver has proved the figures. False if they are the value network's estimates, or the
-            solver ran out of its budget, so that they come from the best lines that it found.
+        exact: True if the solver has proved the figures, for every order of the stock. False if they are the value
+            network's estimates, or come from the best lines of a solver that ran out of its budget.
         expected: The cards expected at home in the end, with best play from the position before the move.
+        tied: True if the move cost nothing, but is not known to be the one that the judge would choose.
     """
 
     move: str
@@ -30,24 +36,29 @@ class ReviewStep:
     cost: float
     exact: bool
     expected: float
+    tied: bool = False
 
 
-def review(game: Game, max_nodes: int | None = None) -> list[ReviewStep]:
-    """Judge each move that was played in a game.
+def review(game: Game, max_nodes: int | None = None, *, weights: Any = None) -> list[ReviewStep]:
+    """Judge each move that was played in a game, from what the player could see.
 
-    While a stock remains, the shipped value network estimates each move, from what the player could see: it knows
-    which cards are to come, and not their order. Where nothing is hidden, the solver works the cost out.
+    Where nothing is hidden, the solver works the cost out. With up to three cards in the stock, a move is worth the
+    mean of the solver's results after it, over every order of those cards. With more, or where the solver's budget
+    runs out on an order, a value network estimates each move: it knows which cards are to come, and not their order.
 
     Args:
         game: A game, finished or not. It is left as it was.
-        max_nodes: The solver's budget for one position. By default a million, or the game's own if that is less.
+        max_nodes: The solver's budget for one position, shared among the orders of its stock. By default a million,
+            or the game's own if that is less.
+        weights: Your own value network, in place of the shipped one: a `ValueAgent`, or the folder of a run of
+            `algorithm="td"`. The default is None.
 
     Returns:
         A `ReviewStep` for each of `game.moves`, in their order.
 
     Raises:
         TypeError: If `game` is not a `Game`.
-        ValueError: If cards were hidden, and no value network is shipped for the rules.
+        ValueError: If a move needs a value network, and there is none for the rules.
 
     Example:
         >>> worst = max(review(game), key=lambda step: step.cost)
@@ -55,17 +66,22 @@ def review(game: Game, max_nodes: int | None = None) -> list[ReviewStep]:
     """
     if not isinstance(game, Game):
         raise TypeError(f"review needs a Game, such as env.unwrapped.game, not {type(game).__name__}")
-    budget, replay, steps = _budget(game, max_nodes), game.rewound(), []
-    estimator = _estimator(game) if replay.stock_size else None
-    for move in game.moves:
-        if estimator is None or not replay.stock_size:
-            break
-        values = estimator.values(replay)
-        best = next(iter(values))
-        cost = values[best] - values[move]
-        steps.append(ReviewStep(move, best if cost else move, cost, False, values[best]))
-        replay.play(move)
-    return steps + _solved_steps(game, len(steps), budget)
+    budget, own = _budget(game, max_nodes), None if weights is None else ValueAgent(own_weights(weights))
+    if own is not None:
+        own.weights.check_rules(game.variant)
+    steps: list[ReviewStep] = []
+    positions = ((game.rewound(index), move) for index, move in enumerate(game.moves))
+    for hidden, group in groupby(positions, lambda pair: pair[0].stock_size):
+        befores, moves = zip(*group, strict=True)
+        solved = _solved_steps(befores[0], list(moves), budget) if hidden <= _MOST_HIDDEN else [None] * len(moves)
+        for before, move, step in zip(befores, moves, solved, strict=True):
+            steps.append(step or _estimated_step(own or _estimator(game), before, move))
+    return steps
+
+
+def can_judge(game: Game) -> bool:
+    """Whether `review` and `Adviser` have a judge for the position."""
+    return not game.stock_size or shipped_weights(game.variant) is not None
 
 
 def _budget(game: Game, max_nodes: int | None) -> int:
@@ -76,46 +92,114 @@ def _estimator(game: Game) -> ValueAgent:
     weights = shipped_weights(game.variant)
     if weights is None:
         raise ValueError(
-            f"moves with a hidden stock are judged by a value network, and none is shipped for {game.variant}"
+            f"moves with a hidden stock are judged by a value network, and none is shipped for {game.variant}: "
+            "pass your own as weights"
         )
     return ValueAgent(weights)
 
 
-def can_judge(game: Game) -> bool:
-    """Whether `review` and `Adviser` have a judge for the position."""
-    return not game.stock_size or shipped_weights(game.variant) is not None
+def _estimated_step(estimator: ValueAgent, game: Game, move: str) -> ReviewStep:
+    values = estimator.values(game)
+    best = next(iter(values))
+    cost = values[best] - values[move]
+    return ReviewStep(move, best if cost else move, cost, False, values[best], not cost and move != best)
 
 
-def _solved_steps(game: Game, first: int, budget: int) -> list[ReviewStep]:
-    """The steps from the move at the index `first`, where nothing is hidden."""
-    moves = game.moves
-    if first == len(moves):
-        return []
-    solved: dict[int, Solution] = {index: solve(game.rewound(index), budget) for index in (first, len(moves))}
-    # No move raises the most cards that can go home, so the moves that lower it can be found by halving.
-    spans = [(first, len(moves))]
-    while spans:
-        early, late = spans.pop()
-        if late - early > 1 and solved[early].cards > solved[late].cards:
-            middle = (early + late) // 2
-            solved[middle] = solve(game.rewound(middle), budget)
-            spans += [(early, middle), (middle, late)]
+def _orders(game: Game) -> list[Game]:
+    """A copy of the game for each distinct order of its stock. They are equally likely."""
+    stock = game.position().get("stock", [])
+    wanted, found, seeds = len(set(permutations(stock))), {}, count()
+    while len(found) < wanted:
+        shuffled = game.shuffle_hidden(next(seeds))
+        found[tuple(shuffled.position().get("stock", []))] = shuffled
+    return list(found.values())
 
-    # What a later position can reach, an earlier one can. What an earlier one cannot, a later one cannot.
-    reached, proved = {}, {}
-    least, most = 0, game.definition.CARDS
-    for index in range(len(moves), first - 1, -1):
-        reached[index] = least = max(least, solved[index].cards if index in solved else 0)
-    for index in range(first, len(moves) + 1):
-        if index in solved and solved[index].status != "unknown":
-            most = solved[index].cards
-        proved[index] = reached[index] == most
-    steps = []
-    for index in range(first, len(moves)):
-        cost = reached[index] - reached[index + 1]
-        best = solved[index].moves[0] if cost else moves[index]
-        exact = proved[index] and proved[index + 1]
-        steps.append(ReviewStep(moves[index], best, float(cost), exact, float(reached[index])))
+
+def _after(game: Game, moves: list[str]) -> Game:
+    game = game.copy()
+    for move in moves:
+        game.play(move)
+    return game
+
+
+def _solved_values(game: Game, moves: list[str], budget: int) -> dict[str, float] | None:
+    """For each move, the most cards that can go home after it, as a mean over the orders of the stock.
+
+    It is None if the solver leaves one undecided.
+    """
+    orders, values = _orders(game), {}
+    for move in moves:
+        cards = []
+        for order in orders:
+            solution = solve(_after(order, [move]), max(1, budget // len(orders)))
+            if solution.status == "unknown":
+                return None
+            cards.append(solution.cards)
+        values[move] = fmean(cards)
+    return values
+
+
+class _SolvedLine:
+    """The most cards that can go home from each position of a line of play, with every card known."""
+
+    def __init__(self, start: Game, moves: list[str], budget: int) -> None:
+        def solve_at(index: int) -> Solution:
+            return solve(_after(start, moves[:index]), budget)
+
+        self.solutions = solutions = {index: solve_at(index) for index in (0, len(moves))}
+        # No move raises the most cards that can go home, so the moves that lower it can be found by bisection.
+        spans = [(0, len(moves))]
+        while spans:
+            early, late = spans.pop()
+            if late - early > 1 and solutions[early].cards > solutions[late].cards:
+                middle = (early + late) // 2
+                solutions[middle] = solve_at(middle)
+                spans += [(early, middle), (middle, late)]
+
+        #: By position: the cards of the best line found from it or a later one, and whether no line is better.
+        self.cards, self.proved = [0] * (len(moves) + 1), [False] * (len(moves) + 1)
+        least, most = 0, start.definition.CARDS
+        for index in reversed(range(len(moves) + 1)):
+            self.cards[index] = least = max(least, solutions[index].cards if index in solutions else 0)
+        for index in range(len(moves) + 1):
+            if index in solutions and solutions[index].status != "unknown":
+                most = solutions[index].cards
+            self.proved[index] = self.cards[index] == most
+
+    def proves(self, index: int) -> bool:
+        """Whether the cards are proved both before and after the move at `index`."""
+        return self.proved[index] and self.proved[index + 1]
+
+    def best_move(self, index: int) -> str | None:
+        """The solver's move at `index`, if it was asked there."""
+        return next(iter(self.solutions[index].moves), None) if index in self.solutions else None
+
+
+def _solved_steps(start: Game, moves: list[str], budget: int) -> list[ReviewStep | None]:
+    """The steps for moves from `start`, of which only the last may reveal a card.
+
+    With a stock, a step that the solver cannot prove is None.
+    """
+    orders, lines = _orders(start), []
+    provable = set(range(len(moves)))
+    for order in orders:
+        if provable:
+            lines.append(_SolvedLine(order, moves, max(1, budget // len(orders))))
+            provable = set(filter(lines[-1].proves, provable))
+    steps: list[ReviewStep | None] = [None] * len(moves)
+    for index in provable if start.stock_size else range(len(moves)):
+        before, move, best = _after(start, moves[:index]), moves[index], lines[0].best_move(index)
+        expected, played = (fmean(line.cards[each] for line in lines) for each in (index, index + 1))
+        if played < expected and len(orders) > 1:
+            # Each order has its own best move, and the player must choose one move for all of them.
+            if (values := _solved_values(before, before.legal_moves(), budget)) is None:
+                continue
+            best, expected = max(values.items(), key=lambda pair: pair[1])
+        if best and played < expected:
+            steps[index] = ReviewStep(move, best, expected - played, index in provable, expected)
+        else:
+            tied = len(before.legal_moves()) > 1 and any(line.best_move(index) != move for line in lines)
+            steps[index] = ReviewStep(move, move, 0.0, index in provable, expected, tied)
     return steps
 
 
@@ -131,34 +215,24 @@ class Adviser:
     """Suggests moves, by the judge that `review` uses. Following it never loops."""
 
     def __init__(self) -> None:
-        #: The game in which the solver was last asked, and its answer.
-        self._asked: tuple[Game, Solution] | None = None
+        self._follower = PlanFollower(games=1)
+        #: The solver's answer that the follower's plan comes from.
+        self._solution: Solution
 
     def advise(self, game: Game) -> Advice:
         """The best move in `game`, which has a legal move."""
-        fresh = game.definition.MOVES[fresh_actions(game)[0]]
-        if game.stock_size:
-            return self._estimate(game)
-        # Two searches may each prefer the way back to the other's start, so one line is kept while it is followed.
-        line = self._rest_of_line(game)
-        if not line or self._asked is None:
-            self._asked = game.copy(), solve(game, _budget(game, None))
-            line = self._asked[1].moves
-        solution = self._asked[1]
-        return Advice(line[0] if line else fresh, float(solution.cards), solution.status != "unknown")
-
-    def _rest_of_line(self, game: Game) -> list[str]:
-        if self._asked is None:
-            return []
-        (asked, solution), played = self._asked, game.moves
-        plan = asked.moves + solution.moves
-        on_line = asked.episode.start == game.episode.start and plan[: len(played)] == played
-        return plan[len(played) :] if on_line and len(played) >= asked.move_count else []
-
-    def _estimate(self, game: Game) -> Advice:
-        values, by_action = _estimator(game).values(game), game.visits()
-        visits = {move: by_action[game.definition.ACTION_OF[move]] for move in values}
+        if not game.stock_size:
+            move = self._follower.next_move(game, self._solve)
+            return Advice(move, float(self._solution.cards), self._solution.status != "unknown")
+        estimates, by_action = _estimator(game).values(game), game.visits()
+        visits = {move: by_action[game.definition.ACTION_OF[move]] for move in estimates}
         # A move may be worth taking back once. Going to a position for a third time would be a loop.
-        allowed = [move for move in values if visits[move] <= max(1, min(visits.values()))]
-        move = max(allowed, key=lambda move: (values[move], -visits[move]))
-        return Advice(move, values[move], False)
+        allowed = [move for move in estimates if visits[move] <= max(1, min(visits.values()))]
+        solved = _solved_values(game, allowed, _budget(game, None)) if game.stock_size <= _MOST_HIDDEN else None
+        values = solved or estimates
+        move = max(allowed, key=lambda move: (values[move], estimates[move], -visits[move]))
+        return Advice(move, values[move], solved is not None)
+
+    def _solve(self, game: Game) -> bytes:
+        self._solution = solve(game, _budget(game, None))
+        return bytes(game.definition.ACTION_OF[move] for move in self._solution.moves)

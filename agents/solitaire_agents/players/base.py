@@ -1,8 +1,11 @@
 """What all agents share."""
 
 import hashlib
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, Self
 
 import numpy as np
 
@@ -31,11 +34,13 @@ class Agent(ABC):
         seed: The seed.
         version: Text that tells the agent from others of its name. `evaluate` resumes a file only for the same
             version, so change it, in the class or on the instance, whenever you change how the agent plays.
+        trained_with: The contents of the `run.json` of the run that trained the agent, or None if there is none.
     """
 
     name = ""
     seed = 0
     version = ""
+    trained_with: Mapping[str, Any] | None = None
 
     def __init__(self, seed: int = 0) -> None:
         self.seed = whole_number("seed", seed, 0)
@@ -86,6 +91,32 @@ class Agent(ABC):
                 actions[playing] = [as_action(states.definition, move) for move in moves]
         return actions
 
+    def for_game(self, variant: Variant, deals: str = "random") -> Self:
+        """Tell the agent which game it is to play. `evaluate`, `show` and the commands do so before its first move.
+
+        A shipped agent takes the weights for that game. A trained run warns if those are not the rules that it learned.
+
+        Args:
+            variant: The game and its rule options, as in `Game.variant`.
+            deals: `"winnable"` for deals that were built to be won, and otherwise `"random"` (the default).
+
+        Returns:
+            The agent that plays the game: this one, or a copy with other weights.
+        """
+        if self.trained_with is None or self.trained_with.get("game") != variant.game_id:
+            return self
+        # A run on start positions does not record their head starts.
+        on_positions = "deals" in self.trained_with.get("own", {})
+        own = ({} if on_positions else {"head_start": 0}) | self.trained_with.get("options", {})
+        played = variant.options | {"head_start": variant.head_start}
+        differ = [name for name in played if own.get(name, played[name]) != played[name]]
+        if isinstance(ends := own.get("head_start"), list) and ends[0] <= variant.head_start <= ends[1]:
+            differ.remove("head_start")
+        if differ:
+            trained, asked = (", ".join(f"{name}={each[name]!r}" for name in differ) for each in (own, played))
+            warnings.warn(f"{self.name} was trained with {trained}, and is playing with {asked}", stacklevel=4)
+        return self
+
     def batch_size(self, game: Definition) -> int:
         """Say how many deals an evaluation should play side by side, and send to a worker at once.
 
@@ -119,6 +150,16 @@ class Agent(ABC):
         """
         seen = f"{self.seed} {game.move_count} ".encode() + game.observe("cards").tobytes()
         return int.from_bytes(hashlib.blake2b(seen, digest_size=8).digest(), "little")
+
+
+@contextmanager
+def user_code() -> Iterator[None]:
+    """Mark an exception as raised by a user's code, so that a command prints its whole traceback."""
+    try:
+        yield
+    except Exception as error:
+        vars(error)["from_user_code"] = True
+        raise
 
 
 def checked_game(game: Game) -> Game:

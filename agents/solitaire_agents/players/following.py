@@ -1,60 +1,81 @@
-"""Playing a planned turn out, one move at a time."""
+"""Playing a plan out, one move at a time."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from itertools import takewhile
+from typing import TypeAlias
 
 import numpy as np
 
-from solitaire_agents.players.base import fresh_actions
+from solitaire_agents.players.base import checked_game, fresh_actions
 from solitaire_env import Game, States
+from solitaire_env._shared.old_paths import old_names
 from solitaire_env.games.templates import instantiate
 
-_REMEMBERED_GAMES = 4096
-#: Moves to make, where no card can go home, before searching again. By then the game is nearly always declared lost.
+#: Gives the actions to play next in a game, or none if it finds no gain.
+Planner: TypeAlias = Callable[[Game], bytes]
+
+#: Moves to make, where no card can go home, before planning again. By then the game is nearly always declared lost.
 _IDLE_MOVES = 32
 
 
-def stock_size(game: Game) -> int:
-    """How many cards are face down."""
-    return game.stock_size
+class PlanFollower:
+    """Hands out the moves of a plan, and asks for a new one when the game leaves the plan or finishes it.
 
+    Planning again at every move would be slower, and two plans may each start by going to the other's position.
 
-class TurnFollower:
-    """Has each turn planned once, and hands its moves out.
-
-    A turn is planned where it starts, and again wherever the moves played leave the plan or finish it. So a move
-    depends on the game alone, and what is remembered only saves time. A plan always turns a card up or brings one
-    home, which no move undoes, so following plans cannot loop.
+    Args:
+        games: How many games' plans to remember.
     """
 
-    def __init__(self) -> None:
-        #: For each game's start: how many moves were played when it was last planned, and those with the plan's.
+    _games = 4096
+
+    def __init__(self, games: int = _games) -> None:
+        self._games = games
+        #: By a game's start: how many moves had been played when it was last planned, and those moves with the plan's.
         self._plans: dict[bytes, tuple[int, bytes]] = {}
 
-    def next_move(self, game: Game, plan_turn: Callable[[Game], bytes]) -> str:
-        """The next move of `game`. `plan_turn` gives the actions of a turn, or none if it finds no gain."""
-        if not isinstance(game, Game) or not game.legal_actions():
-            fresh_actions(game)  # It raises the error that every agent does.
+    def next_move(self, game: Game, planner: Planner) -> str:
+        """The next move of `game`."""
+        if not checked_game(game).legal_actions():
+            raise ValueError("the game is over: there is no legal move")
         start, played = game.episode.start, bytes(game.episode.actions)
-        planned_at, plan = self._plans.get(start, (0, b""))
-        if planned_at > len(played) or not plan.startswith(played):
-            turn = _start_of_turn(game)
-            if planned_at < turn or not played.startswith(plan[:planned_at]):
-                plan = played[:turn]
-        while len(plan) <= len(played) or not plan.startswith(played):
-            planned_at = len(plan) if played.startswith(plan) else _agreement(plan, played) + 1
-            there = game if planned_at == len(played) else game.rewound(planned_at)
-            plan = played[:planned_at] + (
-                (plan_turn(there) if planned_at else _first_plan(there, plan_turn)) or _idle(there)
-            )
-            if len(self._plans) >= _REMEMBERED_GAMES:
+        planned_at, line = self._plans.get(start, (0, b""))
+        if not (planned_at <= len(played) < len(line) and line.startswith(played)):
+            planned_at, line = self._plan(game, planner, planned_at, line)
+            if len(self._plans) >= self._games:
                 self._plans.clear()
-            self._plans[start] = planned_at, plan
-        return game.definition.MOVES[plan[len(played)]]
+            self._plans[start] = planned_at, line
+        return game.definition.MOVES[line[len(played)]]
+
+    def _plan(self, game: Game, planner: Planner, planned_at: int, line: bytes) -> tuple[int, bytes]:
+        """A new entry of `_plans` for `game`, given its old one."""
+        return game.move_count, bytes(game.episode.actions) + (planner(game) or _idle(game))
 
 
-def _first_plan(game: Game, plan_turn: Callable[[Game], bytes]) -> bytes:
-    """The plan for a game with no history, which may be asked again after every move.
+class TurnFollower(PlanFollower):
+    """Follows plans for one turn each: the moves up to the next card that is revealed.
+
+    It works out the plans that it would have made since the turn began. So a move depends on the game alone, and what
+    is remembered only saves time. A plan always reveals a card or brings one home, so following plans cannot loop.
+    """
+
+    def _plan(self, game: Game, planner: Planner, planned_at: int, line: bytes) -> tuple[int, bytes]:
+        played = bytes(game.episode.actions)
+        if planned_at > len(played) or not line.startswith(played):
+            turn = _start_of_turn(game)
+            if planned_at < turn or not played.startswith(line[:planned_at]):
+                line = played[:turn]
+        while len(line) <= len(played) or not line.startswith(played):
+            planned_at = len(line) if played.startswith(line) else _agreement(line, played) + 1
+            there = game if planned_at == len(played) else game.rewound(planned_at)
+            plan = planner(there) if planned_at else _plan_without_history(there, planner)
+            line = played[:planned_at] + (plan or _idle(there))
+        return planned_at, line
+
+
+def _plan_without_history(game: Game, planner: Planner) -> bytes:
+    """The plan for a game with no moves behind it, whose player may be asked afresh after every move.
 
     All the positions that reversible moves connect share one plan, which is made in the same one of them. Each takes
     the shortest way to where that plan leaves them, so no loop is possible.
@@ -69,10 +90,11 @@ def _first_plan(game: Game, plan_turn: Callable[[Game], bytes]) -> bytes:
     for action in line_to[min(line_to)]:
         ahead.play(action)
     ahead = States.of([ahead]).game(0)
-    plan, shortest = plan_turn(ahead), b""
+    plan, shortest = planner(ahead), b""
     for index, action in enumerate(plan):
-        if (line := line_to.get(ahead.episode.state().tobytes())) is not None:
-            shortest = line + plan[index:]
+        if (line := line_to.get(ahead.episode.state().tobytes())) is None:
+            break
+        shortest = line + plan[index:]
         ahead.play(action)
     return shortest
 
@@ -83,19 +105,18 @@ def _agreement(first: bytes, second: bytes) -> int:
 
 
 def _start_of_turn(game: Game) -> int:
-    """How many moves had been played when the last card was turned up."""
-    replay, count = game.rewound(), 0
-    while replay.stock_size > game.stock_size:
-        replay.episode.move(game.episode.actions[count])
-        count += 1
-    return count
+    """How many moves had been played when the last card was revealed."""
+    return bisect_left(range(game.move_count), -game.stock_size, key=lambda moves: -game.rewound(moves).stock_size)
 
 
 def _idle(game: Game) -> bytes:
-    """Moves to the least visited positions. One at a time while there is a stock, as it might turn a card up."""
+    """Moves to the least visited positions. One at a time while there is a stock, as it might reveal a card."""
     ahead = game.copy()
     for _ in range(1 if game.stock_size else _IDLE_MOVES):
         ahead.episode.move(int(fresh_actions(ahead)[0]))
         if ahead.lost or ahead.won:
             break
     return bytes(ahead.episode.actions[game.move_count :])
+
+
+__getattr__ = old_names(__name__)

@@ -2,17 +2,23 @@
 
 import hashlib
 import inspect
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
-from solitaire_agents.players.model_input import ModelInput
+from solitaire_agents.players.base import checked_game, checked_states
+from solitaire_agents.players.model_input import ModelInput, model_of
 from solitaire_agents.players.network import NetworkAgent
-from solitaire_agents.sb3.policy_files import Network
+from solitaire_agents.sb3.policy_files import NORMALIZER, Network, load_weights
+from solitaire_agents.shipped import Selection
+from solitaire_env import Game, States
 from solitaire_env._shared.checks import flag
+from solitaire_env.engine.variant import Variant
 from solitaire_env.games import full_id
 from solitaire_env.jit import Array
 
@@ -34,7 +40,9 @@ def _policy_logits(policy: Any, seen: Any, masks: Array) -> Any:
 
 
 class PolicyAgent(NetworkAgent):
-    """Plays stored weights: the shipped `ppo`, or a run's. `load_agent` and `train` return one.
+    """Plays stored weights: shipped ones such as `ppo`, or a run's. `load_agent` and `train` return one.
+
+    A shipped agent plays each game with the weights for that game, whichever options it was loaded with.
 
     Args:
         network: The weights, with the shape of their policy.
@@ -45,6 +53,9 @@ class PolicyAgent(NetworkAgent):
         network: The weights and their shape.
     """
 
+    #: For a shipped agent, the game that `network` was selected for.
+    shipped: Selection | None = None
+
     def __init__(self, network: Network, name: str = "ppo", seed: int = 0) -> None:
         self.network, self._logits_of = network, network.logits_function()
         version = _digest(network.weights[key] for key in sorted(network.weights))
@@ -53,15 +64,60 @@ class PolicyAgent(NetworkAgent):
         self.seed = seed
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PolicyAgent, (self.network, self.name, self.seed)
+        origin = {"shipped": self.shipped, "trained_with": self.trained_with}
+        return PolicyAgent, (self.network, self.name, self.seed), origin
 
     @property
     def policy(self) -> MaskableActorCriticPolicy:
         """A new SB3 policy with these weights."""
-        return self.network.build()
+        policy, weights = self.network.build(), self.network.weights
+        statistics = [weights[name].numpy() for name in NORMALIZER if name in weights]
+        # `ModelAgent` reads this, since a policy does not otherwise record how its input was normalised.
+        vars(policy)["solitaire_normalizer"] = partial(_normalize, *statistics) if statistics else None
+        return policy
+
+    def for_game(self, variant: Variant, deals: str = "random") -> Self:
+        """Return the agent that plays this `variant` on such `deals`: see `Agent.for_game`."""
+        if self.shipped is None or (selection := Selection(self.shipped.name, variant, deals)) == self.shipped:
+            return super().for_game(variant, deals)
+        agent = type(self)(load_weights(selection.file, variant.game_id, None), self.name, self.seed)
+        agent.shipped = selection
+        return agent
+
+    def actions(self, states: States) -> Array:
+        """Return the likeliest legal action in each of `states`."""
+        if self.shipped is None:
+            return super().actions(states)
+        actions = np.empty(len(checked_states(states)), np.int64)
+        for selection, rows in self.shipped.for_states(states):
+            actions[rows] = NetworkAgent.actions(self._with(selection), states[rows])
+        return actions
+
+    def _logits(self, games: Sequence[Game]) -> Array:
+        if self.shipped is None or all(checked_game(game).variant == self.shipped.variant for game in games):
+            return super()._logits(games)
+        selections = [self.shipped.for_game(game) for game in games]
+        logits = np.empty((len(games), games[0].definition.ACTIONS))
+        for selection in set(selections):
+            rows = [index for index, each in enumerate(selections) if each == selection]
+            logits[rows] = NetworkAgent._logits(self._with(selection), [games[index] for index in rows])  # noqa: SLF001
+        return logits
+
+    def _with(self, selection: Selection) -> NetworkAgent:
+        return self if selection == self.shipped else _agent_of(selection.file, selection.variant.game_id)
 
     def _forward(self, observations: Array, masks: Array) -> Any:
         return self._logits_of(observations)
+
+
+@cache
+def _agent_of(path: Path, game_id: str) -> PolicyAgent:
+    return PolicyAgent(load_weights(path, game_id, None))
+
+
+def _normalize(mean: Array, deviation: Array, clip: Array, observations: Array) -> Array:
+    normalized: Array = np.clip((observations - mean) / deviation, -clip, clip).astype(np.float32)
+    return normalized
 
 
 def _unpack(shape: Any, arrays: dict[str, Array], name: str, seed: int) -> PolicyAgent:
@@ -76,7 +132,7 @@ class ModelAgent(NetworkAgent):
     memory is carried from move to move.
 
     Args:
-        model: A model, such as a `MaskablePPO`, a `PPO` or a `RecurrentPPO`, or its policy.
+        model: A model, such as a `MaskablePPO`, a `PPO` or a `RecurrentPPO`. Its policy will do while the model exists.
         game_id: The game that it was trained on, such as `"Indefatigable-v0"`.
         observation: `"features"`, `"cards"` or `"tokens"`. By default the model's observation space decides.
         normalizer: What changed the observations in training: the `VecNormalize`, or a function from a batch of the
@@ -101,10 +157,11 @@ class ModelAgent(NetworkAgent):
         masked: bool | None = None,
     ) -> None:
         self._policy = policy = getattr(model, "policy", model)
-        self._input = ModelInput.of(model, full_id(game_id), observation, normalizer)
+        trained = model_of(policy) if model is policy and normalizer is None else model
+        self._input = ModelInput.of(trained, full_id(game_id), observation, normalizer)
         trained_with_masks = _takes_masks(policy.predict) or self._input.mask_key is not None
         self.masked = trained_with_masks if masked is None else flag("masked", masked)
-        if masked and not (hasattr(policy, "get_distribution") or hasattr(policy, "q_net")):
+        if self.masked and not any(hasattr(policy, name) for name in ("get_distribution", "q_net", "quantile_net")):
             raise ValueError(f"{type(model).__name__} has no logits to mask: give its action values to NetworkAgent")
         memory = None
         if hasattr(policy, "lstm_actor"):
@@ -125,6 +182,7 @@ class ModelAgent(NetworkAgent):
         else:  # A pickle of the first release.
             normalizer = getattr(state["_normalize"], "__self__", None)
             normalizer = normalizer if hasattr(normalizer, "normalize_obs") else None
+            vars(state["_policy"])["solitaire_normalizer"] = normalizer
             ModelAgent.__init__(self, state["_policy"], state["_game_id"], state["_observation"], normalizer=normalizer)
             self.name = state["name"]
 
@@ -132,9 +190,12 @@ class ModelAgent(NetworkAgent):
         seen = self._input.prepare(observations, masks)
         if hasattr(self._policy, "get_distribution"):
             return _policy_logits(self._policy, seen, masks if self.masked else np.ones_like(masks))
-        if self.masked and hasattr(self._policy, "q_net"):
+        if self.masked:
             self._policy.set_training_mode(False)
-            return self._policy.q_net(self._policy.obs_to_tensor(seen)[0])
+            tensors = self._policy.obs_to_tensor(seen)[0]
+            if hasattr(self._policy, "quantile_net"):
+                return self._policy.quantile_net(tensors).mean(1)
+            return self._policy.q_net(tensors)
         # Any other policy has an action, and no distribution.
         actions, _ = self._policy.predict(seen, deterministic=True)
         return np.where(np.arange(masks.shape[1]) == actions[:, None], 0.0, -np.inf)

@@ -1,14 +1,18 @@
 """Working out what an SB3 model saw in training, so that it is shown the same when it is scored."""
 
+import gc
 import reprlib
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.policies import BasePolicy
 
 from solitaire_env import DictObservation, games
 from solitaire_env.engine.compiler import OBSERVATIONS
@@ -23,7 +27,7 @@ _CURE = "Pass normalizer=, a function from a batch of observations to the model'
 class ModelInput:
     """How to turn the environment's observations and masks into a model's input."""
 
-    #: "features" or "cards".
+    #: One of `OBSERVATIONS`.
     observation: str
     #: The keys under which `DictObservation` gave the model its observation and its mask, if it did.
     observation_key: str | None
@@ -34,8 +38,7 @@ class ModelInput:
     @classmethod
     def of(cls, model: Any, game_id: str, observation: str | None, normalizer: Any) -> Self:
         """Match the model's spaces with the game's. The arguments are those of `ModelAgent`."""
-        own = {kind: _spaces(game_id, kind) for kind in ([observation] if observation else OBSERVATIONS)}
-        actions = next(iter(own.values()))[1]
+        own, actions = _observation_spaces(game_id), spaces.Discrete(games.find(game_id).ACTIONS)
         if model.action_space != actions:
             raise ValueError(
                 f"this model was made for another game or observation, or its actions were changed by a wrapper: "
@@ -47,10 +50,12 @@ class ModelInput:
             observation_key, mask_key = _keys(space, int(actions.n))
             mask_dtype = space[mask_key].dtype
             space = space[observation_key]
-        kind = next((kind for kind in own if own[kind][0] == space), None)
+        kind = next((kind for kind in own if own[kind] == space and observation in (None, kind)), None)
 
         if normalizer is None and hasattr(model, "get_vec_normalize_env"):
             normalizer = model.get_vec_normalize_env()
+        elif normalizer is None:
+            normalizer = getattr(model, "solitaire_normalizer", None)
         normalize = getattr(normalizer, "normalize_obs", normalizer)
         if normalize is not None and not callable(normalize):
             raise TypeError(
@@ -74,8 +79,29 @@ class ModelInput:
         return seen if self.normalize is None else self.normalize(seen)
 
 
-def _spaces(game_id: str, observation: str) -> tuple[Any, Any]:
-    return make_spaces(EnvOptions.of(game_id, {"observation": observation}))
+def model_of(policy: Any) -> Any:
+    """The model that a policy belongs to, since only the model knows its wrappers. Failing that, the policy."""
+    if hasattr(policy, "solitaire_normalizer") or not isinstance(policy, BasePolicy):
+        return policy
+    # A policy has no reference to its model.
+    for each in gc.get_objects():
+        if BaseAlgorithm in type(each).__mro__ and vars(each).get("policy") is policy:
+            return each
+    warnings.warn(
+        "a policy alone does not show whether it was trained under VecNormalize. If it was, it is scored on the wrong "
+        "input: pass the model, or normalizer=",
+        stacklevel=5,
+    )
+    return policy
+
+
+def _observation_spaces(game_id: str) -> dict[str, spaces.Box]:
+    """The space of each kind of observation that the game has."""
+    found = {}
+    for kind in OBSERVATIONS:
+        with suppress(ValueError):
+            found[kind] = make_spaces(EnvOptions.of(game_id, {"observation": kind}))[0]
+    return found
 
 
 def _keys(space: spaces.Dict, actions: int) -> tuple[str, str]:
@@ -90,12 +116,11 @@ def _keys(space: spaces.Dict, actions: int) -> tuple[str, str]:
 
 
 def _why_another_space(space: Any, game_id: str, observation: str | None) -> str:
-    for kind in OBSERVATIONS:
-        if _spaces(game_id, kind)[0] == space:
+    for kind, own in _observation_spaces(game_id).items():
+        if own == space:
             return f"this model was made for another game or observation: it reads {kind!r}, not {observation!r}"
-    for kind in OBSERVATIONS:
-        own = _spaces(game_id, kind)[0]
-        frames, rest = divmod(int(np.prod(space.shape or 0)), own.shape[0])
+    for own in _observation_spaces(game_id).values():
+        frames, rest = divmod(int(np.prod(space.shape or 0)), int(np.prod(own.shape)))
         if frames > 1 and not rest:
             return (
                 f"this model reads a stack of {frames} frames, and an agent is shown one: "
@@ -116,7 +141,7 @@ def _brief(space: Any) -> str:
 
 
 def _check_last_observation(model: Any, space: Any, key: str | None) -> None:
-    """Refuse a model that has lost its wrapper. SB3 saves two traces of it, and has no public way to read them."""
+    """Refuse a loaded model that was trained under a wrapper. Its last observations, which SB3 saves, show that."""
     last = getattr(model, "_last_obs", None)
     last = last[key] if key is not None and last is not None else last
     in_bounds = last is not None and bool(np.all((space.low <= last) & (last <= space.high)))

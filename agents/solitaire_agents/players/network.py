@@ -1,16 +1,15 @@
 """`NetworkAgent`, which makes an agent of any function from observations to logits. It does not import torch."""
 
 import reprlib
-import sys
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from solitaire_agents.players.base import Agent, checked_states, fresh_actions
+from solitaire_agents.players.base import Agent, checked_states, fresh_actions, user_code
+from solitaire_agents.players.torch_modules import call_module, is_module, to_numpy, torch_for_playing
 from solitaire_env import Game, States
 from solitaire_env._shared.checks import choice
 from solitaire_env.engine.compiler import OBSERVATIONS
@@ -20,7 +19,7 @@ from solitaire_env.jit import Array
 #: One game's memory: an array for each of its parts, such as an LSTM's two states.
 Memory: TypeAlias = tuple[Array, ...]
 
-#: The least number of positions whose memory is kept. That of an older one is worked out again from the moves.
+#: The least number of positions whose memory is kept. For older ones it is recomputed by replaying the game.
 _POSITIONS_KEPT = 4096
 
 
@@ -33,23 +32,24 @@ class NetworkAgent(Agent):
         function: `function(observations, masks) -> logits`. It gets NumPy arrays with a row for each game: the
             observations as the environment shows them, and bool masks as it gives them under `no_repeat=True`. It
             returns a NumPy array or a torch tensor of the masks' shape, and need not apply the masks. Torch runs
-            without gradients and on one thread; to use more cores, give `evaluate` more `workers`. Put a network
-            with dropout or batch normalisation into `eval()` mode first.
+            without gradients and on one thread; to use more cores, give `evaluate` more `workers`. A
+            `torch.nn.Module` can be given as it is. It is run in eval mode on tensors of its own device and dtype
+            (int64 for byte observations if it has an embedding), and gets the masks only if its `forward` takes them.
         memory: For a recurrent network, one game's memory at its start: an array, a tensor or a tuple of them. The
             function is then `function(observations, masks, memory) -> (logits, memory)`, where each array of
             `memory` has a row for each game. It sees every position of a game in turn, those with one move too. By
             default there is no memory, and the function is not asked about a forced move.
         observation: `"features"` (the default), `"cards"` or `"tokens"`, as for the environment.
         name: What reports call the agent. The default is the function's name.
-        version: Text that tells these weights from others, such as a checkpoint's name. `evaluate` refuses to
-            resume a file of another version. The default is none.
+        version: Text that tells these weights from others, such as a checkpoint's name. Tables show it where
+            two agents have one name. The default is none.
         game_id: The game that the network is for. If it is given, other games are refused.
 
     Raises:
         TypeError: If `function` cannot be called.
 
     Example:
-        >>> agent = NetworkAgent(lambda observations, masks: network(torch.from_numpy(observations)))
+        >>> agent = NetworkAgent(network)
         >>> evaluate(agent, "Indefatigable-v0")
     """
 
@@ -156,11 +156,13 @@ class NetworkAgent(Agent):
         return np.stack([game.observe(self.observation) for game in games])
 
     def _call(self, observations: Array, masks: Array, *memory: Any) -> Any:
-        with _torch_for_playing():
+        with torch_for_playing(), user_code():
+            if is_module(self.function):
+                return call_module(self.function, observations, masks.copy(), *memory)
             return self.function(observations, masks.copy(), *memory)
 
     def _parts(self, memory: Any) -> Memory:
-        return tuple(_to_numpy(part).copy() for part in (memory if self._memory_is_tuple else [memory]))
+        return tuple(to_numpy(part).copy() for part in (memory if self._memory_is_tuple else [memory]))
 
     def _remember(self, games: Sequence[Game], masks: Array, before: list[Memory]) -> Array:
         """Call a recurrent function, keep each game's new memory, and return the logits."""
@@ -177,7 +179,7 @@ class NetworkAgent(Agent):
         return _checked_logits(answer[0], masks.shape)
 
     def _memory_before(self, game: Game) -> Memory:
-        """The memory with which the network meets this position. Positions that it has missed are shown to it first."""
+        """The network's memory before this position. If that is not stored, the game is replayed to it."""
         assert self._memories is not None
         if (known := self._memories.before(game)) is not None:
             return known
@@ -231,36 +233,10 @@ class _Memories:
         self._retries[game] = self._key(game), self.after(game)
 
 
-@contextmanager
-def _torch_for_playing() -> Iterator[None]:
-    """No gradients, and one thread: torch's threads wait for each other, which is very slow beside a busy core."""
-    torch = sys.modules.get("torch")
-    if torch is None:
-        yield
-        return
-    threads = torch.get_num_threads()
-    if threads > 1:
-        torch.set_num_threads(1)
-    try:
-        with torch.no_grad():
-            yield
-    finally:
-        if threads > 1:
-            torch.set_num_threads(threads)
-
-
-def _to_numpy(values: Any) -> Array:
-    if hasattr(values, "detach"):
-        values = values.detach().cpu()
-        # NumPy has no bfloat16.
-        values = (values.float() if str(values.dtype) == "torch.bfloat16" else values).numpy()
-    return np.asarray(values)
-
-
 def _checked_logits(answer: Any, shape: tuple[int, ...]) -> Array:
     if isinstance(answer, tuple) or answer is None:
         raise ValueError(f"a network's function must return the logits alone, not {type(answer).__name__}")
-    logits = _to_numpy(answer)
+    logits = to_numpy(answer)
     if logits.shape != shape:
         raise ValueError(f"a network's function must return logits of shape {shape}, a row a game, not {logits.shape}")
     return logits.astype(np.float64)

@@ -1,15 +1,17 @@
 """The `search` agent."""
 
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from solitaire_agents.players.base import Agent, fresh_actions
+from solitaire_agents import shipped
+from solitaire_agents.players.base import Agent, checked_game, fresh_actions
 from solitaire_agents.players.baselines import GreedyAgent
-from solitaire_agents.players.following import TurnFollower
-from solitaire_agents.players.value.look_ahead import LookAhead, shipped_look_ahead
+from solitaire_agents.players.following import PlanFollower, TurnFollower
+from solitaire_agents.players.value.files import ValueWeights, own_weights
+from solitaire_agents.players.value.look_ahead import LookAhead, shipped_budget, shipped_look_ahead
 from solitaire_env import Game, games, solve
 from solitaire_env._shared.checks import whole_number
 from solitaire_env._shared.files import check_format, read_json
@@ -28,9 +30,8 @@ UNTUNED_ROLLOUTS = 8000
 _BEHIND = 2.5
 #: The least and the most rollouts of each action in one round of a race.
 _FIRST_ROUND, _LONGEST_ROUND = 64, 20_000
-#: The solver's budget once a stock has run out.
+#: The solver's budget with nothing hidden, in a game that is not quick to solve.
 _ENDING_NODES = 200_000
-_REMEMBERED_GAMES = 4096
 
 
 class SearchAgent(Agent):
@@ -41,22 +42,29 @@ class SearchAgent(Agent):
     `rollouts` is given, it instead plays each move out on reshuffled stocks with a quick policy.
 
     Args:
-        seed: Seeds the cards that it imagines. Default 0.
+        seed: Seeds the orders of the stock that it samples. Default 0.
         rollouts: The most games to play out for one decision, 1 to 10,000,000. Giving it turns the value network
             off. The default, None, uses the budgets that are shipped with the weights.
+        weights: Your own value network, in place of the shipped one: a `ValueAgent`, or the folder of a run of
+            `algorithm="td"`. The default is None.
+
+    Raises:
+        ValueError: If both `rollouts` and `weights` are given.
     """
 
     name = "search"
     #: None if the value network is not to be used, as in a pickle of the first release.
     _follower: TurnFollower | None = None
+    weights: ValueWeights | None = None
 
-    def __init__(self, seed: int = 0, rollouts: int | None = None) -> None:
+    def __init__(self, seed: int = 0, rollouts: int | None = None, *, weights: Any = None) -> None:
         super().__init__(seed)
+        if rollouts is not None and weights is not None:
+            raise ValueError("rollouts turns the value network off, so give either rollouts or weights")
+        self.weights = None if weights is None else own_weights(weights)
         self.rollouts = None if rollouts is None else whole_number("rollouts", rollouts, 1, MOST_ROLLOUTS)
         self.version += f", {self.rollouts or 'default'} rollouts"
         self._follower = None if self.rollouts else TurnFollower()
-        #: For each game's start: how many moves were played when the solver was asked, and those with its line.
-        self._plans: dict[bytes, tuple[int, list[str]]] = {}
 
     def version_for(self, variant: Variant) -> str:
         """The version that a report records, which says how the agent plays these rules.
@@ -65,7 +73,7 @@ class SearchAgent(Agent):
             variant: A game with its rule options, as in `Game.variant`.
 
         Returns:
-            `version`, with a mark of the value weights and their budget in place of the rollouts if it uses them.
+            `version`, with a hash of the value weights and their budget in place of the rollouts if it uses them.
         """
         look_ahead = self._look_ahead(variant)
         if look_ahead is None:
@@ -79,9 +87,9 @@ class SearchAgent(Agent):
             game: The definition of the game to be played.
 
         Returns:
-            1 for a game with a stock, where a deal takes long, and otherwise the usual number.
+            The usual number if the game is quick to solve and has no stock, and otherwise 1, as a deal takes long.
         """
-        return 1 if game.HAS_STOCK else super().batch_size(game)
+        return super().batch_size(game) if game.SOLVES_QUICKLY and not game.HAS_STOCK else 1
 
     def act(self, game: Game) -> str:
         """Choose a move.
@@ -96,31 +104,34 @@ class SearchAgent(Agent):
             TypeError: If `game` is not a `Game`.
             ValueError: If there is no legal move.
         """
-        if isinstance(game, Game) and self._follower and (look_ahead := self._look_ahead(game.variant)):
+        if self._follower and (look_ahead := self._look_ahead(checked_game(game).variant)):
             return self._follower.next_move(game, lambda there: look_ahead.plan_turn(there, self.chance(there)))
-        actions = fresh_actions(game)
-        # The stock's true order is gone before any search starts.
+        if not checked_game(game).stock_size:
+            return self._solver_follower.next_move(game, self._solver_line)
         blind = game.shuffle_hidden(self.chance(game))
-        if game.stock_size:
-            return game.definition.MOVES[self._best_on_average(blind, actions)]
-        return self._follow_plan(blind)
+        return game.definition.MOVES[self._best_on_average(blind, fresh_actions(game))]
 
     def _look_ahead(self, variant: Variant) -> LookAhead | None:
-        return shipped_look_ahead(variant) if self._follower else None
+        if self.weights is None:
+            return shipped_look_ahead(variant) if self._follower else None
+        self.weights.check_rules(variant)
+        return LookAhead(self.weights, shipped_budget(variant))
 
-    def _follow_plan(self, game: Game) -> str:
-        played = game.moves
-        asked, plan = self._plans.get(game.episode.start, (len(played) + 1, []))
-        if len(played) < asked or plan[: len(played)] != played[: len(plan)]:
-            solution = solve(game, _ENDING_NODES if game.definition.HAS_STOCK else None)
-            plan = played + solution.moves
-            if len(self._plans) == _REMEMBERED_GAMES:
-                del self._plans[next(iter(self._plans))]
-            self._plans[game.episode.start] = len(played), plan
-        return plan[len(played)] if len(played) < len(plan) else GreedyAgent(self.seed).act(game)
+    @cached_property
+    def _solver_follower(self) -> PlanFollower:
+        return PlanFollower()
+
+    def _solver_line(self, game: Game) -> bytes:
+        """The solver's best line, and if that does not win, greedy moves until the game is lost."""
+        ahead, greedy = game.copy(), GreedyAgent(self.seed)
+        for move in solve(game, None if game.definition.SOLVES_QUICKLY else _ENDING_NODES).moves:
+            ahead.play(move)
+        while not (ahead.won or ahead.lost) and ahead.move_count < game.move_count + games.STEP_LIMIT:
+            ahead.play(greedy.act(ahead))
+        return bytes(ahead.episode.actions[game.move_count :])
 
     def _best_on_average(self, game: Game, actions: Array) -> int:
-        """Race the actions: rounds grow, and those that are clearly behind drop out."""
+        """Roll the actions out in rounds of growing size. After each, drop those that are clearly behind."""
         kernels = instantiate("solitaire_agents.players.rollouts.kernels", game.definition)
         weights, state = rollout_weights(game.id, game.variant.rules), game.episode.state()
         generator = np.array([self.chance(game)], np.uint64)
@@ -140,8 +151,9 @@ class SearchAgent(Agent):
 
 
 def rollout_file(game_id: str, rules: str) -> Path:
-    """Where the tuned rollout policy for a rule set is, if there is one."""
-    return Path(__file__).parent.with_name("weights") / f"rollouts-{games.plain_name(game_id)}-{rules}.json"
+    """The file of the tuned rollout policy for a rule set. If none is shipped, where `tuning.py` would write it."""
+    new = shipped.WEIGHTS / f"rollouts-{games.plain_name(game_id)}-{rules}.json"
+    return shipped.find("rollouts", Variant.of(game_id, {"rules": rules})) or new
 
 
 @cache

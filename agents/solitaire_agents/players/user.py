@@ -1,5 +1,6 @@
 """A user's own function or object as an agent, and finding one by its import path."""
 
+import copy
 import importlib
 import os
 import re
@@ -7,10 +8,10 @@ import sys
 from collections.abc import Sequence
 from functools import cache, reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from solitaire_agents.players.base import Agent
-from solitaire_env import Game
+from solitaire_agents.players.base import Agent, user_code
+from solitaire_env import Game, States
 from solitaire_env.engine.variant import Variant
 from solitaire_env.games.protocol import Definition
 from solitaire_env.jit import Array
@@ -19,7 +20,7 @@ _IMPORT_PATH = re.compile(r"(?P<module>[^\W\d][\w.]+|[^\W\d]|.+\.py):(?P<name>[^
 
 
 class UserAgent(Agent):
-    """Wraps a user's function or object. That is handed copies of the games, so it may try moves on them.
+    """Wraps a user's function or object. It is handed copies of the games, so it may try moves on them.
 
     Args:
         inner: A function of the game, or an object with `act(game)` and perhaps `act_batch(games)`.
@@ -48,13 +49,29 @@ class UserAgent(Agent):
 
     def act(self, game: Game) -> Any:
         """Return the user's move or action for a copy of `game`."""
-        return getattr(self._inner, "act", self._inner)(self._copy(game))
+        own = self._copy(game)
+        with user_code():
+            return getattr(self._inner, "act", self._inner)(own)
 
     def act_batch(self, games: Sequence[Game]) -> list[Any]:
         """Return the user's move or action for a copy of each of `games`."""
-        if hasattr(self._inner, "act_batch"):
+        if not hasattr(self._inner, "act_batch"):
+            return super().act_batch(games)
+        with user_code():
             return list(self._inner.act_batch([self._copy(game) for game in games]))
-        return super().act_batch(games)
+
+    def actions(self, states: States) -> Array:
+        """Return the user's action in each of `states`, by the `actions` of a subclass of `Agent` if it has its own."""
+        has_own = isinstance(self._inner, Agent) and getattr(type(self._inner), "actions", None) is not Agent.actions
+        return self._inner.actions(states) if has_own else super().actions(states)
+
+    def for_game(self, variant: Variant, deals: str = "random") -> Self:
+        """Tell a subclass of `Agent` that it is to play this `variant` on such `deals`."""
+        if not isinstance(self._inner, Agent):
+            return self
+        agent = copy.copy(self)
+        agent._inner = self._inner.for_game(variant, deals)  # noqa: SLF001
+        return agent
 
     def batch_size(self, game: Definition) -> int:
         """Return 1 for any `game` unless the agent is made for batches, as it may remember things between moves."""
@@ -111,7 +128,8 @@ def import_agent(path: str) -> Any:
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     try:
-        imported = importlib.import_module(module)
+        with user_code():
+            imported = importlib.import_module(module)
     except ModuleNotFoundError as error:
         if not f"{module}.".startswith(f"{error.name}."):
             raise
@@ -122,4 +140,5 @@ def import_agent(path: str) -> Any:
         found = reduce(getattr, name.split("."), imported)
     except AttributeError:
         raise ValueError(f"the module {module!r} has no {name!r}") from None
-    return found() if isinstance(found, type) else found
+    with user_code():
+        return found() if isinstance(found, type) else found

@@ -1,19 +1,18 @@
 """The `value` agent."""
 
 import math
-from functools import cache
-from pathlib import Path
-from typing import Unpack
+from typing import Self
 
 import numpy as np
 
 from solitaire_agents.players.base import Agent, checked_game, checked_states, fresh_actions
 from solitaire_agents.players.following import TurnFollower
-from solitaire_agents.players.value.files import ValueWeights, has_value_inputs
+from solitaire_agents.players.value.files import ValueWeights, load_shipped
 from solitaire_agents.players.value.searcher import ROOM, Searcher, new_searcher, rate_actions, turns_of
-from solitaire_env import Game, States, games
+from solitaire_agents.shipped import Selection
+from solitaire_env import Game, States
 from solitaire_env._shared.checks import flag, whole_number
-from solitaire_env.engine.variant import RuleOptions, Variant
+from solitaire_env.engine.variant import Variant
 from solitaire_env.jit import Array
 
 #: A search ends this many positions after its last improvement: while the stock lasts, and once it is gone.
@@ -24,14 +23,15 @@ _ANY_FIRST_ACTION = -1
 class ValueAgent(Agent):
     """Plays each turn to the position that a learned network values most, and can say what each move is worth.
 
-    A turn is the moves up to the next card that is turned up. The agent searches those, and looks no further. It
+    A turn is the moves up to the next card that is revealed. The agent searches those, and looks no further. It
     knows which cards the stock holds, and never their order. Get one from `load_agent("value", ...)`, or from
-    `train(..., algorithm="td")`.
+    `train(..., algorithm="td")`. The shipped agent plays each game with the weights for that game, whichever options
+    it was loaded with.
 
     Args:
         weights: The network, such as another agent's `weights`. It plays the rule set that it learned.
         name: What reports call the agent. Default "value".
-        seed: Recorded in the version. The agent leaves nothing to chance. Default 0.
+        seed: Recorded in the version. The agent makes no random choice. Default 0.
         patience: The search of a turn ends this many positions after its last improvement, 1 to 65,536.
             Default 1,500.
 
@@ -40,10 +40,15 @@ class ValueAgent(Agent):
         >>> agent.values(Game("ShadyLanes-v0", deal=1, rules="pysol"))
     """
 
+    #: For the shipped agent, the game that `weights` were selected for.
+    shipped: Selection | None = None
+
     def __init__(self, weights: ValueWeights, name: str = "value", seed: int = 0, patience: int = PATIENCE) -> None:
         super().__init__(seed)
         if not isinstance(weights, ValueWeights):
-            raise TypeError("ValueAgent takes another's weights: to read a file or a run's folder, use load_agent")
+            raise TypeError(
+                "ValueAgent takes the `weights` of a value agent: to read a file or a run's folder, use load_agent"
+            )
         self.weights, self.name = weights, name
         self.patience = whole_number("patience", patience, 1, ROOM)
         self.version += f", weights {weights.fingerprint()}, patience {self.patience}"
@@ -78,7 +83,7 @@ class ValueAgent(Agent):
         Raises:
             ValueError: If the weights are for other rules.
         """
-        searcher = self._searcher(checked_game(game).variant, win_bonus=0.0)
+        searcher = self._searcher(self._weights_for(checked_game(game)), count_wins=False)
         search, state, found = turns_of(game.id).search_after, game.episode.state(), []
         for action in game.legal_actions():
             best, _, length = search(state, action, searcher)
@@ -123,30 +128,53 @@ class ValueAgent(Agent):
         Raises:
             ValueError: If the weights are for other rules.
         """
-        win_bonus = self.weights.win_bonus if flag("count_wins", count_wins) else 0.0
-        searcher = self._searcher(checked_states(states).variant, win_bonus)
-        return rate_actions(states, searcher, int(self.weights.fingerprint(), 16))
+        count_wins = flag("count_wins", count_wins)
+        values = np.empty((len(checked_states(states)), states.definition.ACTIONS), np.float32)
+        parts = [(None, slice(None))] if self.shipped is None else self.shipped.for_states(states)
+        for selection, rows in parts:
+            weights = self._weights(selection, states.variant)
+            values[rows] = rate_actions(
+                states[rows], self._searcher(weights, count_wins), int(weights.fingerprint(), 16)
+            )
+        return values
+
+    def for_game(self, variant: Variant, deals: str = "random") -> Self:
+        """Return the agent that plays this `variant` on such `deals`: see `Agent.for_game`."""
+        selection = self.shipped and Selection(self.shipped.name, variant, deals)
+        weights = self._weights(selection, variant)
+        if selection == self.shipped:
+            return super().for_game(variant, deals)
+        agent = type(self)(weights, self.name, self.seed, self.patience)
+        agent.shipped = selection
+        return agent
 
     def _plan_turn(self, game: Game) -> bytes:
-        return best_turns(game, self._searcher(game.variant, self.weights.win_bonus))[0]
+        return best_turns(game, self._searcher(self._weights_for(game), count_wins=True))[0]
 
-    def _searcher(self, variant: Variant, win_bonus: float) -> Searcher:
-        weights = self.weights
-        if (variant.game_id, variant.rules) != (weights.game_id, weights.rules):
-            raise ValueError(f"{self.name} learned the {weights.rules} rules of {weights.game_id}, not {variant}")
-        return new_searcher(variant.game_id, weights.network, win_bonus, self.patience, FINAL_PATIENCE)
+    def _weights_for(self, game: Game) -> ValueWeights:
+        return self._weights(self.shipped and self.shipped.for_game(game), game.variant)
+
+    def _weights(self, selection: Selection | None, variant: Variant) -> ValueWeights:
+        if selection and selection != self.shipped:
+            return load_shipped(selection.file, variant.game_id)
+        self.weights.check_rules(variant, self.name)
+        return self.weights
+
+    def _searcher(self, weights: ValueWeights, count_wins: bool) -> Searcher:
+        win_bonus = weights.win_bonus if count_wins else 0.0
+        return new_searcher(weights.game_id, weights.network, win_bonus, self.patience, FINAL_PATIENCE)
 
 
 def best_turns(game: Game, searcher: Searcher, most: int = 1, margin: float = math.inf) -> list[bytes]:
     """The actions of up to `most` turns, best first, whose scores are within `margin` of the first's.
 
-    None begins by going back to a position of the game, if another will do. With the stock gone there is one turn,
-    which is the rest of the game. It is empty if no card can go home.
+    Turns whose first move repeats a position of the game are left out, unless all do. With the stock gone there is one
+    turn, which is the rest of the game. It is empty if no card can go home.
     """
     turns, state = turns_of(game.id), game.episode.state()
     _, count, length = turns.search_after(state, _ANY_FIRST_ACTION, searcher)
     if not game.stock_size:
-        # The last turn's search dives, and would take long ways round.
+        # With the stock gone the search is nearly depth-first, so its line has detours.
         length = game.variant.engine.detours.shorten(state, searcher.line[:length])
     best = searcher.line[:length].tobytes()
     if not game.stock_size or count == 1 or not best:
@@ -166,35 +194,3 @@ def best_turns(game: Game, searcher: Searcher, most: int = 1, margin: float = ma
             lines.append(line)
             least = max(least, scores[end] - margin)
     return lines or [best]
-
-
-def shipped_file(variant: Variant) -> Path:
-    """Where the weights for a rule set are, if any are shipped. Its head starts may have a file of their own."""
-    folder, stem = Path(__file__).parents[2] / "weights", f"value-{games.plain_name(variant.game_id)}"
-    plain, ladder = (folder / f"{stem}-{variant.rules}{end}.safetensors" for end in ("", "-ladder"))
-    return ladder if variant.head_start and ladder.exists() else plain
-
-
-@cache
-def shipped_weights(variant: Variant) -> ValueWeights | None:
-    """The weights for a rule set and head start, or None if there are none."""
-    path = shipped_file(variant)
-    return ValueWeights.load(path, variant.game_id) if has_value_inputs(variant.game_id) and path.exists() else None
-
-
-def load_value_agent(
-    game_id: str, seed: int = 0, path: Path | None = None, **options: Unpack[RuleOptions]
-) -> ValueAgent:
-    """The agent with the weights in the file `path`, or with the shipped ones, for the rules in `options`."""
-    variant = Variant.of(game_id, options)
-    if path is not None:
-        weights = ValueWeights.load(Path(path), variant.game_id)
-        if "rules" in options and weights.rules != variant.rules:
-            raise ValueError(f"{path} learned the {weights.rules} rules, not the {variant.rules} ones")
-        return ValueAgent(weights, seed=seed)
-    shipped = shipped_weights(variant)
-    if shipped is None:
-        trainable = has_value_inputs(variant.game_id)
-        cure = "train some with --algorithm td" if trainable else "the search agent plays every game"
-        raise ValueError(f"no value weights are shipped for {variant}: {cure}")
-    return ValueAgent(shipped, seed=seed)

@@ -1,16 +1,21 @@
 """A trained value network, and its file."""
 
 import hashlib
+import os
+import reprlib
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from solitaire_agents import shipped
+from solitaire_agents.networks.shape import WEIGHTS
 from solitaire_agents.networks.tensor_files import read_arrays, read_notes, write_arrays
 from solitaire_agents.players.value.network import MOST_WIDTH, WIDTH_STEP, ValueNetwork, aligned, layer_shapes
 from solitaire_env import games
+from solitaire_env.engine.variant import Variant
 
 _KIND = "value"
 MOST_WIN_BONUS = 1000
@@ -46,6 +51,11 @@ class ValueWeights:
         parts = [f"{self.win_bonus}".encode(), *(layer.tobytes() for layer in self.network)]
         return hashlib.sha256(b"".join(parts)).hexdigest()[:12]
 
+    def check_rules(self, variant: Variant, name: str = "the value network") -> None:
+        """Raise a ValueError that starts with `name` unless the network learned this game and rule set."""
+        if (variant.game_id, variant.rules) != (self.game_id, self.rules):
+            raise ValueError(f"{name} learned the {self.rules} rules of {self.game_id}, not {variant}")
+
     def save(self, path: Path, steps: int) -> None:
         """Write a safetensors file, atomically."""
         notes = {"kind": _KIND, "game": self.game_id, "rules": self.rules, "win_bonus": self.win_bonus, "steps": steps}
@@ -69,6 +79,29 @@ class ValueWeights:
         if not (sound_notes and _is_network(arrays, game_id)):
             raise ValueError(f"{path} is damaged: its arrays and notes are not those of a value network")
         return cls(game_id, notes["rules"], notes["win_bonus"], ValueNetwork(**arrays))
+
+
+def shipped_weights(variant: Variant) -> ValueWeights | None:
+    """The shipped weights for a rule set and head start, or None if there are none."""
+    path = shipped.find("value", variant)
+    return None if path is None else load_shipped(path, variant.game_id)
+
+
+#: Reads each shipped file once.
+load_shipped = cache(ValueWeights.load)
+
+
+def own_weights(given: Any) -> ValueWeights:
+    """A user's value weights, from a `ValueAgent`, its `weights`, a run's folder or its file."""
+    if isinstance(given, str | os.PathLike):
+        path = Path(given) / WEIGHTS if os.path.isdir(given) else Path(given)
+        if not path.is_file():
+            raise ValueError(f"there are no value weights at {path}: train some with --algorithm td")
+        return ValueWeights.load(path, read_notes(path).get("game", ""))
+    weights = getattr(given, "weights", given)
+    if not isinstance(weights, ValueWeights):
+        raise TypeError(f"weights must be a ValueAgent or the folder of a td run, not {reprlib.repr(given)}")
+    return weights
 
 
 def is_value_file(path: Path) -> bool:

@@ -7,8 +7,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from solitaire_agents.players.value.agent import FINAL_PATIENCE, best_turns, shipped_file, shipped_weights
-from solitaire_agents.players.value.files import ValueWeights
+from solitaire_agents import shipped
+from solitaire_agents.players.value.agent import FINAL_PATIENCE, best_turns
+from solitaire_agents.players.value.files import ValueWeights, shipped_weights
 from solitaire_agents.players.value.searcher import Searcher, new_searcher, turns_of
 from solitaire_env import Game
 from solitaire_env._shared.files import check_format, read_json
@@ -22,33 +23,33 @@ VALUE_JSON_FORMAT = 1
 
 @dataclass(frozen=True)
 class Budget:
-    """How hard to look. The JSON beside each shipped network has one. Margins are in cards, with the win bonus."""
+    """The limits of a look-ahead. The JSON beside each shipped network has one. Margins are in cards, with the win bonus."""
 
     #: The patience of this turn's search, of each later one's, and of a later one's with the stock gone.
-    patience: int
-    next_patience: int
-    final_patience: int
+    patience: int = 3000
+    next_patience: int = 20
+    final_patience: int = 2000
     #: The best ends of the turn that are tried against every next card, if they are within the margin of the best.
-    candidates: int
-    margin: float
+    candidates: int = 6
+    margin: float = 3.0
     #: The best of those, within a second margin, go on to rollouts of `depth` cards.
-    finalists: int
-    final_margin: float
-    depth: int
+    finalists: int = 3
+    final_margin: float = 1.0
+    depth: int = 5
     #: A round has a rollout for each kind of next card.
-    rounds: int
+    rounds: int = 1
     #: The patience of a rollout's turns, and the weight of each one's value against that of the one before.
-    rollout_patience: int
-    decay: float
+    rollout_patience: int = 15
+    decay: float = 0.8
     #: The weight of a finalist's score after one card, against that of its rollouts.
-    first_weight: float
+    first_weight: float = 0.4
 
 
 class Prospects(NamedTuple):
     """A position, and the cards that could come."""
 
     state: Array
-    #: Sorted, so that the stock's order is gone.
+    #: Sorted, so that the true order cannot be used.
     stock: Array
     #: For each kind of card, the place of one in `stock`, and the chance that the kind comes next.
     places: Array
@@ -104,7 +105,7 @@ class LookAhead:
         return self._race(prospects, [lines[index] for index in finalists], scores[finalists], seed)
 
     def _race(self, prospects: Prospects, lines: list[bytes], first_scores: Array, seed: int) -> bytes:
-        """Roll the finalists out, all on the same cards, so that luck cancels between them."""
+        """Choose among the finalists by rollouts. All meet the same cards, which lowers the variance."""
         budget, random = self.budget, np.random.default_rng(seed)
         rounds = [prospects.futures(budget.depth, random) for _ in range(budget.rounds)]
         scores = np.mean([self._try(prospects, lines, futures, budget.rollout_patience) for futures in rounds], 0)
@@ -134,12 +135,17 @@ def _best_few(scores: Array, most: int, margin: float) -> Array:
 
 
 @cache
+def shipped_budget(variant: Variant) -> Budget:
+    """The budget that was tuned for the shipped weights of these rules, or the default if there are none."""
+    if (path := shipped.find("value", variant)) is None:
+        return Budget()
+    saved = read_json(path.with_suffix(".json"))
+    check_format(path.name, saved["format"], VALUE_JSON_FORMAT)
+    return Budget(**saved["search"])
+
+
+@cache
 def shipped_look_ahead(variant: Variant) -> LookAhead | None:
     """The look-ahead with the shipped weights and their budget, or None if the rule set has none."""
     weights = shipped_weights(variant)
-    if weights is None:
-        return None
-    path = shipped_file(variant).with_suffix(".json")
-    saved = read_json(path)
-    check_format(path.name, saved["format"], VALUE_JSON_FORMAT)
-    return LookAhead(weights, Budget(**saved["search"]))
+    return None if weights is None else LookAhead(weights, shipped_budget(variant))

@@ -1,0 +1,107 @@
+"""The files that come with the package, and the games that each is for."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+import solitaire_env
+from solitaire_env import Game, States
+from solitaire_env.engine.variant import Variant
+from solitaire_env.jit import Array
+
+WEIGHTS = Path(__file__).with_name("weights")
+#: The benchmark's reference results and learning curves.
+REFERENCE = Path(__file__).with_name("reference")
+_CORE = Path(solitaire_env.__file__).parent
+# A wheel holds the verdicts in the package, and a checkout in seeds/.
+VERDICTS = _CORE / "seeds" if (_CORE / "seeds").is_dir() else _CORE.parent / "seeds" / "verdicts"
+
+
+class Entry(NamedTuple):
+    """A shipped file, and the games that it is for. None stands for any head start, or any source of deals."""
+
+    #: An agent's name, "rollouts" or "verdicts".
+    kind: str
+    file: Path
+    game_id: str
+    rules: str
+    head_starts: range | tuple[int, ...] | None = None
+    deals: str | None = None
+
+
+_LANES, _INDEFATIGABLE = "ShadyLanes-v0", "Indefatigable-v0"
+#: A game gets the first entry of a kind that fits it. The JSON beside a network has the command that trained it.
+TABLE = (
+    Entry("ppo", WEIGHTS / "ppo-shady-lanes-standard-ladder.safetensors", _LANES, "standard", range(3, 12)),
+    Entry("ppo", WEIGHTS / "ppo-shady-lanes-standard-winnable.safetensors", _LANES, "standard", deals="winnable"),
+    Entry("ppo", WEIGHTS / "ppo-shady-lanes-standard.safetensors", _LANES, "standard"),
+    Entry("ppo", WEIGHTS / "ppo-shady-lanes-pysol.safetensors", _LANES, "pysol"),
+    Entry("ppo", WEIGHTS / "ppo-indefatigable-standard.safetensors", _INDEFATIGABLE, "standard"),
+    Entry("ppo", WEIGHTS / "ppo-indefatigable-pysol.safetensors", _INDEFATIGABLE, "pysol"),
+    Entry("ppo", WEIGHTS / "ppo-indefatigable-rows.safetensors", _INDEFATIGABLE, "rows"),
+    Entry("value", WEIGHTS / "value-shady-lanes-standard-ladder.safetensors", _LANES, "standard", range(1, 12)),
+    Entry("value", WEIGHTS / "value-shady-lanes-standard.safetensors", _LANES, "standard"),
+    Entry("value", WEIGHTS / "value-shady-lanes-pysol.safetensors", _LANES, "pysol"),
+    Entry("rollouts", WEIGHTS / "rollouts-shady-lanes-standard.json", _LANES, "standard"),
+    Entry("rollouts", WEIGHTS / "rollouts-shady-lanes-pysol.json", _LANES, "pysol"),
+    Entry("verdicts", VERDICTS / "shady-lanes-standard.csv", _LANES, "standard", (0,)),
+    Entry("verdicts", VERDICTS / "shady-lanes-standard-head-start-7.csv", _LANES, "standard", (7,)),
+    Entry("verdicts", VERDICTS / "shady-lanes-pysol.csv", _LANES, "pysol", (0,)),
+    Entry("verdicts", VERDICTS / "indefatigable-standard.csv", _INDEFATIGABLE, "standard", (0,)),
+    Entry("verdicts", VERDICTS / "indefatigable-pysol.csv", _INDEFATIGABLE, "pysol", (0,)),
+    Entry("verdicts", VERDICTS / "indefatigable-rows.csv", _INDEFATIGABLE, "rows", (0,)),
+)
+#: The names of the shipped agents that are networks.
+NETWORKS = tuple(dict.fromkeys(entry.kind for entry in TABLE if entry.file.suffix == ".safetensors"))
+
+
+def find(kind: str, variant: Variant, deals: str = "random") -> Path | None:
+    """The shipped file of this `kind` for a game, or None. `redeals` and `when_stuck` play no part in the choice."""
+    for entry in TABLE:
+        if (
+            (entry.kind, entry.game_id, entry.rules) == (kind, variant.game_id, variant.rules)
+            and (entry.head_starts is None or variant.head_start in entry.head_starts)
+            and entry.deals in (None, deals)
+        ):
+            return entry.file
+    return None
+
+
+class Selection(NamedTuple):
+    """A shipped agent's name, and the game for which its weights were selected."""
+
+    name: str
+    variant: Variant
+    deals: str = "random"
+
+    @property
+    def file(self) -> Path:
+        """The weights. A ValueError is raised if there are none."""
+        if (path := find(*self)) is None:
+            raise ValueError(
+                f"no {self.name} weights are shipped for {self.variant}: train some and load the run's folder, "
+                "or use the search agent, which plays every game"
+            )
+        return path
+
+    def for_game(self, game: Game) -> Self:
+        """The selection that plays `game`."""
+        if game.variant == self.variant:
+            return self
+        return self._for(game.variant, game.rewound().cards >= self._cards_given)
+
+    def for_states(self, states: States) -> Iterator[tuple[Self, Array]]:
+        """Each selection that plays some of `states`, with a mask of those games."""
+        groups = 2 * states.head_starts + (states.cards >= self._cards_given)
+        for group in np.unique(groups).tolist():
+            yield self._for(states.variant.at(group // 2), bool(group % 2)), groups == group
+
+    @property
+    def _cards_given(self) -> int:
+        return self.variant.head_start * len(self.variant.engine.definition.FOUNDATION_SUITS)
+
+    def _for(self, variant: Variant, has_cards_given: bool) -> Self:
+        # A game that was set up from a position has a head start of 0, whichever deal the position came from.
+        return self if has_cards_given and variant == self.variant.at(0) else self._replace(variant=variant)
