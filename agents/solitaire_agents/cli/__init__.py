@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -51,6 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (ValueError, TypeError, OSError, ModuleNotFoundError, RuntimeError, MemoryError) as error:
+        if hasattr(error, "from_user_code"):
+            traceback.print_exception(error)
         print(f"solitaire {args.command}: {Parser.one_line(str(error) or type(error).__name__)}", file=sys.stderr)
         return 1
     return 0

@@ -167,11 +167,11 @@ def _refuse_pickles(path: Path) -> None:
 
 
 def as_agent(agent: Any, game_id: str, seed: int = 0, normalizer: Any = None, **options: Any) -> Agent:
-    """Make an `Agent` of anything that `evaluate` takes, and tell it the game. The arguments are those of `evaluate`."""
+    """Make an `Agent` of anything that `evaluate` takes, and tell it the game. `evaluate` explains the arguments."""
     own_class = {key: value for key in ("policy", "policy_kwargs") if (value := options.pop(key, None)) is not None}
     checked = EnvOptions.of(game_id, options)
     if own_class and (is_import_path(agent) or not isinstance(agent, str | os.PathLike)):
-        raise TypeError(f"{' and '.join(own_class)} are for the folder of a run, and this agent is none")
+        raise TypeError(f"only the folder of a run takes {' and '.join(own_class)}, and this agent is none")
     player = _any_agent(agent, game_id, seed, normalizer, options | own_class).for_game(*_game_of(checked))
     if isinstance(player, NetworkAgent) and options.get("observation") not in (None, player.observation):
         raise ValueError(f"{player.name} reads observation={player.observation!r}, not {checked.observation!r}")

@@ -109,6 +109,19 @@ def test_evaluate_imports_a_users_agent_from_the_current_folder(solitaire, tmp_p
     assert (report.agent, report.truncated, report.illegal_moves) == (path.partition(":")[2], 0, 0)
 
 
+@pytest.mark.parametrize("command", ["evaluate shady-lanes-easy --games 1 --fair", "watch shady-lanes-easy --deal 1"])
+@pytest.mark.parametrize("code", ["int('x')", "def agent(game): int('x')"], ids=["on import", "in play"])
+def test_an_error_in_a_users_agent_shows_its_traceback(solitaire, tmp_path, monkeypatch, command, code):
+    (tmp_path / "broken_agent.py").write_text(code)
+    monkeypatch.setattr(sys, "path", [each for each in sys.path if each])
+    try:
+        status, _, errors = solitaire(f"{command} --agent broken_agent:agent")
+    finally:
+        sys.modules.pop("broken_agent", None)
+    assert status == 1
+    assert 'broken_agent.py", line 1' in errors
+
+
 def test_runs_in_folders_of_one_name_get_distinct_rows(solitaire, tmp_path):
     for method in "ab":
         shutil.copytree(DATA / "format-1" / "run", tmp_path / method / "seed0")

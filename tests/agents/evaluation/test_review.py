@@ -1,9 +1,12 @@
 """`review`, and the hints that share its judge."""
 
+from itertools import permutations
+from statistics import fmean
+
 import pytest
 
 from helpers import INDEFATIGABLE, LANES, endgame, wander
-from solitaire_agents import load_agent, review
+from solitaire_agents import evaluate, load_agent, review
 from solitaire_agents.cli.play import Table
 from solitaire_agents.evaluation.review import Adviser
 from solitaire_env import Game, first_mistake, solve
@@ -15,15 +18,25 @@ def after(game, move):
     return game
 
 
+def values_over_every_order(game):
+    position = game.position()
+    stocks = [{"stock": list(order)} for order in permutations(position["stock"])] if game.stock_size else [{}]
+    orders = [Game(game.id, position=position | stock, **game.options) for stock in stocks]
+    return {move: fmean(solve(after(order, move)).cards for order in orders) for move in game.legal_moves()}
+
+
 def assert_agrees_with_solving_every_position(game):
     steps = review(game)
     assert [step.move for step in steps] == game.moves
     for index, step in enumerate(steps):
         before = game.rewound(index)
-        assert step.exact == (not before.position().get("stock"))
+        assert step.exact == (before.stock_size <= 3)
         if step.exact:
-            assert step.expected == solve(before).cards == solve(after(before, step.best)).cards
-            assert step.cost == step.expected - solve(after(before, step.move)).cards
+            values = values_over_every_order(before)
+            assert step.expected == pytest.approx(values[step.best]) == max(values.values())
+            assert step.cost == pytest.approx(step.expected - values[step.move])
+            assert (step.best == step.move) == (step.cost == 0)
+            assert not (step.tied and (step.cost or len(values) == 1))
     return sum(step.cost > 0 for step in steps if step.exact)
 
 
@@ -35,6 +48,30 @@ def test_with_nothing_hidden_each_cost_is_the_solvers():
 def test_a_review_turns_exact_when_the_stock_runs_out():
     games = [wander(endgame(LANES, seed, rules=("standard", "pysol")[seed % 2]), 20, seed) for seed in range(24)]
     assert sum(map(assert_agrees_with_solving_every_position, games)) >= 1
+
+
+def test_a_review_agrees_with_every_order_of_the_last_three_cards_on_300_positions():
+    positions = costly = 0
+    for deal in range(20_001, 20_200):
+        game = evaluate("random", LANES, [deal], head_start=8 + deal % 3, progress=False).replay(deal)
+        late = [index for index in range(game.move_count) if 1 <= game.rewound(index).stock_size <= 3]
+        if late:
+            ending = Game(LANES, position=game.rewound(late[0]).position())
+            for index in late:
+                ending.play(game.moves[index])
+            positions, costly = positions + len(late), costly + assert_agrees_with_solving_every_position(ending)
+        if positions >= 300:
+            break
+    assert positions >= 300
+    assert costly >= 5
+
+
+@pytest.mark.parametrize(
+    ("agent", "deal", "head_start", "index", "cost"), [("random", 20_016, 10, 32, 0), ("greedy", 20_005, 9, 70, 6)]
+)
+def test_the_last_cards_are_solved_where_the_network_is_far_off(agent, deal, head_start, index, cost):
+    step = review(evaluate(agent, LANES, [deal], head_start=head_start).replay(deal))[index]
+    assert (step.cost, step.exact) == (cost, True)
 
 
 def test_the_first_costly_move_is_the_first_mistake():
@@ -59,6 +96,7 @@ def test_an_estimate_is_the_value_agents(options):
         assert step.expected == values[step.best] == max(values.values())
         assert step.cost == step.expected - values[step.move]
         assert (step.best == step.move) == (step.cost == 0)
+        assert step.tied == (step.cost == 0 and step.move != next(iter(values)))
     assert max(step.cost for step in steps) > 0.5
 
 

@@ -1,5 +1,7 @@
 """`evaluate`: whom it takes, which options it honours, and what it warns of."""
 
+import csv
+import random
 import warnings
 
 import gymnasium as gym
@@ -8,8 +10,8 @@ import pytest
 import torch
 
 from helpers import INDEFATIGABLE, LANES, lanes
-from solitaire_agents import Agent, NetworkAgent, Report, evaluate, solve_deals
-from solitaire_env import Game, winnable_deal
+from solitaire_agents import Agent, NetworkAgent, Report, evaluate, load_agent, solve_deals
+from solitaire_env import Game, States, solve, winnable_deal
 
 
 def first_action(game):
@@ -171,3 +173,91 @@ def test_a_file_is_not_resumed_once_the_agents_version_or_no_repeat_has_changed(
     for changed in (Mine(), on_instance):
         with pytest.raises(ValueError, match="version="):
             evaluate(changed, LANES, games=3, out=path, no_repeat=True)
+
+
+def test_an_agent_that_reads_the_stock_gains_nothing_under_fair():
+    guesses = []
+
+    def peeker(game):
+        """It notes the card that it expects to draw, by each way of looking, and what it then drew."""
+        if game.move_count:
+            guesses[-1].append(game.piles()["waste"][0][-1])
+        start = game.rewound().piles()["stock"][0]
+        looks = {game.piles()["stock"][0][-1], int(States.of([game]).hidden()[0, 0]), start[game.stock_size - 1]}
+        guesses.append([game.deal, *looks])
+        return "draw"
+
+    def hits(fair):
+        guesses.clear()
+        with pytest.warns(UserWarning, match="step limit"):
+            evaluate(peeker, LANES, [20_001, 20_002], max_episode_steps=80, fair=fair)
+        return {each[0] for each in guesses}, np.mean([each[1] == each[2] for each in guesses if len(each) == 3])
+
+    assert hits(False) == ({20_001, 20_002}, 1)
+    deals, share = hits(True)
+    assert deals == {None}
+    assert share < 0.15
+
+
+@pytest.mark.filterwarnings("ignore:.*(step limit|illegal)")
+def test_a_solvers_line_wins_only_without_fair_and_no_game_shows_its_deal():
+    class Clairvoyant:
+        def act(self, game):
+            if not game.move_count:
+                self.line = solve(game).moves
+            return self.line.pop(0) if self.line else "draw"
+
+    plain, fair = (
+        evaluate(Clairvoyant(), "ShadyLanesEasy-v0", games=4, max_episode_steps=200, fair=each)
+        for each in (False, True)
+    )
+    assert (plain.wins, fair.wins) == (4, 0)
+    seen = set()
+    evaluate(lambda game: seen.add(game.deal) or "redeal", INDEFATIGABLE, [5], max_episode_steps=2, fair=True)
+    assert seen == {None}
+
+
+def test_a_file_is_resumed_only_by_an_agent_that_repeats_its_games(tmp_path):
+    def network(sign):
+        return NetworkAgent(lambda observations, masks: sign * np.arange(masks.shape[1]) * masks)
+
+    acts = [load_agent(name, INDEFATIGABLE).act for name in ("random", "greedy")]
+    for index, (first, second) in enumerate([(network(1), network(-1)), acts]):
+        path, options = tmp_path / f"{index}.csv", {"head_start": 9, "max_episode_steps": 200}
+        evaluate(first, INDEFATIGABLE, games=2, out=path, **options)
+        stored = path.read_bytes()
+        with pytest.raises(ValueError, match="another agent's results"):
+            evaluate(second, INDEFATIGABLE, games=3, out=path, **options)
+        assert path.read_bytes() == stored
+        assert evaluate(first, INDEFATIGABLE, games=3, out=path, **options) == evaluate(
+            first, INDEFATIGABLE, games=3, **options
+        )
+
+
+def test_an_agent_with_its_own_random_numbers_resumes_with_a_warning(tmp_path):
+    chance = random.Random(0)
+
+    def gambler(game):
+        return chance.choice(game.legal_moves())
+
+    first = evaluate(gambler, LANES, games=1, out=tmp_path / "games.csv", no_repeat=True)
+    with pytest.warns(UserWarning, match="does not repeat its own games"):
+        assert evaluate(gambler, LANES, games=2, out=tmp_path / "games.csv", no_repeat=True).games[:1] == first.games
+
+
+def test_an_emptied_column_of_moves_is_refused_with_its_line(tmp_path):
+    evaluate("greedy", LANES, games=2, out=tmp_path / "games.csv")
+    with open(tmp_path / "games.csv", newline="") as file:
+        rows = list(csv.DictReader(file))
+    with open(tmp_path / "games.csv", "w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows([rows[0], rows[1] | {"moves": ""}])
+    with pytest.raises(ValueError, match=r"line 3: cards cannot be .* moves are empty"):
+        Report.load(tmp_path / "games.csv")
+
+
+def test_the_share_of_winnable_deals_is_unknown_where_only_the_agents_wins_are_known():
+    report = evaluate("random", LANES, range(20_001, 20_011), head_start=9)
+    assert 0 < report.wins < 10
+    assert (report.winnable_win_rate, report.summary()["of winnable"]) == (None, "unknown")

@@ -1,11 +1,12 @@
 """A user's SB3 model is scored on the input that it was trained on, or is refused with the reason."""
 
+import gc
 import pickle
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from sb3_contrib import MaskablePPO, RecurrentPPO
+from sb3_contrib import QRDQN, MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
@@ -56,6 +57,33 @@ def test_a_model_that_has_lost_its_normalizer_is_refused_until_it_gets_it_back(t
     for name in ("model.zip", "model"):
         with pytest.raises(ValueError, match=r"is a Stable-Baselines3 model.*MaskablePPO\.load"):
             load_agent(tmp_path / name, INDEFATIGABLE)
+
+
+def test_a_policy_is_scored_as_its_model_or_warns_that_it_may_not_be():
+    model = MaskablePPO("MlpPolicy", VecNormalize(make_vec_env(INDEFATIGABLE, 4, seed=0)), **SMALL).learn(64)
+    policy, games = model.policy, evaluate(model, INDEFATIGABLE, games=2).games
+    assert evaluate(policy, INDEFATIGABLE, games=2).games == games
+    del model
+    gc.collect()
+    with pytest.warns(UserWarning, match="VecNormalize.*pass the model"):
+        assert evaluate(policy, INDEFATIGABLE, games=2).games != games
+
+
+@pytest.mark.parametrize("keyed", [False, True])
+def test_qr_dqn_plays_its_best_legal_move(keyed, tmp_path):
+    env = gym.make(LANES, no_repeat=True)
+    env, policy = (DictObservation(env), "MultiInputPolicy") if keyed else (env, "MlpPolicy")
+    model = QRDQN(policy, env, buffer_size=1, seed=0, policy_kwargs={"n_quantiles": 4})
+
+    def best_allowed(seen, info):
+        values = model.quantile_net(model.policy.obs_to_tensor(seen)[0]).mean(1)[0]
+        return np.where(info["action_mask"], values.detach(), -np.inf).argmax()
+
+    report = evaluate(model, LANES, [1], no_repeat=not keyed, max_episode_steps=30)
+    assert report.games[0].moves == moves_in_env(env, best_allowed, 1, 30)
+    model.save(tmp_path / "model")
+    with pytest.raises(ValueError, match=r"QRDQN\.load"):
+        load_agent(tmp_path / "model.zip", LANES)
 
 
 def test_scaling_only_the_rewards_needs_no_normalizer(tmp_path):

@@ -1,17 +1,18 @@
 """The shipped agents."""
 
 import json
-from pathlib import Path
+import pickle
+import shutil
+import warnings
 
 import pytest
 
-import solitaire_agents
 from helpers import IDS, INDEFATIGABLE, LANES, RULE_SETS, indefatigable, lanes, wander
-from solitaire_agents import compare, evaluate, load_agent
+from solitaire_agents import compare, evaluate, load_agent, shipped
 from solitaire_agents.networks.tensor_files import read_notes
 from solitaire_agents.players.loading import NAMES
 from solitaire_agents.players.search import SearchAgent
-from solitaire_env import Game
+from solitaire_env import Game, States
 
 HELD_OUT = range(20_001, 20_101)
 
@@ -84,10 +85,82 @@ def test_shipped_weights_beat_greedy(game_id, options):
     assert compare(*(evaluate(name, game_id, **options) for name in ("ppo", "greedy"))).cards_interval[0] > 0
 
 
+def test_the_table_lists_every_shipped_file():
+    files = [*shipped.WEIGHTS.glob("*.safetensors"), *shipped.WEIGHTS.glob("roll*"), *shipped.VERDICTS.glob("*.csv")]
+    assert {entry.file for entry in shipped.TABLE} == set(files)
+
+
+@pytest.mark.parametrize("name", shipped.NETWORKS)
+@pytest.mark.parametrize(
+    ("loaded_with", "options"),
+    [({}, {"head_start": 7}), ({"head_start": 7}, {"rules": "pysol"}), ({"head_start": 7}, {})],
+)
+def test_a_shipped_agent_plays_with_the_games_weights_however_it_was_loaded(name, loaded_with, options):
+    loaded, right = (
+        pickle.loads(pickle.dumps(load_agent(name, LANES, **loaded_with))),
+        load_agent(name, LANES, **options),
+    )
+    report = evaluate(name, LANES, HELD_OUT[:2], **options)
+    assert evaluate(loaded, LANES, HELD_OUT[:2], **options) == report
+    assert evaluate(loaded.act, LANES, HELD_OUT[:1], **options).games == report.games[:1]
+    states = States.of([report.replay(HELD_OUT[0]).rewound(moves) for moves in range(40)])
+    assert (loaded.actions(states) == right.actions(states)).all()
+
+
+def test_winnable_deals_the_other_game_and_a_task_choose_the_weights_too():
+    loaded = load_agent("ppo", "ShadyLanesPySol-v0")
+    assert loaded.version == load_agent("ppo", LANES, rules="pysol").version
+    for game_id, options in ((LANES, {"deals": "winnable"}), (INDEFATIGABLE, {})):
+        assert evaluate(loaded, game_id, games=2, **options) == evaluate("ppo", game_id, games=2, **options)
+    assert evaluate(loaded, "shady-lanes-easy", games=2) == evaluate("ppo", LANES, games=2, head_start=8)
+
+
+def test_ppo_leaves_the_ladders_weights_to_the_rungs_on_which_they_are_better():
+    versions = [load_agent("ppo", LANES, head_start=rung).version for rung in (0, 1, 2, 5, 11)]
+    assert versions[0] == versions[1] == versions[2] != versions[3] == versions[4]
+
+
+def test_a_position_keeps_the_weights_that_were_loaded_for_its_head_start():
+    agent = load_agent("ppo", LANES, head_start=7)
+    game = wander(Game(LANES, deal=1, head_start=7), 4)
+    assert agent.probabilities(Game(LANES, position=game.position())) == agent.probabilities(States.of([game]).game(0))
+
+
+def test_a_trained_run_warns_of_other_rules_than_its_own(tmp_path):
+    ladder = shipped.find("ppo", Game(LANES, deal=1, head_start=7).variant)
+    shutil.copy(ladder, tmp_path / "policy.safetensors")
+    shutil.copy(ladder.with_suffix(".json"), tmp_path / "run.json")
+    for agent in (tmp_path, load_agent(tmp_path, LANES)):
+        with pytest.warns(UserWarning, match=r"trained with head_start=\[5, 8\], and is playing with head_start=9"):
+            evaluate(agent, LANES, [1], head_start=9)
+        with pytest.warns(UserWarning, match="trained with rules='standard', and is playing with rules='pysol'"):
+            evaluate(agent, LANES, [1], rules="pysol", head_start=8)
+        with warnings.catch_warnings(action="error"):
+            evaluate(agent, "ShadyLanesEasy-v0", [1])
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_shipped_agent_plays_the_same_games_under_fair(name):
+    plain, fair = (evaluate(name, "ShadyLanesEasy-v0", HELD_OUT[:2], fair=each) for each in (False, True))
+    assert plain == fair
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_actions_are_the_moves_of_games_with_no_history(name):
+    games = [wander(Game(LANES, seed=seed, head_start=8 * (seed % 2)), 6, seed) for seed in range(6)]
+    agent, states = load_agent(name, LANES), States.of([*games, lanes("5H / 5H / 5D / 5D", stock=None)])
+    actions = agent.actions(states)
+    assert states.step(actions).cards[-1] == states.cards[-1]
+    # `value` takes the shortest of equally good ways, which `act` need not.
+    if name != "value":
+        assert [states.definition.MOVES[each] for each in actions[:6]] == [agent.act(states.game(i)) for i in range(6)]
+    assert agent.actions(states[:0]).shape == (0,)
+    with pytest.raises(TypeError, match="expected States"):
+        agent.actions(games)
+
+
 def test_shipped_weights_are_small_and_say_how_they_were_made():
-    files = sorted(Path(solitaire_agents.__file__).with_name("weights").glob("*.safetensors"))
-    assert len(files) == 10
-    for path in files:
+    for path in shipped.WEIGHTS.glob("*.safetensors"):
         notes = json.loads(path.with_suffix(".json").read_text())
         assert path.stat().st_size < 2_000_000
         assert f"--steps {notes['settings']['steps']} --seed {notes['settings']['seed']}" in notes["command"]

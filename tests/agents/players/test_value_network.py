@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from helpers import LANES, lanes, wander
-from solitaire_agents.players.value.agent import shipped_weights
+from solitaire_agents.players.value.files import shipped_weights
 from solitaire_agents.players.value.network import FIXED_ONE
 from solitaire_agents.players.value.searcher import new_searcher, turns_of
 from solitaire_env import Game, games

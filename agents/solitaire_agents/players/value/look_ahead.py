@@ -23,7 +23,7 @@ VALUE_JSON_FORMAT = 1
 
 @dataclass(frozen=True)
 class Budget:
-    """The limits of a look-ahead. The JSON beside each shipped network has one. Margins are in cards, with the win bonus."""
+    """The limits of a look-ahead, as stored beside each shipped network. Margins are in cards, with the win bonus."""
 
     #: The patience of this turn's search, of each later one's, and of a later one's with the stock gone.
     patience: int = 3000

@@ -1,0 +1,114 @@
+"""One agent plays the same games however it is handed to `evaluate`."""
+
+import shutil
+import warnings
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.vec_env import VecNormalize
+
+from helpers import INDEFATIGABLE, LANES
+from solitaire_agents import NetworkAgent, compare, evaluate, load_agent, make_vec_env, shipped, table, train
+from solitaire_env import Game
+from tiny_runs import TINY
+
+GAMES = [(LANES, {"head_start": 8}), (LANES, {"rules": "pysol"}), (INDEFATIGABLE, {})]
+
+
+def as_run(folder, name, game_id, options):
+    weights = shipped.find(name, Game(game_id, seed=0, **options).variant)
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.copy(weights, folder / "policy.safetensors")
+    shutil.copy(weights.with_suffix(".json"), folder / "run.json")
+    return folder
+
+
+@pytest.fixture(scope="module", params=GAMES, ids=["ladder", "pysol", "indefatigable"])
+def forms(request, tmp_path_factory):
+    """The game, its options, and the shipped `ppo` in each form."""
+    game_id, options = request.param
+    loaded = load_agent("ppo", game_id, **options)
+    model = MaskablePPO(
+        loaded.network.policy_class,
+        make_vec_env(game_id, 1, **options),
+        policy_kwargs=loaded.network.policy_kwargs,
+        device="cpu",
+    )
+    model.policy.load_state_dict(loaded.policy.state_dict())
+    folder, elsewhere = as_run(tmp_path_factory.mktemp("run"), "ppo", game_id, options), load_agent("ppo", LANES)
+    return game_id, options, [loaded, elsewhere, folder, model, model.policy, loaded.policy, lambda g: loaded.act(g)]
+
+
+@settings(max_examples=5)
+@given(data=st.data(), deals=st.lists(st.integers(10_001, 10**9), min_size=1, max_size=2, unique=True))
+def test_every_form_plays_the_games_of_the_name(forms, data, deals):
+    game_id, options, agents = forms
+    fair, options = data.draw(st.booleans()), options | {"max_episode_steps": 20, "progress": False}
+    with warnings.catch_warnings(action="error"):
+        warnings.filterwarnings("ignore", ".*step limit")
+        expected = evaluate("ppo", game_id, deals, **options).games
+        for agent in data.draw(st.lists(st.sampled_from(agents), min_size=2, max_size=2, unique_by=id)):
+            assert evaluate(agent, game_id, deals, fair=fair, **options).games == expected
+
+
+@pytest.mark.manual
+def test_every_form_plays_the_same_whole_games_with_one_worker_or_two(forms, monkeypatch):
+    game_id, options, agents = forms
+    monkeypatch.setattr("solitaire_agents.players.base.BATCH_SIZE", 2)
+    expected = evaluate("ppo", game_id, games=4, **options).games
+    for agent in ["ppo", *agents]:
+        for workers in (1, 2) if options.get("head_start") else (1,):
+            assert evaluate(agent, game_id, games=4, workers=workers, **options).games == expected
+
+
+class OwnPolicy(MaskableActorCriticPolicy):
+    pass
+
+
+def test_a_run_of_a_users_class_is_played_as_its_error_advises_and_its_policy_keeps_the_normalizer(tmp_path):
+    settings_of_a_class = {name: value for name, value in TINY.items() if name not in ("width", "layers")}
+    trained = train(INDEFATIGABLE, 128, out=tmp_path, policy=OwnPolicy, wrapper=VecNormalize, **settings_of_a_class)
+    with pytest.raises(ValueError, match="policy=OwnPolicy"):
+        evaluate(tmp_path, INDEFATIGABLE, games=1)
+    games = evaluate(trained, INDEFATIGABLE, games=1).games
+    assert evaluate(tmp_path, INDEFATIGABLE, games=1, policy=OwnPolicy).games == games
+    assert evaluate(trained.policy, INDEFATIGABLE, games=1).games == games
+    with pytest.raises(TypeError, match="only the folder of a run takes policy"):
+        evaluate(trained, INDEFATIGABLE, games=1, policy=OwnPolicy)
+
+
+def test_seeds_are_named_by_their_methods_and_pooled_with_a_warning_if_they_differ(tmp_path):
+    runs = {"a/seed0": {}, "a/seed1": {"head_start": 7}, "b/seed0": {}}
+    with warnings.catch_warnings(action="ignore"):
+        reports = [evaluate(as_run(tmp_path / run, "ppo", LANES, runs[run]), LANES, games=2) for run in runs]
+    assert [line.split()[0] for line in table(reports).splitlines()[1:]] == list(runs)
+    with pytest.warns(UserWarning, match="not of seeds of one method.*head_start is 0 in a/seed0"):
+        compare(reports[:2], reports[2])
+
+
+class Masked(torch.nn.Module):
+    def __init__(self, inner):
+        super().__init__()
+        self.inner = inner
+
+    def forward(self, observations, masks):
+        return self.inner(observations).masked_fill(~masks, -torch.inf)
+
+
+class ForNumPy(Masked):
+    def forward(self, observations, masks):
+        return self.inner(torch.from_numpy(observations).double())
+
+
+@pytest.mark.parametrize("wrap", [lambda module: module, Masked, ForNumPy])
+def test_a_torch_module_plays_as_a_function_that_calls_it_in_eval_mode(wrap):
+    definition = Game(LANES, deal=1).definition
+    linear = torch.nn.Linear(definition.FEATURES, definition.ACTIONS).double()
+    module = wrap(torch.nn.Sequential(torch.nn.Dropout(0.9), linear))
+    expected = evaluate(NetworkAgent(lambda seen, _: linear(torch.from_numpy(seen).double())), LANES, [1]).games
+    assert evaluate(NetworkAgent(module), LANES, [1]).games == expected
+    assert all(each.training for each in module.modules())
