@@ -45,6 +45,8 @@ html_theme = "furo"
 html_title = f"{project} {release}"
 html_show_copyright = False
 html_copy_source = False
+# Summaries are fetched page by page, which a browser refuses when the site is opened from the disk.
+html_show_search_summary = False
 
 
 def toctree(caption: str, entries: list[str]) -> str:
@@ -119,7 +121,14 @@ def allow_plurals(app: Sphinx, kind: str, name: str, value: object, options: obj
     lines[:] = CODE.sub(lambda code: code[1] + (code[2] and rf"\ {code[2]}"), "\n".join(lines)).split("\n")
 
 
+def write_root_index(app: Sphinx, error: Exception | None) -> None:
+    """Write an `index.html` at the site's root, which leads to the first page."""
+    redirect = f'<!doctype html><meta http-equiv="refresh" content="0; url={root_doc}.html">'
+    Path(app.outdir, "index.html").write_text(f'{redirect}<a href="{root_doc}.html">{project}</a>\n', encoding="utf-8")
+
+
 def setup(app: Sphinx) -> None:
     """Sphinx calls this once, at its start."""
     app.connect("source-read", complete_page)
+    app.connect("build-finished", write_root_index)
     app.connect("autodoc-process-docstring", allow_plurals)

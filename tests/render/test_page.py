@@ -136,7 +136,7 @@ def test_a_click_on_a_mistake_shows_the_position_before_it(open_page, game_id):
     page.get_by_label(f"Move {slip + 1},").click()
     assert_shows(page, game, slip)
     assert f"{game.moves[slip]} costs about 1.5 cards" in page.inner_text(".verdict")
-    assert f"ends with about {notes['review'][slip].expected:.1f} cards" in page.inner_text(".verdict")
+    assert f"Best play: about {notes['review'][slip].expected:.1f} cards" in page.inner_text(".verdict")
     assert page.get_attribute("li:has(.best)", "data-move") == notes["review"][slip].best
     assert page.get_attribute("li:has(.played)", "data-move") == game.moves[slip]
     assert page.locator(".arrows > *").count() == 2

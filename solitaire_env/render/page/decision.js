@@ -98,7 +98,7 @@ class Decision {
     else if (Number(figure(cost, exact)) === 0) verdict = `${played} costs nothing.`;
     return [
       html("strong", { class: isCostly ? "costly" : "" }, verdict),
-      html("span", { class: "faint" }, `Best play ends with ${inCards(expected, exact)} home.`),
+      html("span", { class: "faint" }, `Best play: ${inCards(expected, exact)} home.`),
     ];
   }
 }
