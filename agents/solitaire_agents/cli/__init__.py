@@ -12,9 +12,7 @@ import solitaire_env
 from solitaire_agents._extras import explained
 from solitaire_agents.cli import evaluate, play, solve, train, watch
 from solitaire_agents.cli.arguments import Parser
-
-#: The status that a shell gives a program which Ctrl-C has ended.
-_INTERRUPTED = 130
+from solitaire_agents.jobs.interrupts import exit_status, interruptible
 
 
 def build_parser() -> Parser:
@@ -41,12 +39,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="replace")
     args = build_parser().parse_args(argv)
     try:
-        with explained(), _warnings_as_lines(f"solitaire {args.command}"):
+        with interruptible(), explained(), _warnings_as_lines(f"solitaire {args.command}"):
             args.run(args)
             sys.stdout.flush()
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
         print(f"\nsolitaire {args.command}: interrupted", file=sys.stderr)
-        return _INTERRUPTED
+        return exit_status(interrupt)
     except BrokenPipeError:
         # The reader has gone, as `head` does. Python would fail again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -19,13 +19,40 @@ UNSET: Any = argparse.SUPPRESS
 _FIRST_OTHER_MS_DEAL = 32_000
 #: A deal in a list. Only the forms that PySolFC shows may start with zeros, so that `1,000` is not read as two deals.
 _DEAL = r"(?:#\s*(?:ms)?|ms)\d{1,40}|\d{20}|[1-9][\d_]{0,39}"
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 class Parser(argparse.ArgumentParser):
-    """A parser that takes no shortened flags, and reports a mistake in one line."""
+    """A parser that reports a mistake in one line. It takes flags as sweep tools write them, but no shortened ones."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False, **kwargs)
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Parse as usual, and also read `--batch_size=64` and a switch with a value, such as `--bfloat16=False`."""
+        words, read = list(sys.argv[1:] if args is None else args), []
+        while words:
+            word = words.pop(0)
+            name, equals, value = word.partition("=")
+            name = name.replace("_", "-")
+            action = self._option_string_actions.get(name)
+            if action is None:
+                read.append(word)
+            elif action.nargs == 0 and equals and value.lower() in _TRUTHS:
+                read += self._switch(name, _TRUTHS[value.lower()])
+            elif action.nargs == 0 and not equals and words and words[0].lower() in ("true", "false"):
+                read += self._switch(name, _TRUTHS[words.pop(0).lower()])
+            else:
+                read.append(name + equals + value)
+        return super().parse_known_args(read, namespace)
+
+    def _switch(self, name: str, on: bool) -> list[str]:
+        """The words for a switch: itself if it is on, and otherwise its opposite, if it has one."""
+        dest = self._option_string_actions[name].dest
+        opposites = [
+            other for other, each in self._option_string_actions.items() if each.dest == dest and other != name
+        ]
+        return [name] if on else [other for other in opposites if "--no-" in other + name]
 
     @staticmethod
     def one_line(text: str) -> str:
@@ -38,15 +65,20 @@ class Parser(argparse.ArgumentParser):
 
 
 def count(text: str) -> int:
-    """A whole number, also as `1_000_000`, `1,000,000`, `1e6`, `500k` or `2M`."""
-    plain = re.sub(r"(?<=\d)[_,](?=\d{3}(\D|$))", "", text.strip())
+    """A whole number, also as `1_000_000`, `1,000,000`, `1e6`, `1000.0`, `500k` or `2M`."""
+    plain = re.sub(r"(?<=\d)[_,](?=\d{3}(\D|$))", "", text.strip().removesuffix(".0"))
     if re.fullmatch(r"-?\d{1,40}", plain):
         return int(plain)
-    if match := re.fullmatch(r"(\d{1,20})(?:\.(\d{1,9}))?(?:([kKmM])|[eE](\d\d?))", plain):
+    if match := re.fullmatch(r"(\d{1,20})(?:\.(\d{1,9}))?(?:([kKmM])|[eE]\+?(\d\d?))", plain):
         zeros = (int(match[4]) if match[4] else 3 if match[3] in "kK" else 6) - len(match[2] or "")
         if zeros >= 0:
             return int(match[1] + (match[2] or "") + "0" * zeros)
     raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
+
+
+def unbracketed(text: str) -> str:
+    """The text without the brackets of a list as Python prints it, such as `[5, 9]`."""
+    return text.strip().strip("[]()")
 
 
 def redeals(text: str) -> int | None:
@@ -63,7 +95,7 @@ def head_start(text: str) -> int:
 
 def head_starts(text: str) -> int | tuple[int, int]:
     """A head start, or a range such as `5-9`."""
-    if match := re.fullmatch(r"\s*(\d{1,9})\s*(?:[-–:,]|\.\.|to)\s*(\d{1,9})\s*", text):
+    if match := re.fullmatch(r"\s*(\d{1,9})\s*(?:[-–:,]|\.\.|to)\s*(\d{1,9})\s*", unbracketed(text)):
         return int(match[1]), int(match[2])
     return count(text)
 
@@ -88,7 +120,7 @@ def deals(text: str) -> str | Sequence[int]:
     if text.strip().lower() in ("random", "winnable"):
         return text.strip().lower()
     ranges = []
-    for part in text.split(","):
+    for part in unbracketed(text).split(","):
         first = last = 0
         if match := re.fullmatch(rf"\s*({_DEAL})\s*(?:(?:[-–:]|\.\.|to)\s*({_DEAL})\s*)?", part.lower()):
             ends = [(end or match[1]).replace("_", "") for end in match.groups()]

@@ -2,16 +2,15 @@
 
 examples:
   solitaire train indefatigable
-  solitaire train shady-lanes --head-start 7 --seeds 0-4
+  solitaire train shady-lanes-medium --seeds 0-4
   solitaire train shady-lanes --rules pysol --steps 5M --out runs/lanes
   solitaire train shady-lanes --algorithm td --rules pysol
   solitaire train --resume runs/lanes
+  solitaire train --resume runs/lanes --steps 8M
 """
 
 import argparse
-import os
 import re
-import shlex
 import textwrap
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -22,11 +21,15 @@ from typing import Any
 from solitaire_agents.cli import arguments
 from solitaire_agents.cli.arguments import UNSET
 from solitaire_agents.cli.closing_table import print_closing_tables
+from solitaire_agents.jobs.methods import RUN
 from solitaire_agents.training.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
 from solitaire_agents.training.allocator import keep_freed_memory
+from solitaire_agents.training.commands import plain_path, shell_line
+from solitaire_agents.training.own_parts import OwnParts
 from solitaire_agents.training.plans import Plan
 from solitaire_agents.training.settings import MOST_SEEDS
 from solitaire_env._shared.checks import whole_number
+from solitaire_env.engine.compiler import OBSERVATIONS
 from solitaire_env.engine.variant import RULE_OPTIONS
 from solitaire_env.env.options import ENV_OPTIONS
 from solitaire_env.games import plain_name, registered_id
@@ -40,11 +43,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--algorithm", type=str.lower, help=f"{', '.join(ALGORITHMS)} (default {DEFAULT_ALGORITHM})")
     parser.add_argument("--out", metavar="FOLDER", help="where to keep the run (default: a new folder in runs/)")
     group = parser.add_mutually_exclusive_group()
-    group.add_argument("--resume", nargs="?", const="", metavar="FOLDER", help="finish this run, or that of --out")
+    group.add_argument(
+        "--resume",
+        nargs="?",
+        const="",
+        metavar="FOLDER",
+        help="finish this run, or that of --out; --steps raises its total",
+    )
     group.add_argument("--overwrite", action="store_true", help="replace the run in --out")
     parser.add_argument("--seeds", type=_seeds, help="a run for each of these, such as 0-4, in FOLDER/seed0 and so on")
     parser.add_argument("--workers", type=arguments.count, metavar="N", help="seeds at once (default: all cores)")
-    parser.add_argument("--start-from", metavar="AGENT", help="start with the weights of ppo, of value or of a run")
+    parser.add_argument(
+        "--start-from", metavar="AGENT", help="a shipped agent's weights, or a run's weights and settings"
+    )
     parser.add_argument("--device", default="auto", help="cpu, cuda, ... (default: cuda if there is one)")
     parser.add_argument("--minutes", type=float, help="stop each run after this long; --resume goes on")
     parser.add_argument("--games", type=arguments.count, default=1000, help="deals in the closing table (default 1000)")
@@ -54,7 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--deals", type=_deals, default=UNSET, help="random (default), winnable, or numbers above 10000 (A-B/STEP too)"
     )
     env.add_argument("--deal-order", default=UNSET, help="listed (default) or random")
-    env.add_argument("--observation", default=UNSET, help="features (default) or cards")
+    env.add_argument("--observation", default=UNSET, help=f"{', '.join(OBSERVATIONS)} (default features)")
     env.add_argument("--reward", default=UNSET, help="cards (default) or win")
     env.add_argument("--illegal", default=UNSET, help="ignore (default) or raise")
     env.add_argument(
@@ -67,7 +78,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Train or resume, and print the closing table."""
     # The trainer is imported here, so that the other commands start without it.
-    from solitaire_agents.training import runs
+    from solitaire_agents.training import new_runs, runs
 
     names = [name for each in ALGORITHMS.values() for name in each.setting_names]
     chosen = arguments.given(args, [*names, *RULE_OPTIONS, *ENV_OPTIONS])
@@ -75,70 +86,52 @@ def run(args: argparse.Namespace) -> None:
     if args.seeds is not None and "seed" in chosen:
         raise ValueError("give --seed or --seeds, not both")
     keep_freed_memory()
+    if args.seeds is None and args.workers is not None and args.resume is None:
+        raise ValueError("--workers goes with --seeds: a single run takes --threads")
     if args.resume is not None:
         if not (args.resume or args.out):
             raise ValueError("--resume needs the run's folder")
         folder = Path(args.resume or args.out)
         folders = _resume(args, chosen, folder)
-    elif args.game is None:
-        raise ValueError("name a game (shady-lanes or indefatigable), or a run to --resume")
     else:
-        name = plain_name(registered_id(args.game))
-        place = nullcontext(Path(args.out)) if args.out else runs.new_folder(Path("runs"), name)
-        with place as folder:
-            folders = _train(args, chosen, folder)
+        earlier = new_runs.plan_of_source(args.start_from)
+        if not (game := args.game or (earlier and earlier.game_id)):
+            raise ValueError("name a game (shady-lanes or indefatigable), or a run to --resume")
+        name = plain_name(registered_id(game))
+        with nullcontext(Path(args.out)) if args.out else runs.new_folder(Path("runs"), name) as folder:
+            folders = _train(args, game, chosen, folder)
 
     subject = "The run is in {}. To use it" if folders == [folder] else "The runs are in {}. To use them"
-    print(f"{subject.format(folder)}: --agent {shlex.join(map(_unmistakable, folders))}")
+    print(f"{subject.format(folder)}: --agent {shell_line(map(plain_path, folders))}")
     if args.games:
         print_closing_tables(runs.read_plan(folders[0]), folders, args.games)
 
 
-def _train(args: argparse.Namespace, chosen: dict[str, Any], folder: Path) -> list[Path]:
+def _train(args: argparse.Namespace, game: str, chosen: dict[str, Any], folder: Path) -> list[Path]:
     from solitaire_agents.training import api, seeds
 
-    options = chosen | {name: getattr(args, name) for name in ("overwrite", "start_from", "device", "minutes")}
-    options["algorithm"] = args.algorithm or DEFAULT_ALGORITHM
+    options = chosen | arguments.given(args, ("algorithm", "overwrite", "start_from", "device", "minutes"))
     if args.seeds is not None:
-        return seeds.train_seeds(args.game, args.seeds, folder, workers=args.workers, **options)
-    _refuse_workers(args)
-    api.train(args.game, out=folder, **options)
+        return seeds.train_seeds(game, args.seeds, folder, workers=args.workers, **options)
+    api.train(game, out=folder, **options)
     return [folder]
 
 
 def _resume(args: argparse.Namespace, chosen: dict[str, Any], folder: Path) -> list[Path]:
-    from solitaire_agents.training import api, runs, seeds
+    from solitaire_agents.training import api, seed_sets, seeds
 
-    plans = {each: runs.read_plan(each) for each in runs.seed_folders(folder) or [folder]}
+    steps, plans = chosen.pop("steps", None), seed_sets.plans_to_resume(folder, args.seeds)
     for each, plan in plans.items():
-        given = plan.options | asdict(plan.settings) | chosen
-        start_from, algorithm = args.start_from or plan.start_from, args.algorithm or plan.algorithm
-        if algorithm != plan.algorithm or plan != Plan.of(
-            args.game or plan.game_id, given, start_from, algorithm, plan.own
-        ):
-            started = plan.command or f"its {runs.RUN} says"
+        game, start_from = args.game or plan.game_id, args.start_from or plan.start_from
+        given, same_algorithm = plan.options | asdict(plan.settings) | chosen, args.algorithm in (None, plan.algorithm)
+        if not same_algorithm or plan != Plan.of(game, given, start_from, plan.algorithm, plan.own):
+            started = plan.command or f"its {RUN} says"
             raise ValueError(f"a run resumes with its own settings, and {each} was started as: {started}")
     if folder in plans:
-        if args.seeds is not None:
-            raise ValueError(f"{folder} holds a single run, so it takes no --seeds")
-        _refuse_workers(args)
-        api.resume(folder, device=args.device, minutes=args.minutes)
+        api.resume(folder, steps=steps, workers=args.workers, device=args.device, minutes=args.minutes)
         return [folder]
-    wanted = args.seeds or [plan.settings.seed for plan in plans.values()]
-    plans = seeds.plans_by_folder(next(iter(plans.values())), wanted, folder)
-    seeds.run_all(plans, False, args.workers, args.device, args.minutes, progress=True)
-    return list(plans)
-
-
-def _refuse_workers(args: argparse.Namespace) -> None:
-    if args.workers is not None:
-        raise ValueError("--workers goes with --seeds: a single run takes --threads")
-
-
-def _unmistakable(folder: Path) -> str:
-    """The path, in a form that `--agent` cannot take for an agent's name, a `module:name` or a flag."""
-    is_clear = folder.is_absolute() or (len(folder.parts) > 1 and not str(folder).startswith("-"))
-    return str(folder) if is_clear else os.path.join(os.curdir, folder)
+    own = OwnParts().recalled(plan.own, folder)
+    return seeds.resume_seeds(plans, steps, args.workers, args.device, args.minutes, True, own)
 
 
 def _add_settings(parser: argparse.ArgumentParser) -> None:
@@ -175,7 +168,7 @@ def _deals(text: str) -> str | Sequence[int]:
 
 def _seeds(text: str) -> list[int]:
     seeds: list[int] = []
-    for part in text.split(","):
+    for part in arguments.unbracketed(text).split(","):
         match = re.fullmatch(r"\s*(\d{1,10})\s*(?:(?:[-–:]|\.\.|to)\s*(\d{1,10})\s*)?", part)
         span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
         if not 0 < len(span) <= MOST_SEEDS:

@@ -4,15 +4,16 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
 from typing import Protocol, TypeVar
 
 from solitaire_agents._extras import explained
+from solitaire_agents.jobs.interrupts import interruptible
+from solitaire_agents.jobs.processes import run_locally
 from solitaire_agents.jobs.progress import Progress
 from solitaire_agents.jobs.rows import Check, Columns, Row, RowFile
 from solitaire_agents.jobs.tasks import Runner
-from solitaire_env import games
 from solitaire_env._shared.checks import whole_number
 from solitaire_env._shared.files import PathLike, locked
 from solitaire_env.engine.variant import Variant
@@ -81,7 +82,8 @@ def run_job(
         job: The work.
         deals: Deal numbers, as `distinct_deals` returns them.
         keep: Makes of a row what is to be kept in memory.
-        out: The result file, or None. It is locked against other runs, and gets each chunk's rows as they come.
+        out: The result file, or None. It is locked against other runs, and gets each chunk's rows as they come,
+            so Ctrl-C and SIGTERM lose only the chunks under way.
         workers: How many local processes to use.
         ray: The address of a Ray cluster to use in their place, or None.
         progress: Whether to show a progress bar.
@@ -94,15 +96,16 @@ def run_job(
     if ray is not None and workers > 1:
         warnings.warn("workers has no effect together with ray: the cluster's size decides", stacklevel=3)
     file = None if out is None else RowFile(out, job.columns, job.settings, check)
-    with nullcontext() if out is None else locked(out), _runner(workers, ray) as run:
+    with interruptible(), nullcontext() if out is None else locked(out), _runner(workers, ray) as run:
         wanted = deals if isinstance(deals, range) else set(deals)
         done = {row["deal"]: keep(row) for row in (file.recover() if file else ()) if row["deal"] in wanted}
         if out is not None and done:
             print(f"{job.label}: took {len(done):,} of {len(deals):,} rows from {os.fspath(out)}", file=sys.stderr)
         waiting = [deal for deal in deals if deal not in done]
         chunks = [waiting[first : first + job.chunk_size] for first in range(0, len(waiting), job.chunk_size)]
-        with Progress(job.label, len(deals), len(done), progress) as bar:
-            for rows in run(partial(_run_chunk, job, dict(games.REGISTRY)), chunks):
+        results = run(partial(_run_chunk, job), chunks)
+        with Progress(job.label, len(deals), len(done), progress) as bar, closing(results):
+            for rows in results:
                 if file:
                     file.append(rows)
                 done.update((row["deal"], keep(row)) for row in rows)
@@ -112,10 +115,7 @@ def run_job(
     return [done[deal] for deal in deals]
 
 
-def _run_chunk(job: Job, registry: dict[str, str], deals: list[int]) -> list[Row]:
-    # A worker is a new process, which does not know the games that the user has registered.
-    for game_id, module in registry.items():
-        games.register_game(game_id, module)
+def _run_chunk(job: Job, deals: list[int]) -> list[Row]:
     return [row | job.settings for row in job.run(deals)]
 
 
@@ -124,6 +124,4 @@ def _runner(workers: int, ray: str | None) -> AbstractContextManager[Runner]:
         with explained():
             from solitaire_agents.jobs.cluster import connected
         return connected(ray)
-    from solitaire_agents.jobs.processes import run_locally
-
     return nullcontext(partial(run_locally, workers))

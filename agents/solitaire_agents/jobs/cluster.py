@@ -4,7 +4,7 @@ import contextlib
 import logging
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import ray
 
 from solitaire_agents.jobs.rows import Row
-from solitaire_agents.jobs.tasks import Runner, Task
+from solitaire_agents.jobs.tasks import Runner, Task, pack, unpack
 
 #: How long to wait for an address to accept a connection, and then for the cluster there to answer.
 _LISTEN_SECONDS = 5
@@ -94,12 +94,12 @@ def _check_listening(address: str) -> None:
         ) from None
 
 
-def _call(task: Task, deals: list[int]) -> list[Row]:
-    return task(deals)
+def _call(packed: bytes, deals: list[int]) -> Any:
+    return unpack(packed)(deals)
 
 
-def _run_on_cluster(task: Task, chunks: list[list[int]]) -> Iterator[list[Row]]:
-    remote, shared = ray.remote(num_cpus=1, max_retries=_RETRIES)(_call), ray.put(task)
+def _run_on_cluster(task: Task, chunks: list[list[int]]) -> Generator[list[Row], None, None]:
+    remote, shared = ray.remote(num_cpus=1, max_retries=_RETRIES)(_call), ray.put(pack(task))
     queue = iter(chunks)
     running: list[Any] = []
     try:

@@ -2,25 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from solitaire_agents.training.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
-from solitaire_agents.training.own_parts import OwnParts, as_text, is_object
-from solitaire_agents.training.plans import Plan, refuse_benchmark
-from solitaire_agents.training.runs import occupied, read_plan
-from solitaire_agents.training.settings import SettingKeywords
-from solitaire_agents.training.trainer import Trainer
-from solitaire_env import Game, States
-from solitaire_env._shared.checks import choice, flag
+from solitaire_agents.training.new_runs import TrainKeywords as TrainKeywords
+from solitaire_agents.training.new_runs import new_plan, with_starts
+from solitaire_agents.training.own_parts import OwnParts
+from solitaire_agents.training.runs import is_finished, is_in_place, occupied, read_plan, with_more_steps, write_plan
+from solitaire_agents.training.seed_sets import plans_to_resume
+from solitaire_agents.training.seeds import resume_seeds
+from solitaire_agents.training.trainer import Trainer, training
+from solitaire_env._shared.checks import flag
 from solitaire_env._shared.files import PathLike
-from solitaire_env.engine.variant import RULE_OPTIONS
-from solitaire_env.env.options import DealsOption, EnvKeywords, EnvOptions
-
-
-class TrainKeywords(EnvKeywords, SettingKeywords, total=False):
-    """The environment's options and the algorithm's settings, as `train` takes them."""
+from solitaire_env.env.options import DealsOption
 
 
 def train(
@@ -29,7 +24,7 @@ def train(
     seed: int = 0,
     out: PathLike | None = None,
     *,
-    algorithm: str = DEFAULT_ALGORITHM,
+    algorithm: str | None = None,
     overwrite: bool = False,
     start_from: Any = None,
     policy: str | type | None = None,
@@ -43,13 +38,14 @@ def train(
 ) -> Any:
     """Train an agent.
 
-    Ctrl-C saves the run after the update under way, and then raises KeyboardInterrupt.
+    Ctrl-C or SIGTERM saves the run after the update under way, and then raises KeyboardInterrupt. Resuming it gives
+    the weights of an unbroken run. The generators of `random`, NumPy and torch are left as they were.
 
     Example:
-        `train("ShadyLanes-v0", out="runs/ladder", head_start=7)`
+        `train("ShadyLanesMedium-v0", out="runs/medium")`
 
     Args:
-        game_id: "ShadyLanes-v0", "Indefatigable-v0", or the id of a game that you registered.
+        game_id: "ShadyLanes-v0", "Indefatigable-v0", a task such as "ShadyLanesEasy-v0", or a game that you registered.
         steps: How long to train. The default is the algorithm's: 1,000,000 for PPO, or 1,600,000 for Shady Lanes with a
             head start; 1,000,000 for DQN; 3,000,000 for TD.
         seed: Seeds the network and the deals. Default 0. Runs with different seeds share no random deals.
@@ -59,7 +55,9 @@ def train(
             Shady Lanes.
         overwrite: Replace the run in `out`. The old one stays until the new one has a checkpoint. Default False.
         start_from: The first weights: "ppo" or "value" for the shipped ones, a run's folder, a trained agent,
-            or an SB3 model, whose network is then the default. By default they are random.
+            or an SB3 model, whose network is then the default. By default they are random. A run also supplies its
+            rules, options, network and settings, except its seed and those that you pass. From a run of another
+            algorithm, the only settings taken are the network's.
         policy: "piles" (`CardPolicy`), "tokens" (`TokenPolicy`), "mlp", or your own subclass of sb3-contrib's
             `MaskableActorCriticPolicy`. Loading runs no code, so pass a class again to `resume` and `load_agent`.
         policy_kwargs: Keyword arguments for the policy's class. The run keeps those that JSON can hold, and the
@@ -84,34 +82,25 @@ def train(
 
     Raises:
         TypeError: If an option is unknown, has the wrong type, or belongs to another algorithm.
-        ValueError: If a value is out of range, or `out` is in use or holds other files or another run.
+        ValueError: If a value is out of range, or `out` is in use or holds another run.
         MemoryError: If the settings need more memory than there is.
     """
     flag("overwrite", overwrite)
-    given: dict[str, Any] = {"seed": seed, **options} | ({} if steps is None else {"steps": steps})
-    if isinstance(policy, str):
-        given["policy"], policy = policy, None
-    own = OwnParts.of(policy, policy_kwargs, wrapper, callback)
-    if _are_positions(given.get("deals")):
-        env = EnvOptions.of(game_id, {name: given[name] for name in (*RULE_OPTIONS, "deals") if name in given})
-        if not isinstance(given["deals"], States):
-            refuse_benchmark([start.deal for start in given["deals"] if isinstance(start, Game)])
-        own = replace(own, starts=given.pop("deals"), deal_order=given.pop("deal_order", env.deal_order))
-    settings = ALGORITHMS[choice("algorithm", algorithm, ALGORITHMS)].settings
-    free = [each.name for each in fields(settings) if each.type is Any]
-    own = replace(own, objects={name: given[name] for name in free if is_object(given.get(name))})
-    given, own = settings.settle(given, own, start_from)
-    source = as_text(start_from)
+    parts = {"policy": policy, "policy_kwargs": policy_kwargs, "wrapper": wrapper, "callback": callback}
+    plan, own = new_plan(game_id, algorithm, start_from, {"steps": steps, "seed": seed, **parts, **options}, progress)
     folder = None if out is None else Path(out)
-    trainer = Trainer(Plan.of(game_id, given, source, algorithm, own.record()), folder, device, minutes, own)
-    with nullcontext() if folder is None else occupied(folder):
-        trainer.begin(start_from, overwrite)
-        return trainer.run(progress)
+    with training(plan):
+        trainer = Trainer(plan, folder, device, minutes, own)
+        with nullcontext() if folder is None else occupied(folder):
+            trainer.begin(start_from, overwrite)
+            return trainer.run(progress)
 
 
 def resume(
     folder: PathLike,
     *,
+    steps: int | None = None,
+    workers: int | None = None,
     deals: DealsOption | None = None,
     policy: type | None = None,
     policy_kwargs: Mapping[str, Any] | None = None,
@@ -122,10 +111,13 @@ def resume(
     progress: bool = True,
     **objects: Any,
 ) -> Any:
-    """Finish a run from its last checkpoint, with its own settings and on new deals. A finished run is just loaded.
+    """Finish a run from its last checkpoint, or train it further. A finished run is loaded, and its files untouched.
 
     Args:
-        folder: The run's folder.
+        folder: The run's folder, or the folder that `train_seeds` filled.
+        steps: A higher total to train up to. Schedules, such as the learning rate's, are stretched over the new total.
+            By default the run's own.
+        workers: For the folder of `train_seeds`, how many runs train at once. By default one for each core.
         deals: The start positions, if `train` was given some.
         policy: Your policy class, if `train` was given one.
         policy_kwargs: Those of the run's `policy_kwargs` that JSON cannot hold.
@@ -137,22 +129,29 @@ def resume(
         **objects: Any setting for which `train` was given an object, such as an agent as `teacher`.
 
     Returns:
-        The trained agent.
+        The trained agent. For the folder of `train_seeds`, the runs' folders.
 
     Raises:
         ValueError: If the folder holds no run, is damaged or in use, or needs an object that is not passed in.
     """
     path = Path(folder)
-    read_plan(path)
-    with occupied(path):
-        plan = read_plan(path)
-        own = replace(OwnParts.of(policy, policy_kwargs, wrapper, callback), starts=deals, objects=objects)
-        own = own.recalled(plan.own, path)
-        trainer = Trainer(plan, path, device, minutes, own)
+    plans = plans_to_resume(path)
+    plan = next(iter(plans.values()))
+    own = replace(OwnParts.of(policy, policy_kwargs, wrapper, callback), objects=objects)
+    if deals is not None:
+        own = with_starts(own, plan.game_id, plan.rule_options, deals)
+    own = own.recalled(plan.own, path)
+    if path not in plans:
+        return resume_seeds(plans, steps, workers, device, minutes, progress, own)
+    if workers is not None:
+        raise ValueError(f"workers is for several seeds, and {path} holds a single run")
+    # A finished run is only read, so it needs no lock and its folder may be read-only.
+    is_read_only = is_finished(path) and is_in_place(path) and with_more_steps(path, plan, steps) == plan
+    with training(plan), nullcontext() if is_read_only else occupied(path):
+        if read_plan(path) != plan:
+            raise ValueError(f"{path} is in use by another run, which has just replaced it")
+        trainer = Trainer(with_more_steps(path, plan, steps), path, device, minutes, own)
         trainer.go_on()
+        if trainer.plan != plan:
+            write_plan(path, trainer.plan)
         return trainer.run(progress)
-
-
-def _are_positions(deals: Any) -> bool:
-    listed = isinstance(deals, list | tuple) and any(isinstance(each, Game | Mapping) for each in deals)
-    return listed or isinstance(deals, States)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Generator
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from solitaire_agents.players.base import Agent
 from solitaire_agents.training.held_out import held_out_games, play_out
@@ -14,6 +14,9 @@ from solitaire_env.jit import Array
 
 class Learner(ABC):
     """One training algorithm. `algorithms.py` lists them, each with its settings."""
+
+    #: Whether it seeds or draws from the global generators of `random`, NumPy and torch, as SB3 does.
+    USES_GLOBAL_GENERATORS: ClassVar[bool] = True
 
     def __init__(self, plan: Plan, device: str, own: OwnParts) -> None:
         self.plan = plan
@@ -60,7 +63,10 @@ class Learner(ABC):
 
     @abstractmethod
     def state(self) -> dict[str, Array]:
-        """All that it takes to go on later, such as the weights and the optimiser's moments."""
+        """A checkpoint: all that it takes to go on exactly as if the run had not stopped.
+
+        Besides the weights and the optimiser, that is the games in play, the generators and the sums for `take_log`.
+        """
 
     @abstractmethod
     def restore(self, arrays: dict[str, Array]) -> None:

@@ -4,12 +4,13 @@ import csv
 import os
 import time
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 from solitaire_agents._extras import explained
 from solitaire_agents.training.plans import FORMAT, Plan
 from solitaire_agents.training.runs import CURVE, LOG, TENSORBOARD
-from solitaire_env._shared.files import replacing
+from solitaire_env._shared.files import read_lines, replacing
 
 #: The first columns of every log. The learner's losses, and what callbacks record, follow them.
 _COLUMNS = ("steps", "seconds", "win_rate", "mean_cards", "episode_steps", "eval_win_rate", "eval_mean_cards")
@@ -53,9 +54,16 @@ class Logs:
                     self._warned.add(name)
                     warnings.warn(f"{self._folder / name} was not written, and training goes on: {error}", stacklevel=2)
 
+    def catch_up(self, history: History) -> None:
+        """Write `progress.csv` only if it lacks rows, as when another program held it open at the end of the run."""
+        with suppress(ValueError):
+            if sum(1 for _ in read_lines(self._folder / LOG)) <= len(history.rows):
+                self.write(history, (LOG,))
+
     def _write_table(self, history: History) -> None:
         columns = list(dict.fromkeys([*_COLUMNS, *(name for row in history.rows for name in row), "format"]))
-        with replacing(self._folder / LOG) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
+        table = replacing(self._folder / LOG, or_overwrite=True)
+        with table as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
             writer = csv.DictWriter(file, columns, lineterminator="\n")
             writer.writeheader()
             for row in history.rows:
@@ -86,7 +94,7 @@ class Logs:
     def _write_curve(self, history: History) -> None:
         from solitaire_agents.training.curves import Run, draw_curves
 
-        with replacing(self._folder / CURVE) as temporary:
+        with replacing(self._folder / CURVE, or_overwrite=True) as temporary:
             draw_curves({"": [Run(self._plan, history.rows)]}).savefig(temporary, dpi=100)
 
 

@@ -8,7 +8,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+import numpy as np
+
 from solitaire_agents.networks.own_policy import name_of, recall_policy, record_policy
+from solitaire_env._shared.checks import is_sequence
 
 #: Is given each new row of the log, and stops the run by returning False.
 RowCallback = Callable[[dict[str, float]], bool | None]
@@ -40,8 +43,9 @@ class OwnParts:
     #: Stable-Baselines3's callbacks, which it calls at every step.
     step_callbacks: tuple[Any, ...] = ()
     row_callbacks: tuple[RowCallback, ...] = ()
-    #: Start positions to train on, as the option `deals` takes them, and the `deal_order` for them.
+    #: Start positions to train on, as the option `deals` takes them, a hash of them, and their `deal_order`.
     starts: Any = None
+    starts_digest: str = ""
     deal_order: str = "listed"
     #: The objects that were given for settings of type `Any`, by name. Such a setting then holds `as_text` of its
     #: object, so a learner reads `own.objects.get("teacher", settings.teacher)`.
@@ -51,15 +55,15 @@ class OwnParts:
     def of(cls, policy: Any, policy_kwargs: Any, wrapper: Any, callback: Any) -> Self:
         """Check the arguments, and sort the callbacks into their two kinds."""
         if policy is not None and not isinstance(policy, type):
-            raise TypeError(f"policy must be 'piles', 'tokens', 'mlp' or a policy class, not {reprlib.repr(policy)}")
+            raise TypeError(f"policy must be a name such as 'mlp', or a policy class, not {reprlib.repr(policy)}")
         if policy_kwargs is not None and not isinstance(policy_kwargs, Mapping):
             raise TypeError(f"policy_kwargs must be a dict, not {reprlib.repr(policy_kwargs)}")
         if wrapper is not None and not callable(wrapper):
             raise TypeError(f"wrapper must be a function from a VecEnv to a VecEnv, not {reprlib.repr(wrapper)}")
-        callbacks = callback if isinstance(callback, list | tuple) else [] if callback is None else [callback]
+        callbacks = callback if is_sequence(callback) else [] if callback is None else [callback]
         by_step = tuple(each for each in callbacks if _is_for_sb3(each))
         by_row = tuple(each for each in callbacks if not _is_for_sb3(each))
-        return cls(policy, policy_kwargs or None, wrapper, by_step, by_row)
+        return cls(policy, _plain(policy_kwargs) or None, wrapper, by_step, by_row)
 
     def record(self) -> dict[str, Any]:
         """What `run.json` keeps of them. It is empty if there are none."""
@@ -69,7 +73,11 @@ class OwnParts:
         if callbacks := self.step_callbacks + self.row_callbacks:
             record["callback"] = ", ".join(map(name_of, callbacks))
         if self.starts is not None:
-            record["deals"] = {"positions": len(self.starts), "deal_order": self.deal_order}
+            record["deals"] = {
+                "positions": len(self.starts),
+                "digest": self.starts_digest,
+                "deal_order": self.deal_order,
+            }
         return record | {name: name_of(each) for name, each in self.objects.items()}
 
     def recalled(self, record: Mapping[str, Any], folder: object) -> Self:
@@ -86,10 +94,12 @@ class OwnParts:
                 raise ValueError(f"{folder} was trained with no {name} of your own, so it cannot be resumed with one")
             if name in self.objects and passed[name] != record[name]:
                 raise ValueError(f"{folder} was trained with the {name} {record[name]}, not with {passed[name]}")
-        positions = record.get("deals", {}).get("positions")
-        if positions != (None if self.starts is None else len(self.starts)):
+        stored = record.get("deals", {})
+        # Earlier releases stored no digest.
+        if any(stored.get(key) != passed.get("deals", {}).get(key) for key in {"positions", *stored} - {"deal_order"}):
+            which = "other than these" if stored and self.starts is not None else "of your own"
             raise ValueError(
-                f"{folder} was trained on {positions or 'no'} start positions: "
+                f"{folder} was trained on {stored.get('positions', 'no')} start positions {which}: "
                 "pass the same in again in Python, as resume(folder, deals=...)"
             )
         if "callback" in record and "callback" not in passed:
@@ -98,8 +108,16 @@ class OwnParts:
                 "resume(folder, callback=...) takes it again",
                 stacklevel=3,
             )
-        deal_order = record.get("deals", {}).get("deal_order", "listed")
-        return replace(self, policy_kwargs=policy_kwargs or None, deal_order=deal_order)
+        return replace(self, policy_kwargs=policy_kwargs or None, deal_order=stored.get("deal_order", "listed"))
+
+
+def _plain(value: Any) -> Any:
+    """`value` with Python's dicts, lists and numbers in place of those of OmegaConf and NumPy."""
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    if is_sequence(value) and not isinstance(value, tuple | np.ndarray):
+        return [_plain(each) for each in value]
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _is_for_sb3(callback: Any) -> bool:

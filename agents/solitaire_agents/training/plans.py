@@ -2,25 +2,24 @@
 
 import os
 import platform
-import shlex
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from importlib import metadata
 from typing import Any
 
 import solitaire_env
 from solitaire_agents.training.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
+from solitaire_agents.training.commands import as_flags, is_interactive, plain_path, program, shell_line
 from solitaire_env import games
 from solitaire_env._shared.checks import choice
-from solitaire_env._shared.files import PathLike
-from solitaire_env.engine.dealer import Pool
+from solitaire_env._shared.files import PathLike, check_format
 from solitaire_env.engine.variant import RULE_OPTIONS, refuse_unknown
 from solitaire_env.env.options import EnvOptions
 
 #: Of `run.json` and `progress.csv`. Format 1 lacks the algorithm, which was PPO, the user's parts and the versions.
 FORMAT = 2
-_BENCHMARK = range(1, 10_001)
+BENCHMARK = range(1, 10_001)
 _MOST_LISTED_DEALS = 20_000
 _LIBRARIES = ("gymnasium", "numba", "numpy", "torch", "stable-baselines3", "sb3-contrib")
 
@@ -39,6 +38,8 @@ class Plan:
     algorithm: str = DEFAULT_ALGORITHM
     #: The `record` of the user's `OwnParts`.
     own: dict[str, Any] = field(default_factory=dict)
+    #: Each time that `steps` was raised: the steps done by then ("at"), and the steps planned until then ("from").
+    extended: list[dict[str, int]] = field(default_factory=list, compare=False)
 
     @classmethod
     def of(
@@ -84,7 +85,7 @@ class Plan:
     def first_seed(self, steps: int) -> int:
         """The first of 2**20 seeds for the deals of a run that has done `steps`.
 
-        They are far above a user's or an evaluation's. No two runs share one, and a resumed run meets new deals.
+        They are far above the seeds that a user or an evaluation takes, and no two runs share one.
         """
         return int(((self.settings.seed + 1) << 64) + (steps << 20))
 
@@ -93,11 +94,17 @@ class Plan:
         """Whether the first weights came from a model in memory, which cannot be loaded again."""
         return self.start_from is not None and self.start_from.startswith("<") and self.start_from.endswith(">")
 
+    @property
+    def has_objects(self) -> bool:
+        """Whether it involves a user's objects, which a plan only names, so that equal plans may train differently."""
+        return bool(self.own) or self.starts_from_object
+
     def resume_hint(self, folder: PathLike) -> str:
-        """The command, or with a user's objects the call, that finishes this run in `folder`."""
-        if self.own:
-            return f"resume({os.fspath(folder)!r}, {', '.join(f'{name}=...' for name in self.own)})"
-        return f"solitaire train --resume {shlex.quote(os.fspath(folder))}"
+        """The line that finishes this run in `folder`: a command, or in a notebook or with a user's objects a call."""
+        if self.own or is_interactive():
+            arguments = ", ".join([repr(os.fspath(folder)), *(f"{name}=..." for name in self.own)])
+            return f"from solitaire_agents import resume; resume({arguments})"
+        return shell_line([*program(), "train", "--resume", plain_path(folder)])
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -122,16 +129,30 @@ class Plan:
 
     @property
     def command(self) -> str | None:
-        """The command that trains this again, or None if that takes Python objects."""
-        if self.own or self.starts_from_object:
+        """The command that trains this again, or None if no one command does."""
+        if self.has_objects or self.extended:
             return None
+        shown = {"steps", "seed", *self.choices}
         words = ["solitaire", "train", games.plain_name(self.game_id)]
         words += ["--algorithm", self.algorithm] * (self.algorithm != DEFAULT_ALGORITHM)
-        shown = {"steps", "seed", *self.choices} - {"render_mode"}
-        for name, value in self.arguments.items():
-            if name in shown and (value is not None or name == "redeals"):
-                words += _flag(name, value)
-        return shlex.join(words + (["--start-from", self.start_from] if self.start_from else []))
+        words += as_flags({name: value for name, value in self.arguments.items() if name in shown})
+        return shell_line(words + (["--start-from", self.start_from] if self.start_from else []))
+
+    def with_settings(self, **changes: Any) -> "Plan":
+        """This plan with some settings changed."""
+        return replace(self, settings=replace(self.settings, **changes))
+
+    @classmethod
+    def from_description(cls, saved: Any, source: PathLike) -> "Plan":
+        """The plan that `describe` wrote to the file `source`. A damaged one raises ValueError."""
+        check_format(os.fspath(source), saved.get("format") if isinstance(saved, dict) else None, FORMAT)
+        try:
+            algorithm = choice("algorithm", saved.get("algorithm", DEFAULT_ALGORITHM), ALGORITHMS)
+            given = ALGORITHMS[algorithm].settings.OLD_VALUES | saved["options"] | saved["settings"]
+            plan = cls.of(saved["game"], given, saved["start_from"], algorithm, dict(saved.get("own", {})))
+            return replace(plan, extended=list(saved.get("extended", ())))
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"{os.fspath(source)} is damaged: {error}") from None
 
     def describe(self) -> dict[str, Any]:
         """The contents of `run.json`."""
@@ -144,6 +165,7 @@ class Plan:
             "settings": asdict(self.settings),
             "start_from": self.start_from,
             "own": self.own,
+            "extended": self.extended,
             "versions": _versions(),
         }
 
@@ -168,34 +190,20 @@ def _as_given(options: dict[str, Any]) -> dict[str, Any]:
 
 def refuse_benchmark(deals: Sequence[int | None]) -> None:
     """Raise ValueError if one of these deal numbers belongs to the benchmark."""
-    if any(deal in deals for deal in _BENCHMARK) if isinstance(deals, range) else not set(deals).isdisjoint(_BENCHMARK):
+    numbers = deals if isinstance(deals, range) else set(deals)
+    if any(deal in numbers for deal in BENCHMARK):
         raise ValueError("deals 1 to 10,000 are the benchmark, so they are not trained on: choose higher numbers")
 
 
 def _storable(deals: Any) -> Any:
     if isinstance(deals, str):
         return deals
-    if isinstance(deals, Pool):
-        raise TypeError("a run cannot store start positions as its deals: give them to train, for each seed")
     refuse_benchmark(deals)
     if isinstance(deals, range):
         return {"range": [deals.start, deals.stop, deals.step]}
     if len(deals) > _MOST_LISTED_DEALS:
         raise ValueError(f"a run takes a list of at most {_MOST_LISTED_DEALS:,} deals: give a range instead")
     return list(deals)
-
-
-def _flag(name: str, value: Any) -> list[str]:
-    word = name.replace("_", "-")
-    if name == "no_repeat":
-        return ["--no-repeat" if value else "--allow-repeats"]
-    if isinstance(value, bool):
-        return [f"--{word}" if value else f"--no-{word}"]
-    if isinstance(value, range):
-        value = f"{value[0]}-{value[-1]}" + ("" if value.step == 1 else f"/{value.step}")
-    elif isinstance(value, tuple | list):
-        value = ("-" if name == "head_start" else ",").join(map(str, value))
-    return [f"--{word}", "unlimited" if value is None else str(value)]
 
 
 def _versions() -> dict[str, str]:

@@ -5,22 +5,21 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
+from solitaire_agents.jobs.methods import RUN as RUN
 from solitaire_agents.networks.shape import WEIGHTS
 from solitaire_agents.networks.tensor_files import read_notes
-from solitaire_agents.training.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
-from solitaire_agents.training.plans import FORMAT, Plan
-from solitaire_env._shared.checks import choice
-from solitaire_env._shared.files import PathLike, check_format, locked, read_json, write_text
+from solitaire_agents.training.plans import Plan
+from solitaire_env._shared.files import PathLike, locked, read_json, write_text
 
-RUN, CHECKPOINT = "run.json", "checkpoint.safetensors"
-LOG, CURVE, TENSORBOARD = "progress.csv", "curve.png", "tensorboard"
+CHECKPOINT, LOG, CURVE, TENSORBOARD = "checkpoint.safetensors", "progress.csv", "curve.png", "tensorboard"
 #: A run that replaces another is written to the first of these subfolders. Renaming it to the second makes it the
 #: folder's run in one step, and its files are then moved up.
 _INCOMING, _ACCEPTED = ".incoming", ".accepted"
-#: What `files.replacing` and `files.locked` leave behind when their process is killed.
-_TEMPORARY, _LOCK = ".????????.tmp*", ".*.lock"
+#: What `files.replacing` leaves behind when its process is killed.
+_TEMPORARY = f".{'[0-9a-f]' * 8}.tmp*"
 
 
 @contextmanager
@@ -56,9 +55,17 @@ def seed_folders(parent: Path) -> list[Path]:
 @contextmanager
 def occupied(folder: Path) -> Iterator[None]:
     """Keep other runs out of `folder`, which is made if need be, and clear up after one that was killed."""
-    _require_empty_or_run(folder)
-    with _made(folder), _locked_and_tidy(folder):
-        yield
+    _require_free_or_run(folder)
+    with _made(folder), locked(folder / RUN):
+        if not is_in_place(folder):
+            _move_up(folder)
+        shutil.rmtree(folder / _INCOMING, ignore_errors=True)
+        for path in folder.glob(_TEMPORARY):
+            path.unlink()
+        try:
+            yield
+        finally:
+            shutil.rmtree(folder / _INCOMING, ignore_errors=True)
 
 
 @contextmanager
@@ -74,32 +81,20 @@ def _made(folder: Path) -> Iterator[None]:
                 each.rmdir()
 
 
-@contextmanager
-def _locked_and_tidy(folder: Path) -> Iterator[None]:
-    with locked(folder / RUN):
-        if (folder / _ACCEPTED).is_dir():
-            _move_up(folder)
-        shutil.rmtree(folder / _INCOMING, ignore_errors=True)
-        for path in folder.glob(_TEMPORARY):
-            path.unlink()
-        try:
-            yield
-        finally:
-            shutil.rmtree(folder / _INCOMING, ignore_errors=True)
-
-
 def create_run(folder: Path, plan: Plan, overwrite: bool) -> Path:
     """Write the plan of a new run, and return the folder that its files go to.
 
     That is `folder`, unless the run is to replace one there: then it is a subfolder, until `accept_run`.
     """
-    _require_empty_or_run(folder)
     if (folder / RUN).is_file():
         if not overwrite:
-            raise ValueError(f"{folder} already holds a run: resume it, choose another folder, or ask to overwrite it")
+            raise ValueError(
+                f"{folder} already holds a run: resume it (with more steps if it is finished), "
+                "choose another folder, or ask to overwrite it"
+            )
         folder = folder / _INCOMING
     _make(folder)
-    write_text(folder / RUN, json.dumps(plan.describe(), indent=2) + "\n")
+    write_plan(folder, plan)
     return folder
 
 
@@ -114,14 +109,26 @@ def read_plan(folder: PathLike) -> Plan:
     path = _current_file(Path(folder), RUN)
     if not path.is_file():
         raise ValueError(f"there is no run in {path.parent}: it has no {RUN}")
-    saved = read_json(path)
-    check_format(str(path), saved.get("format") if isinstance(saved, dict) else None, FORMAT)
-    try:
-        algorithm = choice("algorithm", saved.get("algorithm", DEFAULT_ALGORITHM), ALGORITHMS)
-        given = ALGORITHMS[algorithm].settings.OLD_VALUES | saved["options"] | saved["settings"]
-        return Plan.of(saved["game"], given, saved["start_from"], algorithm, dict(saved.get("own", {})))
-    except (KeyError, TypeError, ValueError) as error:
-        raise ValueError(f"{path} is damaged: {error}") from None
+    return Plan.from_description(read_json(path), path)
+
+
+def write_plan(folder: Path, plan: Plan) -> None:
+    """Write a run's `run.json`."""
+    write_text(folder / RUN, json.dumps(plan.describe(), indent=2) + "\n")
+
+
+def with_more_steps(folder: Path, plan: Plan, steps: int | None) -> Plan:
+    """The `plan` of the run in `folder`, with `steps` as its total if that is given. Fewer steps raise ValueError."""
+    longer = plan if steps is None else plan.with_settings(steps=steps)
+    before, after = plan.settings.steps, longer.settings.steps
+    if after < before:
+        raise ValueError(
+            f"steps is the total, and {folder} has its own settings with {before:,}: "
+            f"for {after:,} more, ask for {before + after:,}"
+        )
+    if after == before or not (done := steps_done(folder)):
+        return longer
+    return replace(longer, extended=[*plan.extended, {"at": done, "from": before}])
 
 
 def read_history(folder: Path) -> list[dict[str, float]]:
@@ -130,10 +137,20 @@ def read_history(folder: Path) -> list[dict[str, float]]:
     return list(read_notes(path).get("history") or []) if path.exists() else []
 
 
+def steps_done(folder: Path) -> int:
+    """The steps of the run in `folder` as of its checkpoint."""
+    path = _current_file(folder, CHECKPOINT)
+    return int(read_notes(path).get("steps", 0)) if path.exists() else 0
+
+
 def is_finished(folder: Path) -> bool:
     """Whether the run in `folder` has done all its steps."""
-    path = _current_file(folder, CHECKPOINT)
-    return path.exists() and bool(read_notes(path).get("steps", 0) >= read_plan(folder).settings.steps)
+    return bool(done := steps_done(folder)) and bool(done >= read_plan(folder).settings.steps)
+
+
+def is_in_place(folder: Path) -> bool:
+    """Whether the run's files are where they belong. `occupied` moves them there after a kill."""
+    return not (folder / _ACCEPTED).exists()
 
 
 def _current_file(folder: Path, name: str) -> Path:
@@ -156,11 +173,19 @@ def _move_up(folder: Path) -> None:
     shutil.rmtree(accepted)
 
 
-def _require_empty_or_run(folder: Path) -> None:
+def _require_free_or_run(folder: Path) -> None:
+    """Refuse a folder with no run in it, if it has other runs or files that a run would replace."""
     if not folder.exists() or (folder / RUN).is_file():
         return
-    if not folder.is_dir() or not all(path.match(_TEMPORARY) or path.match(_LOCK) for path in folder.iterdir()):
-        raise ValueError(f"{folder} exists, and is neither empty nor a run: choose another folder")
+    if not folder.is_dir():
+        raise ValueError(f"{folder} is a file, and a run needs a folder")
+    ours = [folder / name for name in (RUN, WEIGHTS, CHECKPOINT, LOG, CURVE, TENSORBOARD, _INCOMING, _ACCEPTED)]
+    for path in [*ours, *seed_folders(folder), *folder.glob(f"*/{CHECKPOINT}")]:
+        if path.exists():
+            name = path.relative_to(folder)
+            raise ValueError(
+                f"{folder} is neither empty nor a run, and its {name} is in the way: choose another folder"
+            )
 
 
 def _make(folder: Path) -> None:

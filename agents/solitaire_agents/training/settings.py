@@ -1,5 +1,6 @@
 """The settings that every training algorithm has, and what an algorithm's own settings tell the harness."""
 
+import re
 import reprlib
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, ClassVar, Self, TypedDict
@@ -87,6 +88,9 @@ def _checked(each: "Field[Any]", value: Any) -> Any:
     name, low, high = each.name, each.metadata["low"], each.metadata["high"]
     if each.type is bool:
         return flag(name, value)
+    # PyYAML reads a number such as 1e-3 as text.
+    if each.type in (int, float) and isinstance(value, str) and re.fullmatch(r"[\d.]+[eE][-+]?\d+", value):
+        value = float(value)
     if each.type is int:
         return whole_number(name, value, low, high)
     if each.type is float:

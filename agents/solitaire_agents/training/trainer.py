@@ -1,32 +1,24 @@
-"""The loop that every algorithm shares: evaluations, logs, checkpoints, the time limit and Ctrl-C."""
+"""The loop that every algorithm shares: evaluations, logs, checkpoints, the time limit and interrupts."""
 
 import math
-import signal
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
+from solitaire_agents.jobs.interrupts import deferred, interruptible
 from solitaire_agents.jobs.progress import Progress
 from solitaire_agents.networks.shape import WEIGHTS
 from solitaire_agents.networks.tensor_files import read_arrays, write_arrays
 from solitaire_agents.training.algorithms import ALGORITHMS
+from solitaire_agents.training.isolation import generators_kept
 from solitaire_agents.training.learner import Learner
 from solitaire_agents.training.logs import History, Logs
 from solitaire_agents.training.own_parts import OwnParts
 from solitaire_agents.training.plans import Plan
-from solitaire_agents.training.runs import (
-    CHECKPOINT,
-    RUN,
-    TENSORBOARD,
-    accept_run,
-    create_run,
-    is_finished,
-    read_plan,
-)
+from solitaire_agents.training.runs import CHECKPOINT, RUN, TENSORBOARD, accept_run, create_run, is_finished, read_plan
 from solitaire_env._shared.checks import real_number
 
 #: The most rows that a run logs, besides those of its evaluations.
@@ -34,8 +26,16 @@ _LOG_ROWS = 200
 _MOST_MINUTES = 10**6
 
 
+@contextmanager
+def training(plan: Plan) -> Iterator[None]:
+    """The block in which to use a `Trainer`: SIGTERM acts as Ctrl-C, and the caller's generators are restored after."""
+    learner = ALGORITHMS[plan.algorithm].learner_class
+    with interruptible(), generators_kept() if learner.USES_GLOBAL_GENERATORS else nullcontext():
+        yield
+
+
 class Trainer:
-    """Drives a `Learner` through one run. Whoever gives it a `folder` holds that with `runs.occupied`."""
+    """Drives a `Learner` through one run. The caller locks its `folder`, with `runs.occupied`."""
 
     def __init__(
         self, plan: Plan, folder: Path | None, device: str, minutes: float | None, own: OwnParts | None = None
@@ -58,15 +58,15 @@ class Trainer:
         if self.folder:
             self._destination = create_run(self.folder, self.plan, overwrite)
 
-    def go_on(self) -> None:
-        """Take up the run in the folder from its checkpoint, or from its start if it has none."""
+    def go_on(self, source: Any = None) -> None:
+        """Resume the run in the folder from its checkpoint. If it has none, start again, as `warm_start` does."""
         assert self.folder is not None
         if (self.folder / CHECKPOINT).exists():
             self.restore(self.folder / CHECKPOINT)
-        elif self.plan.starts_from_object:
+        elif self.plan.starts_from_object and source is None:
             raise ValueError(f"{self.folder} started from {self.plan.start_from} and has no checkpoint: train it again")
         else:
-            self.warm_start()
+            self.warm_start(source)
 
     def warm_start(self, source: Any = None) -> None:
         """Take the first weights from `source`, or else from the name or path in the plan, if it has one."""
@@ -84,34 +84,38 @@ class Trainer:
             raise ValueError(f"{path} is not a checkpoint of the run that {RUN} describes") from None
 
     def run(self, show_progress: bool, watch: Callable[[int], None] = lambda steps: None) -> Any:
-        """Train, save, and return the agent.
+        """Train, save, and return the agent. A run that is already finished writes nothing.
 
         `watch` is told the steps after each update. By raising KeyboardInterrupt it acts as Ctrl-C does.
         """
+        if self.learner.steps < self.learner.total_steps:
+            self._train(show_progress, watch)
+        elif self._logs:
+            self._logs.catch_up(self.history)
+        name = self.folder.resolve().name if self.folder else f"trained {self.plan.algorithm} {self.plan.settings.seed}"
+        return self.learner.agent(name)
+
+    def _train(self, show_progress: bool, watch: Callable[[int], None]) -> None:
         learner = self.learner
-        with _deferred_interrupt() as interrupted:
+        with deferred() as interrupts:
             with Progress("training", learner.total_steps, learner.steps, show_progress) as bar:
 
                 def go_on() -> bool:
                     bar.update(learner.steps, self.history.note())
                     try:
                         watch(learner.steps)
-                    except KeyboardInterrupt:
-                        interrupted.set()
-                    return not interrupted.is_set()
+                    except KeyboardInterrupt as interrupt:
+                        interrupts.append(interrupt)
+                    return not interrupts
 
                 self._learn(go_on)
             finished = learner.steps >= learner.total_steps
-            if interrupted.is_set() and not finished and self._destination != self.folder:
+            if interrupts and not finished and self._destination != self.folder:
                 print(f"Interrupted before its first checkpoint, so {self.folder} keeps the old run.", file=sys.stderr)
             else:
                 self._save()
                 if not finished and show_progress:
                     print(self._stop_note(), file=sys.stderr)
-        if interrupted.is_set():
-            raise KeyboardInterrupt
-        name = self.folder.resolve().name if self.folder else f"trained {self.plan.algorithm} {self.plan.settings.seed}"
-        return learner.agent(name)
 
     def _learn(self, go_on: Callable[[], bool]) -> None:
         learner, settings = self.learner, self.plan.settings
@@ -168,8 +172,7 @@ class Trainer:
             self._logs.write(self.history)
 
     def _is_unfinished_here(self) -> bool:
-        # A plan only names the user's objects, so it cannot tell whether they are the same.
-        if self.folder is None or not (self.folder / RUN).is_file() or self.plan.command is None:
+        if self.folder is None or not (self.folder / RUN).is_file() or self.plan.has_objects:
             return False
         try:
             return read_plan(self.folder) == self.plan and not is_finished(self.folder)
@@ -181,23 +184,3 @@ class Trainer:
         if self.folder is None:
             return note
         return f"{note} It is saved, and this finishes it: {self.plan.resume_hint(self.folder)}"
-
-
-@contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Turn the first Ctrl-C into an event, so that a whole update is saved. A second one interrupts at once."""
-    interrupted = threading.Event()
-    usual = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or usual is not signal.default_int_handler:
-        yield interrupted
-        return
-
-    def note(*_: object) -> None:
-        interrupted.set()
-        signal.signal(signal.SIGINT, usual)
-
-    signal.signal(signal.SIGINT, note)
-    try:
-        yield interrupted
-    finally:
-        signal.signal(signal.SIGINT, usual)

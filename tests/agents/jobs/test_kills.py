@@ -1,5 +1,6 @@
 """`solitaire evaluate` and `solitaire solve`, killed at seeded moments and run beside a second run."""
 
+import os
 import random
 import signal
 import subprocess
@@ -54,4 +55,28 @@ def test_kills_lose_no_finished_row_and_the_same_command_completes(tmp_path, cap
     took = int(capsys.readouterr().err.partition("took ")[2].split()[0].replace(",", ""))
     assert len(finished) - 1 <= took < int(words[-1][2:])
     assert main([*words, "--workers", "1", "--out", str(tmp_path / f"straight-{name}")]) == 0
+    assert path.read_bytes() == (tmp_path / f"straight-{name}").read_bytes()
+
+
+@pytest.mark.manual
+@pytest.mark.parametrize(
+    ("words", "name", "workers"),
+    [(SOLVE, "rows.json", 1), (SOLVE, "rows.csv", 2), (EVALUATE, "rows.csv", 1), (EVALUATE, "rows.json", 2)],
+)
+def test_sigterm_stops_as_ctrl_c_does_and_the_same_command_completes(tmp_path, words, name, workers):
+    path = tmp_path / name
+    growing = tmp_path / f"{name}.part.jsonl" if name.endswith(".json") else path
+    line = command(*words, "--workers", workers, "--out", path)
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        wait_for(lambda: lines_in(growing) > 1, process)
+        os.killpg(process.pid, signal.SIGTERM)
+        said = process.communicate()[1]
+    assert (process.returncode, said.splitlines()[-1], "Traceback" in said) == (
+        143,
+        f"solitaire {words[0]}: interrupted",
+        False,
+    )
+    assert list(tmp_path.iterdir()) == [growing]
+    for out in (path, tmp_path / f"straight-{name}"):
+        assert main([*words, "--workers", "1", "--out", str(out)]) == 0
     assert path.read_bytes() == (tmp_path / f"straight-{name}").read_bytes()

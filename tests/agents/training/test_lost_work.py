@@ -17,7 +17,8 @@ from helpers import LANES
 from solitaire_agents import load_agent, resume, train
 from solitaire_agents.cli import main
 from solitaire_agents.training import trainer
-from solitaire_agents.training.runs import is_finished, new_folder, read_history, read_plan
+from solitaire_agents.training.plans import Plan
+from solitaire_agents.training.runs import is_finished, new_folder, read_history, read_plan, steps_done
 from tiny_runs import FLAGS, TINY, logged_steps
 
 pytestmark = pytest.mark.usefixtures("no_curve")
@@ -37,14 +38,62 @@ def train_command(folder, seed, *more):
     return [*map(str, words), *FLAGS, *more]
 
 
-def test_ctrl_c_saves_and_names_resume(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_and_sigterm_save_and_name_resume(tmp_path, monkeypatch, capsys, number):
     with monkeypatch.context() as patch:
-        patch.setattr("sb3_contrib.ppo_mask.ppo_mask.explained_variance", lambda *_: press_ctrl_c() or 0.0)
-        assert main(train_command(tmp_path, 0, "--checkpoint-seconds", "99")) == 130
+        patch.setattr(trainer.History, "note", lambda _: signal.raise_signal(number))
+        assert main(train_command(tmp_path, 0, "--checkpoint-seconds", "99")) == 128 + number
     said = capsys.readouterr().err
     assert "128 of 384 steps" in said
     assert f"solitaire train --resume {tmp_path}" in said
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+    resume(tmp_path)
+    assert logged_steps(tmp_path) == ALL_STEPS
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [TINY | {"steps": 512}, {"algorithm": "td", "steps": 1500, "width": 64, "update_steps": 200, "patience": 2}],
+    ids=["ppo", "td"],
+)
+def test_sigterm_between_two_rows_of_the_log_changes_no_weight_and_no_row(tmp_path, monkeypatch, settings):
+    monkeypatch.setattr(trainer, "_LOG_ROWS", 2)
+    settings = settings | {"head_start": 10, "evaluations": 1, "eval_games": 2}
+    whole = train(LANES, out=tmp_path / "whole", **settings)
+    with monkeypatch.context() as patch:
+        patch.setattr(trainer.History, "note", lambda _: [signal.raise_signal(signal.SIGTERM) for _ in "12"] and "")
+        with pytest.raises(KeyboardInterrupt) as stop:
+            train(LANES, out=tmp_path / "cut", **settings)
+    assert stop.value._render_traceback_() == ["Interrupted."]
+    assert (read_history(tmp_path / "cut"), steps_done(tmp_path / "cut") > 0) == ([], True)
+    assert resume(tmp_path / "cut").version == whole.version
+    cut, unbroken = ([row | {"seconds": 0} for row in read_history(tmp_path / name)] for name in ("cut", "whole"))
+    assert cut == unbroken
+
+
+def test_the_hint_can_be_pasted_where_it_is_shown(monkeypatch):
+    plan = Plan.of(LANES, {})
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+    monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
+    monkeypatch.setattr(sys, "executable", r"C:\venv\python.exe")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        assert plan.resume_hint("runs/a&b") == r'C:\venv\python.exe -m solitaire_agents train --resume "runs/a&b"'
+    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    assert plan.resume_hint("it's") == """from solitaire_agents import resume; resume("it's")"""
+
+
+def test_a_log_that_another_program_holds_open_catches_up(tmp_path, monkeypatch):
+    def held(path, **options):
+        raise PermissionError(errno.EACCES, "in use by another process")
+
+    train(LANES, 384, out=tmp_path, minutes=0, **TINY)
+    with monkeypatch.context() as patch:
+        patch.setattr("solitaire_agents.training.logs.replacing", held)
+        with pytest.warns(UserWarning, match="progress.csv was not written"):
+            resume(tmp_path)
+    assert (is_finished(tmp_path), logged_steps(tmp_path)) == (True, [128])
     resume(tmp_path)
     assert logged_steps(tmp_path) == ALL_STEPS
 

@@ -14,7 +14,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnvWrapper, VecFrameStack, VecNormalize
 
 from helpers import LANES
-from solitaire_agents import CardPolicy, MaskedPolicy, load_agent, resume, train
+from solitaire_agents import CardPolicy, MaskedPolicy, load_agent, resume, train, train_seeds
 from solitaire_agents.networks.tensor_files import read_arrays
 from solitaire_env import DictObservation, Game, States
 from tiny_runs import TINY, logged, logged_steps
@@ -88,7 +88,8 @@ def test_a_callbacks_exception_comes_through_and_frees_the_folder(tmp_path):
 def test_a_policy_class_and_its_objects_are_passed_in_again(tmp_path):
     objects = {"activation_fn": torch.nn.ELU}
     train(LANES, 256, out=tmp_path, policy=Narrow, policy_kwargs={"units": 5} | objects, minutes=0, **UNSIZED)
-    assert json.loads((tmp_path / "run.json").read_text())["command"] is None
+    saved = json.loads((tmp_path / "run.json").read_text())
+    assert (saved["command"], saved["settings"]["policy"], saved["own"]["policy"]) == (None, "own", "Narrow")
     for load in (resume, lambda folder, **own: load_agent(folder, LANES, **own)):
         with pytest.raises(ValueError, match="policy=Narrow"):
             load(tmp_path)
@@ -158,5 +159,23 @@ def test_start_positions_are_trained_on_and_passed_in_again(tmp_path):
     train(LANES, 256, out=tmp_path, deals=starts, deal_order="random", minutes=0, **TINY)
     with pytest.raises(ValueError, match="3 start positions"):
         resume(tmp_path)
+    with pytest.raises(ValueError, match="other than these"):
+        resume(tmp_path, deals=States.deal(LANES, 3, seed=5, head_start=11))
     resume(tmp_path, deals=starts, callback=lambda local, _: cards.append(local["env"].get_states().cards) or True)
     assert np.min(cards) == 88
+
+
+def test_benchmark_deals_as_start_positions_get_a_warning():
+    starts = States.deal(LANES, 3, deals=[9_999, 10_000, 10_001], head_start=11)
+    for deals in (starts, [starts.game(index).position() for index in range(3)]):
+        with pytest.warns(UserWarning, match="2 of the start positions are benchmark deals"):
+            train(LANES, 128, deals=deals, head_start=11, **TINY)
+
+
+def test_seeds_train_a_policy_class_and_resume_with_it(tmp_path):
+    own = {"policy": Narrow, "policy_kwargs": {"units": 5}}
+    folders = train_seeds(LANES, [0, 1], tmp_path, steps=256, workers=1, minutes=0, **own, **UNSIZED)
+    with pytest.warns(UserWarning, match="only by name"):
+        train_seeds(LANES, [0], tmp_path, steps=256, **own, **UNSIZED)
+    assert resume(tmp_path, policy=Narrow, workers=1) == folders
+    assert load_agent(folders[1], LANES, policy=Narrow).version == train(LANES, 256, 1, **own, **UNSIZED).version

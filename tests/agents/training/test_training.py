@@ -1,9 +1,12 @@
 """The trainer, its run folders and its weights."""
 
 import json
+import random
 import shlex
 import shutil
 import subprocess
+from collections import UserList
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -12,7 +15,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import solitaire_env
 from helpers import INDEFATIGABLE, LANES, command, lines_in, sample, wait_for
-from solitaire_agents import evaluate, load_agent, resume, train
+from solitaire_agents import evaluate, load_agent, resume, train, train_seeds
 from solitaire_agents.cli import build_parser, main
 from solitaire_agents.sb3.policy_files import read_tensors, write_tensors
 from solitaire_agents.training.algorithms import ALGORITHMS
@@ -124,7 +127,83 @@ def test_a_time_limit_leaves_a_run_to_resume(tmp_path):
 def test_start_from_takes_the_weights_of_a_run(run):
     assert train(LANES, 128, start_from=run, learning_rate=0, **TINY).version == load_agent(run, LANES).version
     with pytest.raises(ValueError, match="this kind, width and layers"):
-        train(LANES, 128, start_from=run)
+        train(LANES, 128, start_from=run, width=16)
+
+
+def test_start_from_takes_what_the_run_had_unless_told_otherwise(run, tmp_path, no_curve):
+    words = ["--start-from", str(run), "--steps", "128", "--gamma", "0.5", "--games", "0"]
+    assert main(["train", *words, "--out", str(tmp_path / "next")]) == 0
+    before, after = read_plan(run), read_plan(tmp_path / "next")
+    assert (after.options, after.settings) == (
+        before.options,
+        before.with_settings(steps=128, gamma=0.5, seed=0).settings,
+    )
+    train("ShadyLanesEasy-v0", 128, out=tmp_path / "easy", start_from=run / "policy.safetensors", deals="random")
+    easy = read_plan(tmp_path / "easy")
+    assert (easy.options["rules"], easy.options["head_start"], easy.settings.width) == ("standard", 8, 8)
+
+
+def test_a_finished_run_is_untouched_unless_it_is_given_more_steps(run, no_curve):
+    def times():
+        return {path: path.stat().st_mtime_ns for path in (run, *run.rglob("*"))}
+
+    before = times()
+    assert resume(run).version == resume(run, steps=512).version == load_agent(run, LANES).version
+    with pytest.raises(ValueError, match="for 128 more, ask for 640"):
+        resume(run, steps=128)
+    assert times() == before
+    assert main(["train", "--resume", str(run), "--steps", "768", "--games", "0"]) == 0
+    assert logged_steps(run) == list(range(128, 769, 128))
+    assert (read_plan(run).settings.steps, read_plan(run).extended) == (768, [{"at": 512, "from": 512}])
+
+
+def test_a_folder_with_other_files_is_used_but_not_one_with_a_runs(tmp_path, no_curve):
+    others = ["train.log", ".gitkeep", ".DS_Store", ".hydra/config.yaml", "wandb/debug.log", ".my-notes.tmp"]
+    for name in [*others, "progress.csv"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("mine")
+    with pytest.raises(ValueError, match=r"progress\.csv is in the way"):
+        train(LANES, 128, out=tmp_path, overwrite=True, **TINY)
+    (tmp_path / "progress.csv").unlink()
+    train(LANES, 128, out=tmp_path, **TINY)
+    assert {(tmp_path / name).read_text() for name in others} == {"mine"}
+
+
+def draw():
+    return random.random(), np.random.rand(), torch.rand(1).item()
+
+
+def test_the_callers_generators_are_as_they_were(run, no_curve):
+    def seed():
+        random.seed(1), np.random.seed(2), torch.manual_seed(3)
+
+    seed()
+    expected = draw()
+    seed()
+    train(LANES, 128, **TINY)
+    resume(run, steps=640)
+    train_seeds(LANES, [0], run.parent / "seeds", steps=128, **TINY)
+    assert draw() == expected
+
+
+def test_runs_in_threads_are_told_to_use_processes():
+    def in_a_thread(row):
+        with ThreadPoolExecutor() as threads:
+            threads.submit(train, LANES, 128, **TINY).result()
+
+    with pytest.warns(UserWarning, match="in processes, not threads"):
+        train(LANES, 128, callback=in_a_thread, **TINY)
+
+
+def test_numbers_and_lists_are_taken_as_yaml_numpy_and_sweeps_give_them(tmp_path, no_curve):
+    loose = {"learning_rate": "1e-3", "head_start": UserList([5, np.int64(7)]), "deals": UserList([20_001, 20_002])}
+    train(LANES, 1e2, np.int64(1), tmp_path / "a", bfloat16=False, no_repeat=False, **loose, **TINY)
+    words = "--steps=1e+02 --seed=1.0 --learning_rate=0.001 --head_start=[5,7] --deals=[20001,20002] --bfloat16=False"
+    words += " --no_repeat=false --when_stuck False --skip_forced=True --overwrite=False --games 0"
+    assert main(["train", LANES, *words.split(), "--out", str(tmp_path / "b"), *FLAGS]) == 0
+    plain = {"steps": 100, "seed": 1, "learning_rate": 0.001, "head_start": (5, 7), "deals": [20_001, 20_002]}
+    expected = Plan.of(LANES, plain | TINY | {"bfloat16": False, "no_repeat": False})
+    assert read_plan(tmp_path / "a") == read_plan(tmp_path / "b") == expected
 
 
 def test_a_run_is_never_overwritten_unasked(run):

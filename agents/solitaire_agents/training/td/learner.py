@@ -1,7 +1,6 @@
 """Learning a value network by TD(λ), from the games that it plays."""
 
 import os
-from collections import Counter
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any, cast
@@ -25,13 +24,16 @@ _FIRST_PATIENCE = 10
 #: The patience of the last turn's search, which needs no network, in multiples of that of the others.
 _FINAL_PATIENCE = 50
 _MOST_EMPTY_ROUNDS = 1000
+_TOTALS = ("games", "wins", "cards", "turns", "squared_error")
 
 
 class TDLearner(Learner):
     """Each update plays games with the network as it is, and then learns from each of their turns once.
 
-    An update's chance comes from the seed and the steps so far, so a resumed run is the run that it would have been.
+    Each update seeds its own generator from the run's seed and the steps so far, so a checkpoint needs no generator.
     """
+
+    USES_GLOBAL_GENERATORS = False
 
     def __init__(self, plan: Plan, device: str, own: OwnParts) -> None:
         super().__init__(plan, device, own)
@@ -42,8 +44,7 @@ class TDLearner(Learner):
         room = min(settings.update_steps, settings.steps) + _GAMES * variant.engine.definition.CARDS
         self._examples = np.zeros(room, self._fitter.kernels.EXAMPLE)
         #: Sums since the last row of the log.
-        self._totals: Counter[str] = Counter()
-        self._squared_error = 0.0
+        self._totals = dict.fromkeys(_TOTALS, 0.0)
 
     def start_from(self, source: Any) -> None:
         """Take the first weights from "value", a run's folder or a `ValueAgent`."""
@@ -64,7 +65,7 @@ class TDLearner(Learner):
             searcher = self._searcher()
             count = self._play(min(settings.update_steps, settings.steps - self.steps), searcher, random)
             for batch in np.array_split(random.permutation(count), max(1, count // settings.batch_size)):
-                self._squared_error += self._fitter.fit(self._examples, batch, searcher, self._rate())
+                self._totals["squared_error"] += self._fitter.fit(self._examples, batch, searcher, self._rate())
             self.steps += count
             self.total_steps = max(self.total_steps, self.steps)
             yield
@@ -88,7 +89,8 @@ class TDLearner(Learner):
             self._dealer.deal(episodes, np.arange(_GAMES), random.integers(2**64, size=(_GAMES, 1), dtype=np.uint64))
             turns = play_games(episodes, searcher, self.settings.td_lambda, self._examples[count:], cards)
             wins = np.count_nonzero(cards == engine.definition.CARDS)
-            self._totals.update(games=_GAMES, wins=int(wins), cards=int(cards.sum()), turns=turns)
+            for name, amount in {"games": _GAMES, "wins": wins, "cards": cards.sum(), "turns": turns}.items():
+                self._totals[name] += float(amount)
             count, rounds = count + turns, rounds + 1
             if count == 0 and rounds == _MOST_EMPTY_ROUNDS:
                 raise ValueError("td learns from the cards that are turned up, and these start positions have no stock")
@@ -96,15 +98,14 @@ class TDLearner(Learner):
 
     def take_log(self) -> dict[str, float]:
         """The means of the games since the last call. `value_loss` is the squared error of a value, in cards."""
-        totals, squared_error = self._totals, self._squared_error
-        self._totals, self._squared_error = Counter(), 0.0
+        totals, self._totals = self._totals, dict.fromkeys(_TOTALS, 0.0)
         if not totals["games"]:
             return {}
         return {
             "win_rate": totals["wins"] / totals["games"],
             "mean_cards": totals["cards"] / totals["games"],
             "episode_steps": totals["turns"] / totals["games"],
-            "value_loss": squared_error / totals["turns"],
+            "value_loss": totals["squared_error"] / totals["turns"],
             "learning_rate": self._rate(),
         }
 
@@ -116,13 +117,16 @@ class TDLearner(Learner):
         return ValueAgent(self._weights(), name, self.settings.seed)
 
     def state(self) -> dict[str, Array]:
-        """The weights, the optimiser, and the place in a list of deals."""
-        return self._fitter.state() | {"deals": np.array([self._dealer.cursor])}
+        """The weights, the optimiser, the place in a list of deals, and the sums that are not yet logged."""
+        totals = np.array(list(self._totals.values()))
+        return self._fitter.state() | {"deals": np.array([self._dealer.cursor]), "totals": totals}
 
     def restore(self, arrays: dict[str, Array]) -> None:
         """Go on from a `state`."""
         self._fitter.restore(arrays)
         self._dealer.cursor = int(arrays["deals"].item())
+        if "totals" in arrays:  # Earlier releases did not store them.
+            self._totals = dict(zip(_TOTALS, arrays["totals"].tolist(), strict=True))
 
     def save_weights(self, path: Path) -> None:
         """Write the file that `load_agent` plays."""
