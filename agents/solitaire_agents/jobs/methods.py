@@ -18,6 +18,12 @@ RUN = "run.json"
 _FREE = ("seed", "checkpoint_seconds", "render_mode")
 
 
+def seed_folders(parent: Path) -> list[Path]:
+    """The runs that `train_seeds` keeps in `parent`, by seed. There are none if `parent` is itself a run."""
+    found = [] if (parent / RUN).exists() else [path.parent for path in parent.glob(f"seed[0-9]*/{RUN}")]
+    return sorted(found, key=lambda folder: (len(folder.name), folder.name))
+
+
 def read_method(run: PathLike) -> dict[str, Any] | None:
     """The contents of the `run.json` in the folder `run`, or beside the file `run`. None if there is none."""
     path = (Path(run).parent if Path(run).is_file() else Path(run)) / RUN

@@ -4,20 +4,20 @@ import hashlib
 import sys
 import warnings
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import asdict, fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from solitaire_agents.networks.own_policy import recall_policy
 from solitaire_agents.networks.shape import WEIGHTS
-from solitaire_agents.players.loading import NAMES
+from solitaire_agents.players.loading import NAMES, load_agent
 from solitaire_agents.training.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
 from solitaire_agents.training.commands import as_flags, shell_line
 from solitaire_agents.training.own_parts import OwnParts, as_text, is_object
 from solitaire_agents.training.plans import BENCHMARK, Plan, refuse_benchmark
 from solitaire_agents.training.runs import RUN, read_plan
-from solitaire_agents.training.settings import SettingKeywords
+from solitaire_agents.training.settings import BaseSettings, SettingKeywords
 from solitaire_env import Game, States, games
 from solitaire_env._shared.checks import choice, is_sequence
 from solitaire_env.engine.variant import RULE_OPTIONS, Variant
@@ -56,7 +56,8 @@ def new_plan(
     free = [each.name for each in fields(settings) if each.type is Any]
     own = replace(own, objects={name: given[name] for name in free if is_object(given.get(name))})
     given, own = settings.settle(given, own, start_from)
-    if earlier and (taken := _inherited(earlier, game_id, algorithm, given)):
+    taken = _inherited(earlier, game_id, algorithm, given) if earlier else _shape(start_from, game_id, settings, given)
+    if taken:
         given = taken | given
         if progress:
             print(f"As in {as_text(start_from)}: {shell_line(as_flags(taken))}", file=sys.stderr)
@@ -113,6 +114,21 @@ def _algorithm_after(earlier: Plan | None) -> str:
     if earlier and set(earlier.settings.NETWORK) != set(ALGORITHMS[DEFAULT_ALGORITHM].settings.NETWORK):
         return earlier.algorithm
     return DEFAULT_ALGORITHM
+
+
+def _shape(start_from: Any, game_id: str, settings: type[BaseSettings], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The network's settings and observation that a shipped agent or a file of weights has, if they are not `given`."""
+    if start_from is None or is_object(start_from):
+        return {}
+    options = {name: given[name] for name in RULE_OPTIONS if name in given}
+    if isinstance(given.get("deals"), str):
+        options["deals"] = given["deals"]
+    try:
+        shape = asdict(load_agent(start_from, game_id, **options).network.shape)  # type: ignore[attr-defined]
+    except (AttributeError, ValueError):
+        return {}  # It is no policy of ours. The learner takes it or says why not.
+    known = {*settings.NETWORK, *settings.ENV_OPTIONS}
+    return {name: value for name, value in shape.items() if name in known and name not in given}
 
 
 def _inherited(earlier: Plan, game_id: str, algorithm: str, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from solitaire_agents.jobs.methods import RUN as RUN
+from solitaire_agents.jobs.methods import seed_folders as seed_folders
 from solitaire_agents.networks.shape import WEIGHTS
 from solitaire_agents.networks.tensor_files import read_notes
 from solitaire_agents.training.plans import Plan
@@ -44,12 +45,6 @@ def new_folder(parent: Path, stem: str) -> Iterator[Path]:
 def seed_folder(parent: Path, seed: int) -> Path:
     """Where `train_seeds` keeps the run of one seed."""
     return parent / f"seed{seed}"
-
-
-def seed_folders(parent: Path) -> list[Path]:
-    """The runs that `train_seeds` keeps in `parent`, by seed. There are none if `parent` is itself a run."""
-    found = [] if (parent / RUN).exists() else [path.parent for path in parent.glob(f"seed[0-9]*/{RUN}")]
-    return sorted(found, key=lambda folder: (len(folder.name), folder.name))
 
 
 @contextmanager

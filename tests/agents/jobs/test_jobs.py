@@ -1,7 +1,9 @@
 """Runs over many deals: workers, result files and resume."""
 
 import os
+import subprocess
 import sys
+import traceback
 
 import pytest
 
@@ -149,6 +151,34 @@ def test_a_dead_worker_loses_no_deal(tmp_path):
     report = evaluate(agent, LANES, games=6, max_episode_steps=10, workers=2)
     assert agent.marker.exists()
     assert report == evaluate(agent, LANES, games=6, max_episode_steps=10)
+
+
+NOTEBOOK = """
+import sys
+from solitaire_agents import evaluate
+
+WHICH = -1
+
+def last_move(game):
+    return game.legal_moves()[WHICH]
+
+one, two = (evaluate(last_move, "ShadyLanes-v0", games=4, max_episode_steps=9, workers=count) for count in (1, 2))
+sys.exit(one != two)
+"""
+
+
+@pytest.mark.manual
+def test_workers_run_a_function_from_code_that_has_no_file():
+    subprocess.run([sys.executable, "-"], input=NOTEBOOK, text=True, check=True)
+
+
+def test_a_worker_gets_a_local_function_and_sends_back_its_error_and_traceback():
+    def broken(game):
+        raise LookupError("no idea")
+
+    with pytest.raises(LookupError, match="no idea") as caught:
+        evaluate(broken, LANES, games=2, workers=2)
+    assert "in broken" in "".join(traceback.format_exception(caught.value))
 
 
 @pytest.mark.parametrize(("deals", "cause"), [([1, 2, 1], "deal 1 is listed twice"), (range(1, 10**19), "at most")])

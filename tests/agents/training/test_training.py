@@ -143,6 +143,13 @@ def test_start_from_takes_what_the_run_had_unless_told_otherwise(run, tmp_path, 
     assert (easy.options["rules"], easy.options["head_start"], easy.settings.width) == ("standard", 8, 8)
 
 
+def test_start_from_takes_the_network_of_shipped_weights_and_of_a_lone_file(run, tmp_path):
+    unsized = {name: value for name, value in TINY.items() if name not in ("width", "layers")}
+    for source in ("ppo", shutil.copy(run / "policy.safetensors", tmp_path)):
+        agent = train(LANES, 128, start_from=source, learning_rate=0, **unsized)
+        assert agent.network.shape == load_agent(source, LANES).network.shape
+
+
 def test_a_finished_run_is_untouched_unless_it_is_given_more_steps(run, no_curve):
     def times():
         return {path: path.stat().st_mtime_ns for path in (run, *run.rglob("*"))}
