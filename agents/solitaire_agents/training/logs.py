@@ -2,9 +2,11 @@
 
 import csv
 import os
+import sys
 import time
 import warnings
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from solitaire_agents._extras import explained
@@ -38,7 +40,6 @@ class Logs:
 
     def __init__(self, folder: Path, plan: Plan) -> None:
         self._folder, self._plan = folder, plan
-        self._events = folder / TENSORBOARD / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
         self._rows_written, self._began = 0, 0.0
         self._warned: set[str] = set()
 
@@ -70,6 +71,19 @@ class Logs:
                 cells = {name: value if name == "steps" else f"{value:.5g}" for name, value in row.items()}
                 writer.writerow(cells | {"format": FORMAT})
 
+    @cached_property
+    def _events(self) -> Path:
+        """This process's file of TensorBoard events."""
+        folder, suffix = self._folder / TENSORBOARD, f".{time.time():.6f}.{os.getpid()}"
+        folder.mkdir(exist_ok=True)
+        if "wandb" not in sys.modules:
+            return folder / f"events.out.tfevents{suffix}"
+        # With sync_tensorboard, wandb reads only the files that this class creates. It imports TensorFlow if it can.
+        from tensorboard.summary.writer.event_file_writer import EventFileWriter
+
+        EventFileWriter(str(folder), filename_suffix=suffix).close()
+        return next(folder.glob(f"*{suffix}"))
+
     def _write_events(self, history: History) -> None:
         # TensorBoard's own writers work in a thread, from which a full disk cannot be caught.
         from tensorboard.compat.proto.event_pb2 import Event, SessionLog
@@ -85,7 +99,6 @@ class Logs:
             values = [Summary.Value(tag=_tag(name), simple_value=row[name]) for name in row if name != "steps"]
             when = self._began + row["seconds"]
             events.append(Event(wall_time=when, step=int(row["steps"]), summary=Summary(value=values)))
-        self._events.parent.mkdir(exist_ok=True)
         with self._events.open("ab") as file:
             for event in events:
                 RecordWriter(file).write(event.SerializeToString())

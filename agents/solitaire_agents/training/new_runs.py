@@ -111,7 +111,7 @@ def _are_positions(deals: Any) -> bool:
 
 def _algorithm_after(earlier: Plan | None) -> str:
     """The default algorithm, unless the run to start from has another kind of network."""
-    if earlier and set(earlier.settings.NETWORK) != set(ALGORITHMS[DEFAULT_ALGORITHM].settings.NETWORK):
+    if earlier and earlier.settings.LEARNS != ALGORITHMS[DEFAULT_ALGORITHM].settings.LEARNS:
         return earlier.algorithm
     return DEFAULT_ALGORITHM
 

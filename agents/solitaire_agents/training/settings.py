@@ -29,6 +29,8 @@ class BaseSettings:
 
     #: The options of the environment, besides the rules, that the algorithm honours. The others are refused.
     ENV_OPTIONS: ClassVar[tuple[str, ...]] = ()
+    #: What its network computes. With `start_from`, the default algorithm goes on from a run that learns the same.
+    LEARNS: ClassVar[str] = "a policy"
     #: The settings that give the network its shape. `start_from` copies them, even from a run of another algorithm.
     NETWORK: ClassVar[tuple[str, ...]] = ()
     #: For each setting that the `run.json` of an earlier release lacks, the value that trains as that release did.

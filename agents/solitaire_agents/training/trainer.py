@@ -12,6 +12,7 @@ from solitaire_agents.jobs.interrupts import deferred, interruptible
 from solitaire_agents.jobs.progress import Progress
 from solitaire_agents.networks.shape import WEIGHTS
 from solitaire_agents.networks.tensor_files import read_arrays, write_arrays
+from solitaire_agents.players.loading import run_name
 from solitaire_agents.training.algorithms import ALGORITHMS
 from solitaire_agents.training.isolation import generators_kept
 from solitaire_agents.training.learner import Learner
@@ -92,8 +93,10 @@ class Trainer:
             self._train(show_progress, watch)
         elif self._logs:
             self._logs.catch_up(self.history)
-        name = self.folder.resolve().name if self.folder else f"trained {self.plan.algorithm} {self.plan.settings.seed}"
-        return self.learner.agent(name)
+        name = run_name(self.folder) if self.folder else f"trained {self.plan.algorithm} {self.plan.settings.seed}"
+        agent = self.learner.agent(name)
+        agent.trained_with = self.plan.describe()
+        return agent
 
     def _train(self, show_progress: bool, watch: Callable[[int], None]) -> None:
         learner = self.learner

@@ -49,7 +49,7 @@ class Counter(Learner):
         return {}
 
     def agent(self, name):
-        return self.coach
+        return RandomAgent() if isinstance(self.coach, str) else self.coach
 
     def state(self):
         return {"count": np.zeros(1)}

@@ -54,6 +54,7 @@ class DQNSettings(RunSettings):
     """
 
     ENV_OPTIONS: ClassVar[tuple[str, ...]] = ENV_OPTIONS
+    LEARNS: ClassVar[str] = "values of actions"
     NETWORK: ClassVar[tuple[str, ...]] = ("policy", "width", "layers")
 
     policy: str = setting(SHARED_MLP, (SHARED_MLP, PILES, *POLICIES), None, "shared_mlp (or mlp), piles or tokens")

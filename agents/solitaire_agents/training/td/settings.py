@@ -34,6 +34,7 @@ class TDSettings(RunSettings):
     """
 
     ENV_OPTIONS: ClassVar[tuple[str, ...]] = ("deals", "deal_order")
+    LEARNS: ClassVar[str] = "values of positions"
     NETWORK: ClassVar[tuple[str, ...]] = ("width",)
 
     steps: int = setting(3_000_000, 1, 10**12, "turns to learn from, one for each card that is turned up")
