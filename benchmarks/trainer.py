@@ -2,25 +2,30 @@
 
 python benchmarks/trainer.py speed        steps a second, as a ratio to CartPole
 python benchmarks/trainer.py stock        stock PPO with MaskedPolicy, against MaskablePPO with CardPolicy
-python benchmarks/trainer.py defaults indefatigable --seeds 0 1 2
-python benchmarks/trainer.py defaults shady-lanes --head-start 7 --seeds 0 1 2
+python benchmarks/trainer.py defaults "shady-lanes --head-start 7" --beside     against the last release; mark 0.65
+python benchmarks/trainer.py defaults indefatigable --beside
+python benchmarks/trainer.py defaults "shady-lanes-medium --observation tokens --steps 1000000"     mark 68% won
 """
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
 from statistics import median
 from typing import Any
 
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
-from timing import cartpole, machine, print_header, print_row
+from timing import RELEASE, ROOT, cartpole, checkout, importing_from, machine, print_header, print_row
 
 from solitaire_agents import CardPolicy, MaskedPolicy, evaluate, make_vec_env, train
 from solitaire_agents.training.allocator import keep_freed_memory
@@ -68,16 +73,37 @@ def stock(steps: int, seeds: list[int]) -> None:
             print_row(seed, name, f"{steps:,}", f"{report.win_rate:.1%}", f"{report.mean_cards:.1f}", f"{rate:,.0f}")
 
 
-def defaults(game: str, head_start: int, seeds: list[int]) -> None:
-    """Run the command as a user would, with its start-up, evaluations and closing table."""
-    for seed in seeds:
-        with tempfile.TemporaryDirectory() as folder:
-            words = ["train", game, "--head-start", str(head_start), "--seed", str(seed), "--out", f"{folder}/run"]
-            before = os.times()
-            subprocess.run([sys.executable, "-m", "solitaire_agents", *words], check=True)
-            after = os.times()
-        spent = after.children_user + after.children_system - before.children_user - before.children_system
-        print(f"Seed {seed} took {spent:.0f} s of processor time.", flush=True)
+def defaults(words: list[str], seeds: list[int], beside: bool) -> None:
+    """Run `solitaire train WORDS` as a user would, with its start-up, evaluations and closing table.
+
+    With `beside`, the last release runs the same command at the same time, so that both meet the same load.
+    """
+    with checkout() if beside else nullcontext() as release, ThreadPoolExecutor() as pool:
+        versions = {"this checkout": ROOT} | ({RELEASE: release} if release else {})
+        # A short run first, so that neither is timed while it compiles.
+        list(pool.map(partial(run_command, [*words, "--steps", "1", "--games", "2"]), versions.values()))
+        print_header("Version", "Seed", "Won", "Mean cards", "Processor time")
+        totals = dict.fromkeys(versions, 0.0)
+        for seed in seeds:
+            results = pool.map(partial(run_command, [*words, "--seed", str(seed)]), versions.values())
+            for name, (spent, row) in zip(versions, results, strict=True):
+                totals[name] += spent
+                print_row(name, seed, *re.findall(r"[\d.]+%? \([^)]*\)", row)[:2], f"{spent:.0f} s")
+    if beside:
+        print(f"\nThis checkout took {totals['this checkout'] / totals[RELEASE]:.2f} of the time of {RELEASE}.")
+
+
+def run_command(words: list[str], source: Path) -> tuple[float, str]:
+    """Train with the code in `source`. Return the processor time, and the trained agent's row of the closing table."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "solitaire_agents", "train", *words, "--out", f"{folder}/trained"]
+        with subprocess.Popen(command, env=importing_from(source), stdout=subprocess.PIPE, text=True) as process:
+            assert process.stdout is not None
+            rows = [line for line in process.stdout if re.match(r"\s*trained\s", line)]
+            _, status, usage = os.wait4(process.pid, 0)
+    if status or not rows:
+        raise RuntimeError(f"{' '.join(command)} failed")
+    return usage.ru_utime + usage.ru_stime, rows[0]
 
 
 def main() -> None:
@@ -87,8 +113,8 @@ def main() -> None:
     for name in ("stock", "defaults"):
         parts.add_parser(name).add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parts.choices["stock"].add_argument("--steps", type=int, default=100_000)
-    parts.choices["defaults"].add_argument("game")
-    parts.choices["defaults"].add_argument("--head-start", type=int, default=0)
+    parts.choices["defaults"].add_argument("words", type=str.split, help="the game and flags of solitaire train")
+    parts.choices["defaults"].add_argument("--beside", action="store_true", help="also run the last release")
     options = vars(parser.parse_args())
     torch.set_num_threads(1)
     print(machine(), flush=True)

@@ -84,7 +84,7 @@ class PileNetwork(nn.Module):
     def describe(self, features: Tensor, dtype: torch.dtype) -> Description:
         """Split a batch of flat observations into rows and the table, as numbers of this type."""
         features, split = features.to(dtype), self.rows * self.columns
-        return Description(features[:, :split].unflatten(1, (self.rows, self.columns)), features[:, split:])
+        return Description(features[:, :split].reshape(-1, self.rows, self.columns), features[:, split:])
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The logits of all actions, and the input of the value head."""
@@ -146,4 +146,4 @@ def _message_width(width: int) -> int:
 def _messages(piles: Tensor, links: Tensor) -> Tensor:
     """For each row and each kind of link, the weighted sum of the first units of the rows that it is linked to."""
     sent = piles[..., : _message_width(piles.shape[2])].transpose(0, 1).contiguous()
-    return (links @ sent).unflatten(1, (len(piles), -1)).flatten(2).transpose(0, 1)
+    return (links @ sent).reshape(sent.shape[0], sent.shape[1], -1).transpose(0, 1)

@@ -65,11 +65,12 @@ class TokenNetwork(PileNetwork):
 
     def describe(self, features: Tensor, dtype: torch.dtype) -> Description:
         """Count what each row and the table hold, from a batch of flattened tokens."""
-        columns = features.unflatten(1, (-1, len(COLUMNS))).permute(2, 0, 1).to(torch.int32).contiguous()
+        count, rows = features.shape[0], self.rows
+        columns = features.reshape(count, -1, len(COLUMNS)).permute(2, 0, 1).to(torch.int32).contiguous()
         if not torch.compiler.is_compiling() and features[:1].frac().any():
             raise ValueError("tokens are categories, and a wrapper has scaled them: give VecNormalize norm_obs=False")
         rank, suit, zone, pile, depth, distance, _, redeals = columns
-        count, rows, code = rank.shape[0], self.rows, suit * _VALUES + rank
+        code = suit * _VALUES + rank
         top = (zone * self.most_piles + pile) * self.most_depth
         # Cards deep in the tableau count for less, and every copy in another zone counts for a half.
         near = _look_up(self.weight_at, depth).to(dtype)
@@ -91,12 +92,12 @@ class TokenNetwork(PileNetwork):
         own = torch.stack([codes % _VALUES, distances[:, :rows], distances[:, self.below]], 2)
         in_pile = _look_up(self.row_at, top) * 2 * _VALUES
         piles = tally(self.slots * 2 * _VALUES, (in_pile + rank, near), (in_pile + _VALUES + distance, near))
-        copies = by_zone(_CODES, code).unflatten(1, (_CODES, _PLACES))
+        copies = by_zone(_CODES, code).view(count, _CODES, _PLACES)
         copies[:, 0] = 0
         games = torch.arange(count, device=codes.device, dtype=torch.int32)[:, None, None]
         described = [
             _look_up(torch.eye(_VALUES, dtype=dtype, device=own.device), own).flatten(2),
-            piles.unflatten(1, (self.slots, -1))[:, :rows],
+            piles.view(count, self.slots, -1)[:, :rows],
             _look_up(copies.flatten(0, 1), _look_up(self.relatives, codes) + games * _CODES).flatten(2),
         ]
         redeals_left = [(redeals[:, :1] > least).to(dtype) for least in range(3)]
@@ -107,7 +108,7 @@ class TokenNetwork(PileNetwork):
 
 def _look_up(table: Tensor, index: Tensor) -> Tensor:
     """`table[index]`, by a quicker way."""
-    return table.index_select(0, index.flatten()).unflatten(0, index.shape)
+    return table.index_select(0, index.flatten()).view(*index.shape, *table.shape[1:])
 
 
 def _rows_of(game: Definition, layers: int) -> list[tuple[int, int, int]]:

@@ -67,11 +67,15 @@ def test_a_saved_policy_loads_without_a_warning(kind, tmp_path):
 
 
 @pytest.mark.manual
-def test_card_policy_exports_with_a_free_batch_size():
-    env = make_vec_env(LANES, 7, seed=0)
-    policy = CardPolicy(env.observation_space, env.action_space, lambda _: 0.0, **SMALL)
+@pytest.mark.parametrize(("kind", "observation"), [(CardPolicy, "features"), (TokenPolicy, "tokens")])
+def test_a_policy_exports_from_one_row_with_a_free_batch_size(kind, observation):
+    env = make_vec_env(LANES, 7, seed=0, observation=observation)
+    policy = kind(env.observation_space, env.action_space, lambda _: 0.0, **SMALL)
     seen, masks, free = torch.tensor(env.reset()), torch.tensor(env.action_masks()), {0: torch.export.Dim("games")}
-    exported = torch.export.export(policy, (seen[:3], True, masks[:3]), dynamic_shapes=(free, None, free)).module()
+    example = seen[:1].clone(), True, masks[:1].clone()
+    # This is how torch.onnx.export captures a module.
+    with torch.fx.experimental._config.patch(backed_size_oblivious=True):
+        exported = torch.export.export(policy, example, dynamic_shapes=(free, None, free)).module()
     for count in (1, 7):
         arguments = seen[:count], True, masks[:count]
         torch.testing.assert_close(exported(*arguments), policy(*arguments))

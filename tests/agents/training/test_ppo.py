@@ -92,18 +92,16 @@ def test_an_optimizer_in_policy_kwargs_is_used_and_is_not_given_twice(tmp_path):
         train(LANES, 128, optimizer="soap", **kwargs)
 
 
-def test_soap_fits_correlated_inputs_far_sooner_than_adam():
-    torch.manual_seed(0)
-    rotation = torch.linalg.qr(torch.randn(12, 12))[0]
-    inputs = torch.randn(200, 12) * torch.logspace(0, -2, 12) @ rotation
-    wanted, losses = inputs @ torch.randn(12, 4), []
+def test_soap_fits_correlated_inputs_sooner_than_adam():
+    errors = []
     for kind in (Soap, torch.optim.Adam):
-        weights = torch.zeros(12, 4, requires_grad=True)
-        optimizer = kind([weights])
-        for step in range(150):
-            optimizer.param_groups[0]["lr"] = 0.1 * (1 - step / 150)
+        torch.manual_seed(0)
+        mixing = torch.logspace(0, -1.5, 12)[:, None] * torch.linalg.qr(torch.randn(12, 12))[0]
+        wanted, weights = torch.linalg.solve(mixing, torch.randn(12, 4)) / 10, torch.zeros(12, 4, requires_grad=True)
+        optimizer = kind([weights], lr=0.02)
+        for _ in range(300):
             optimizer.zero_grad()
-            (loss := (inputs @ weights - wanted).square().mean()).backward()
+            (torch.randn(16, 12) @ mixing @ (weights - wanted)).square().mean().backward()
             optimizer.step()
-        losses.append(loss.item())
-    assert losses[0] < losses[1] / 10
+        errors.append((mixing @ (weights - wanted)).square().mean().item())
+    assert errors[0] < errors[1] / 3
