@@ -45,6 +45,8 @@ html_theme = "furo"
 html_title = f"{project} {release}"
 html_show_copyright = False
 html_copy_source = False
+html_static_path = ["site.css"]
+html_css_files = ["site.css"]
 # Summaries are fetched page by page, which a browser refuses when the site is opened from the disk.
 html_show_search_summary = False
 
@@ -55,19 +57,22 @@ def toctree(caption: str, entries: list[str]) -> str:
 
 
 def menu(index: str, pages: set[str]) -> str:
-    """The site's menu: a part for each section of the index, with the pages that the section links to.
+    """The site's menu: a part for each section of the index that is a list, with the pages that it links to.
 
     Those of `pages` that the index does not list come last, so a new page needs no change here.
     """
     unlisted, parts = pages - {root_doc}, []
     for section in index.split("\n## ")[1:]:
+        heading, _, text = section.partition("\n")
+        if "\n- " not in text:
+            continue
         entries = []
-        for title, target in LINK.findall(section):
+        for title, target in LINK.findall(text):
             page = (ROOT / "docs" / target).resolve().relative_to(ROOT).with_suffix("").as_posix()
             if page in unlisted:
                 unlisted.remove(page)
                 entries.append(f"{title.replace('`', '')} </{page}>")
-        parts.append(toctree(section.partition("\n")[0], entries))
+        parts.append(toctree(heading, entries))
     if unlisted:
         parts.append(toctree("More", [f"/{page}" for page in sorted(unlisted)]))
     return "".join(parts)

@@ -12,7 +12,9 @@ from solitaire_agents.cli import build_parser, main
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 #: Flags that cut a documented command short. Of two values for a flag, the later one counts.
-SHORTER = {"train": ["--minutes", "0", "--games", "2"], "evaluate": ["--games", "2"]}
+SHORTER = {"train": ["--minutes", "0", "--games", "2"], "evaluate": ["--games", "2"], "benchmark": ["--games", "2"]}
+#: Cuts a documented program short. benchmarks/first_steps.py runs the manual's first at its full length.
+LONG_TRAINING, SHORT_TRAINING = "learn(100_000)", "learn(2048)"
 
 
 def commands(sh_blocks):
@@ -40,7 +42,14 @@ def pages_with(found):
 @pytest.mark.manual
 @pages_with(lambda page: blocks(page, "python") and page.stem not in ("adding-a-game", "recipes"))
 def test_a_pages_python_runs(page, tmp_path):
-    assert python("\n".join(blocks(page, "python")), cwd=tmp_path).strip()
+    code = "\n".join(blocks(page, "python")).replace(LONG_TRAINING, SHORT_TRAINING)
+    assert python(code, cwd=tmp_path).strip()
+
+
+def test_the_manual_opens_with_install_and_a_short_program():
+    page = ROOT / "docs" / "index.md"
+    assert re.findall(r"^## (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)[0] == "Install"
+    assert len(blocks(page, "python")[0].splitlines()) < 20
 
 
 @pytest.mark.manual
