@@ -8,10 +8,9 @@ from solitaire_agents.cli.evaluate import print_reports
 from solitaire_agents.evaluation.report import Report, table
 from solitaire_agents.evaluation.scoring import evaluate
 from solitaire_agents.training.plans import Plan
-from solitaire_env.games import plain_name
 
-#: The head start at which the default run wins most games of standard Shady Lanes.
-_FIRST_RUNG = 7
+#: The lowest head start at which the default run wins most games of standard Shady Lanes.
+_WINNABLE_HEAD_START = 7
 
 
 def print_closing_tables(plan: Plan, folders: list[Path], games: int) -> None:
@@ -29,10 +28,10 @@ def print_closing_tables(plan: Plan, folders: list[Path], games: int) -> None:
             print(f"\n{reports[0].title}, with 95% intervals\n{table(reports)}")
             print(_over_seeds(trained))
         won |= any(report.win_rate for report in trained)
-    if not won and plan.game_id == "ShadyLanes-v0" and high < _FIRST_RUNG:
+    if not won and plan.game_id == "ShadyLanes-v0" and high < _WINNABLE_HEAD_START:
         print(
-            "\nNo game was won. A head start puts the low ranks at home, which makes a ladder from easy (9) to the "
-            f"whole game (0). Try: solitaire train {plain_name(plan.game_id)} --head-start {_FIRST_RUNG}"
+            "\nNo game was won. A head start puts the low ranks at home, which makes the game easier. Try the task "
+            f"shady-lanes-medium, which is: solitaire train shady-lanes --head-start {_WINNABLE_HEAD_START}"
         )
 
 

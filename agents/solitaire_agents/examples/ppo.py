@@ -1,7 +1,7 @@
 """Masked PPO in plain PyTorch, in one file, to copy and change. It needs no Stable-Baselines3.
 
     python -m solitaire_agents.examples.ppo
-    python -m solitaire_agents.examples.ppo ShadyLanes-v0 --head-start 8
+    python -m solitaire_agents.examples.ppo ShadyLanesEasy-v0
 
 It trains on `gym.make_vec`, and ends by scoring its network beside `greedy`, through `NetworkAgent`.
 """
@@ -18,6 +18,7 @@ from torch.distributions import Categorical
 
 from solitaire_agents import NetworkAgent, compare, evaluate, table
 from solitaire_env import Game
+from solitaire_env.games import TASKS
 
 GAMES, ROLLOUT_STEPS = 128, 32  # Each update learns from this many steps of this many games.
 EPOCHS, MINIBATCHES = 2, 8
@@ -128,19 +129,20 @@ def train(game_id: str, steps: int, seed: int, head_start: int = 0) -> Network:
 def main(argv: list[str] | None = None) -> None:
     """Train, and then score the network on the benchmark deals."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("game", nargs="?", default="Indefatigable-v0", choices=["Indefatigable-v0", "ShadyLanes-v0"])
-    parser.add_argument("--head-start", type=int, default=0, help="ranks that start at home (default 0)")
+    parser.add_argument(
+        "game", nargs="?", default="Indefatigable-v0", choices=["Indefatigable-v0", "ShadyLanes-v0", *TASKS]
+    )
+    parser.add_argument("--head-start", type=int, help="ranks that start at home (default 0)")
     parser.add_argument("--steps", type=int, default=400_000, help="steps of training (default 400000)")
     parser.add_argument("--seed", type=int, default=0, help="seeds the weights and the deals (default 0)")
     parser.add_argument("--games", type=int, default=1000, help="deals in the closing table (default 1000)")
     args = parser.parse_args(argv)
     torch.set_num_threads(1)  # The network is too small to gain from more.
-    network = train(args.game, args.steps, args.seed, args.head_start)
+    head_start = args.head_start or Game(args.game).options.get("head_start", 0)  # A task has its own.
+    network = train(args.game, args.steps, args.seed, head_start)
 
     agent = NetworkAgent(lambda observations, masks: network(torch.from_numpy(observations))[0], name="my ppo")
-    greedy, mine = (
-        evaluate(each, args.game, games=args.games, head_start=args.head_start) for each in ("greedy", agent)
-    )
+    greedy, mine = (evaluate(each, args.game, games=args.games, head_start=head_start) for each in ("greedy", agent))
     print(table([greedy, mine]), compare(mine, greedy), sep="\n")
 
 

@@ -35,7 +35,7 @@ STEP_LIMIT = 300
 
 
 class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
-    """The pile network, with the logits of masked actions pushed out of reach."""
+    """The pile network, with a very low logit for each masked action."""
 
     def setup(self) -> None:
         self.network = PileNetwork(games.find(self.model_config["game"]), width=48, layers=1)
@@ -56,8 +56,9 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
 
 
 def make_env(config: dict[str, Any]) -> gym.Env[Any, Any]:
-    """Make one env, for the `game` and `rules` in `config`. A single illegal action would stop the training."""
-    env = gym.make(config["game"], rules=config["rules"], illegal="raise", no_repeat=True, max_episode_steps=STEP_LIMIT)
+    """Make one env, for the `game` and the rule options in `config`. An illegal action raises an error."""
+    options = {name: value for name, value in config.items() if name != "game"}
+    env = gym.make(config["game"], illegal="raise", no_repeat=True, max_episode_steps=STEP_LIMIT, **options)
     return DictObservation(gym.wrappers.TransformReward(env, lambda reward: REWARD_SCALE * float(reward)))
 
 
@@ -80,7 +81,7 @@ def train(variant: Variant, runners: int, minutes: float) -> RLlibAgent:
     """Train on the cluster that this process has joined.
 
     Args:
-        variant: The game and its rule set.
+        variant: The game and its rule options.
         runners: How many remote env runners collect games. Each takes one of the cluster's cores.
         minutes: When to stop. The iteration under way is finished first.
 
@@ -90,9 +91,7 @@ def train(variant: Variant, runners: int, minutes: float) -> RLlibAgent:
     register_env("solitaire", make_env)
     config = (
         PPOConfig()
-        .environment(
-            "solitaire", env_config={"game": variant.game_id, "rules": variant.rules}, disable_env_checking=True
-        )
+        .environment("solitaire", env_config={"game": variant.game_id, **variant.options}, disable_env_checking=True)
         .env_runners(num_env_runners=runners, num_envs_per_env_runner=16, sample_timeout_s=300)
         .fault_tolerance(restart_failed_env_runners=False)
         .training(
@@ -127,8 +126,8 @@ def train(variant: Variant, runners: int, minutes: float) -> RLlibAgent:
 def main() -> None:
     """Train as the command line says, and print the result beside random play."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("game", help="shady-lanes or indefatigable")
-    parser.add_argument("--rules", default="standard")
+    parser.add_argument("game", help="shady-lanes, indefatigable, or a task such as shady-lanes-easy")
+    parser.add_argument("--rules", help="the rule set (default standard)")
     parser.add_argument("--ray", metavar="ADDRESS", help="a cluster to join (default: start one on loopback)")
     parser.add_argument("--runners", type=int, default=2, help="remote env runners (default 2)")
     parser.add_argument("--minutes", type=float, default=3, help="time to train (default 3)")
@@ -139,12 +138,13 @@ def main() -> None:
     torch.set_num_threads(1)
     with ExitStack() as stack:
         try:
-            variant = Variant.of(args.game, {"rules": args.rules})
+            variant = Variant.of(args.game, {"rules": args.rules} if args.rules else {})
             stack.enter_context(connected(args.ray or stack.enter_context(loopback_cluster(1, args.runners)).address))
         except (ValueError, ConnectionError) as error:
             parser.exit(1, f"{error}\n")
         agent = train(variant, args.runners, args.minutes)
-    print_reports([evaluate(each, variant.game_id, games=args.games, rules=args.rules) for each in ("random", agent)])
+    options: dict[str, Any] = variant.options | {"games": args.games}
+    print_reports([evaluate(each, variant.game_id, **options) for each in ("random", agent)])
 
 
 if __name__ == "__main__":

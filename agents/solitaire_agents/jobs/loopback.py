@@ -14,7 +14,7 @@ SETTINGS = {
     # Without this, Ray swaps 127.0.0.1 for the machine's network address, and listens on all of them.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_USAGE_STATS_ENABLED": "0",
-    # A head reports even that its statistics are off. With this in place of a URL it opens no connection.
+    # A head node sends one report even with usage statistics off. This invalid URL keeps it from connecting.
     "RAY_USAGE_STATS_REPORT_URL": "off",
     "RAY_enable_metrics_collection": "0",
     # At their usual low priority, workers starve on a busy machine.

@@ -63,6 +63,6 @@ def _new_bar(**options: Any) -> Any:
     else:
         seconds = _SECONDS_BETWEEN_LOG_LINES
         kind, options = std.tqdm, options | {"file": _LogLines(), "delay": seconds, "mininterval": seconds}
-    # tqdm's defaults are a watching thread, and a lock between processes that a killed run would leave behind.
+    # By default tqdm starts a monitor thread, and takes a multiprocessing lock that a killed run would leak.
     plain = type("Bar", (kind,), {"monitor_interval": 0, "_lock": threading.RLock()})
     return plain(unit="", unit_scale=options["total"] >= 100_000, miniters=0, smoothing=0, **options)

@@ -13,7 +13,7 @@ FIRST_SEED = 2 * 10**12
 
 
 def held_out_games(env: EnvOptions, count: int) -> list[Game]:
-    """`count` new games under the rules of `env`. A range of head starts is gone through in turn."""
+    """`count` new games under the rules of `env`. With a range of head starts, they cycle through it."""
     low, high = env.head_starts
     games = []
     for index in range(count):

@@ -1,4 +1,4 @@
-"""What an algorithm gives the trainer, which does the rest: the run's folder, logs, time limit and resuming."""
+"""The interface of a training algorithm. The trainer adds the run's folder, logs, the time limit and resuming."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator
@@ -58,7 +58,7 @@ class Learner(ABC):
         """An agent with a copy of the present weights."""
 
     def evaluate(self) -> tuple[float, float]:
-        """The win rate and the mean cards on `eval_games` deals that training never meets."""
+        """The win rate and the mean cards on `eval_games` held-out deals."""
         return play_out(self.agent(self.plan.algorithm), held_out_games(self.plan.env, self.plan.settings.eval_games))
 
     @abstractmethod
@@ -70,7 +70,7 @@ class Learner(ABC):
 
     @abstractmethod
     def restore(self, arrays: dict[str, Array]) -> None:
-        """Go on from a `state`. `steps` is already set. Arrays that do not fit raise KeyError or ValueError."""
+        """Load a `state`. `steps` is already set. Arrays that do not fit raise KeyError or ValueError."""
 
     @abstractmethod
     def save_weights(self, path: Path) -> None:

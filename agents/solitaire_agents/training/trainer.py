@@ -141,7 +141,7 @@ class Trainer:
                     saved = time.monotonic()
 
     def _due(self, before: int, times: int) -> bool:
-        """Whether one of `times` events, spread evenly with the last at the run's end, fell since the step `before`."""
+        """Whether the steps since `before` crossed a multiple of `total_steps / times`."""
         total = self.learner.total_steps
         return min(self.learner.steps, total) * times // total > before * times // total
 

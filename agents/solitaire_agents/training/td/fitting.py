@@ -11,19 +11,19 @@ from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import Array
 from solitaire_env.simd import LANES
 
-#: The spread of the first weights, in the first layer and in the last.
+#: The standard deviation of the initial weights, in the first layer and in the last.
 _FIRST_SPREAD, _OUTPUT_SPREAD = 0.03, 0.02
 #: A new network expects about a quarter of the cards, and one win in twenty.
 _FIRST_LOGITS = {SHARE: -1.0, WIN: -3.0}
-#: Gradient steps over which the rate rises. At its full size, Adam's first steps would switch many units off for good.
+#: Gradient steps of learning-rate warm-up. Without it, Adam's first steps leave many ReLU units dead.
 _WARM_UP = 200
-#: The numbers in `slopes`. Half a megabyte stays in the processor's cache.
-_SLOPES = 1 << 17
+#: The floats in the buffer of first-layer gradients. Half a megabyte stays in the processor's cache.
+_GRADIENTS = 1 << 17
 _WEIGHTS, _GRADIENT, _MEANS, _SQUARES = range(4)
 
 
 class Fitter:
-    """Fits a network to examples with Adam. `network` is what plays: its first layer is the float one, rounded."""
+    """Fits a network to examples with Adam. `network` is the copy that plays, with its first layer in int16."""
 
     def __init__(self, game_id: str, width: int, seed: int) -> None:
         definition = games.find(game_id)
@@ -32,8 +32,8 @@ class Fitter:
         size = sum(map(math.prod, self._shapes))
         self._optimiser = aligned_zeros((4, size + -size % LANES), np.float32)
         self._floats, self._gradient = self._layers(_WEIGHTS), self._layers(_GRADIENT)
-        self._slopes = aligned_zeros((_SLOPES // width, width), np.float32)
-        self._debts = aligned_zeros((len(self._floats.first), self.kernels.DEBTS), np.uint16)
+        self._gradients = aligned_zeros((_GRADIENTS // width, width), np.float32)
+        self._pending_rows = aligned_zeros((len(self._floats.first), self.kernels.PENDING_ROWS), np.uint16)
         self._steps = 0
         self.network = self._floats._replace(first=aligned_zeros(self._shapes[0], np.int16))
 
@@ -54,15 +54,17 @@ class Fitter:
         self.kernels.round_first_layer(self._optimiser[_WEIGHTS], self.network.first)
 
     def take(self, network: ValueNetwork) -> None:
-        """Go on from a trained network of the same width."""
+        """Start from the weights of a trained network of the same width."""
         self._floats.first[:] = network.first / FIXED_ONE
         self._floats.second[:], self._floats.outputs[:] = network.second, network.outputs
         self._round()
 
     def fit(self, examples: Array, batch: Array, searcher: Searcher, rate: float) -> float:
-        """Take one step on `examples[batch]`. Return the sum of their squared errors in cards, before it."""
+        """Take one step on `examples[batch]`. Return the sum of their squared errors in cards, before the step."""
         self._steps += 1
-        loss: float = self.kernels.add_gradient(examples, batch, searcher, self._gradient, self._slopes, self._debts)
+        loss: float = self.kernels.add_gradient(
+            examples, batch, searcher, self._gradient, self._gradients, self._pending_rows
+        )
         self.kernels.descend(self._optimiser, rate * min(1, self._steps / _WARM_UP), self._steps)
         self._round()
         return loss
@@ -72,7 +74,7 @@ class Fitter:
         return {"optimiser": self._optimiser[[_WEIGHTS, _MEANS, _SQUARES]], "gradient_steps": np.array([self._steps])}
 
     def restore(self, arrays: dict[str, Array]) -> None:
-        """Go on from a `state`. One of another network raises ValueError or KeyError."""
+        """Load a `state`. That of another network raises ValueError or KeyError."""
         self._optimiser[[_WEIGHTS, _MEANS, _SQUARES]] = arrays["optimiser"].reshape(3, self._optimiser.shape[1])
         self._steps = int(arrays["gradient_steps"].item())
         self._round()

@@ -1,4 +1,4 @@
-"""The inner loops of TD learning: playing games, and fitting the network to them. This is a template."""
+"""The inner loops of TD learning: playing games, and fitting the network to them. It is compiled for each game."""
 
 import math
 from typing import Any
@@ -18,16 +18,16 @@ CARDS, TURN, STATE_BYTES, BY_DRAWING = definition.CARDS, play.TURN, play.STATE_B
 
 #: The end of a turn, with the cards at home and the chance of a win that the network should expect from it.
 EXAMPLE = np.dtype([("state", definition.STATE), ("cards", "f4"), ("win", "f4")])
-_MOMENTUM, _MEMORY, _EPSILON = 0.9, 0.999, 1e-4
+_BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-4
 #: Added to every gradient, so that the moments of unused weights never shrink to denormals, which are slow.
 _FLOOR = 1e-12
-#: The first layer's weights are cut to this, which int16 can hold.
+#: The first layer's weights are clipped to this, so that they fit int16 in fixed point.
 _LARGEST_WEIGHT = 16
-#: The win's share of the loss, against that of the cards.
+#: The weight of the win's cross-entropy in the loss. That of the cards is 1.
 _WIN_LOSS = 0.5
 _WIDTH_AND_BIAS = MOST_WIDTH + 1
-#: The length of a row of `debts`, which is one cache line of uint16.
-DEBTS = 32
+#: The length of a row of `pending_rows`, which is one cache line of uint16.
+PENDING_ROWS = 32
 
 
 @kernel
@@ -63,10 +63,11 @@ def play_games(episodes: Array, searcher: Any, td_lambda: float, examples: Array
 
 
 @numeric
-def _backward(network: ValueNetwork, work: Record, errors: Array, gradient: ValueNetwork, slopes: Array) -> None:
-    """Go back from the errors of one example's two logits, through the activations in `work`.
+def _backward(network: ValueNetwork, work: Record, errors: Array, gradient: ValueNetwork, gradients: Array) -> None:
+    """Backpropagate the errors of one example's two logits through the activations in `work`.
 
-    The later layers' gradient is added to `gradient`. `slopes` gets that of each list's sum in the first layer.
+    The later layers' gradient is added to `gradient`. `gradients` gets a row for each list of active inputs:
+    the gradient with respect to that list's sum in the first layer.
     """
     second = stack(SECOND_WIDTH, np.float32)
     for unit in range(SECOND_WIDTH):
@@ -77,19 +78,19 @@ def _backward(network: ValueNetwork, work: Record, errors: Array, gradient: Valu
             gradient.outputs[output, unit] += errors[output] * work.second[unit]
         gradient.outputs[output, SECOND_WIDTH] += errors[output]
 
-    width, first, table = network.first.shape[1], stack(_WIDTH_AND_BIAS, np.float32), slopes[0]
+    width, first, table = network.first.shape[1], stack(_WIDTH_AND_BIAS, np.float32), gradients[0]
     for unit in range(width):
         first[unit] = table[unit] = 0
     for i in range(work.unit_count):
-        weights, changes, level = network.second[work.units[i]], gradient.second[work.units[i]], work.levels[i]
+        weights, row, level = network.second[work.units[i]], gradient.second[work.units[i]], work.levels[i]
         total = np.float32(0)
         for unit in range(SECOND_WIDTH):
             total += weights[unit] * second[unit]
         for unit in range(SECOND_WIDTH):
-            changes[unit] += level * second[unit]
+            row[unit] += level * second[unit]
         first[work.units[i]] = total
     for which in range(1, work.list_count):
-        sums, family = work.sums[which], slopes[which]
+        sums, family = work.sums[which], gradients[which]
         for unit in range(width):
             family[unit] = first[unit] * np.float32(sums[unit] > 0)
         for unit in range(width):
@@ -97,10 +98,10 @@ def _backward(network: ValueNetwork, work: Record, errors: Array, gradient: Valu
 
 
 @routine
-def _settle(gradient: Array, slopes: Array, debts: Array, index: int, ones: Array) -> None:
-    """Add to an input's row of the gradient the slopes that it is owed."""
-    add_scaled_rows(gradient[index], slopes, debts[index, 1:], ones, wide(debts[index, 0]))
-    debts[index, 0] = 0
+def _add_pending(gradient: Array, gradients: Array, pending_rows: Array, index: int, ones: Array) -> None:
+    """Add the rows of `gradients` that are pending for input `index` to its row of `gradient`."""
+    add_scaled_rows(gradient[index], gradients, pending_rows[index, 1:], ones, wide(pending_rows[index, 0]))
+    pending_rows[index, 0] = 0
 
 
 @numeric
@@ -108,9 +109,9 @@ def _adam(weights: Array, gradient: Array, means: Array, squares: Array, rate: f
     """One step of Adam (Kingma and Ba, 2015), which also clears the gradient."""
     step = np.float32(rate)
     for i in range(len(weights)):
-        slope = gradient[i] + np.float32(_FLOOR)
-        mean = means[i] + np.float32(1 - _MOMENTUM) * (slope - means[i])
-        square = squares[i] + np.float32(1 - _MEMORY) * (slope * slope - squares[i])
+        grad = gradient[i] + np.float32(_FLOOR)
+        mean = means[i] + np.float32(1 - _BETA1) * (grad - means[i])
+        square = squares[i] + np.float32(1 - _BETA2) * (grad * grad - squares[i])
         weights[i] -= step * mean / (np.sqrt(square) + np.float32(_EPSILON))
         gradient[i], means[i], squares[i] = 0, mean, square
 
@@ -126,14 +127,14 @@ def _round_to_fixed(weights: Array, fixed: Array) -> None:
 
 @kernel
 def add_gradient(
-    examples: Array, batch: Array, searcher: Any, gradient: ValueNetwork, slopes: Array, debts: Array
+    examples: Array, batch: Array, searcher: Any, gradient: ValueNetwork, gradients: Array, pending_rows: Array
 ) -> float:
     """Add the gradient of the examples at the indices `batch`. Return the sum of their squared errors in cards.
 
-    Adding to an input's row at each use would wait on memory. So its row of `debts`, which starts with a count,
-    notes the rows of `slopes` that it is owed, and they are summed in registers.
+    Updating an input's row of the first layer at each use would be bound by memory. So `pending_rows[input]` holds a
+    count and the indices of the rows of `gradients` still to be added, and several are summed at once in registers.
     """
-    work, errors, ones = searcher.activations[0], stack(2, np.float32), stack(DEBTS, np.float32)
+    work, errors, ones = searcher.activations[0], stack(2, np.float32), stack(PENDING_ROWS, np.float32)
     ones[:] = 1
     loss, used = 0.0, 0
     for i in range(len(batch)):
@@ -144,18 +145,18 @@ def add_gradient(
         errors[SHARE] = work.outputs[SHARE] - (example.cards - example.state.cards) / left
         errors[WIN] = _WIN_LOSS * (work.outputs[WIN] - example.win)
         loss += (errors[SHARE] * left) ** 2
-        _backward(searcher.network, work, errors, gradient, slopes[used:])
+        _backward(searcher.network, work, errors, gradient, gradients[used:])
         for which in range(work.list_count):
             for index in work.lists[which, : work.lengths[which]]:
-                owed = debts[index, 0] + np.uint64(1)
-                debts[index, 0], debts[index, owed] = owed, used
-                if owed == DEBTS - 1:
-                    _settle(gradient.first, slopes, debts, wide(index), ones)
+                count = pending_rows[index, 0] + np.uint64(1)
+                pending_rows[index, 0], pending_rows[index, count] = count, used
+                if count == PENDING_ROWS - 1:
+                    _add_pending(gradient.first, gradients, pending_rows, wide(index), ones)
             used += 1
-        if used + work.list_count > len(slopes) or i == len(batch) - 1:
-            for index in range(len(debts)):
-                if debts[index, 0]:
-                    _settle(gradient.first, slopes, debts, index, ones)
+        if used + work.list_count > len(gradients) or i == len(batch) - 1:
+            for index in range(len(pending_rows)):
+                if pending_rows[index, 0]:
+                    _add_pending(gradient.first, gradients, pending_rows, index, ones)
             used = 0
     return loss
 
@@ -163,7 +164,7 @@ def add_gradient(
 @kernel
 def descend(optimiser: Array, rate: float, step: int) -> None:
     """Take Adam's `step`-th step. The rows of `optimiser` are the weights, their gradient and its two moments."""
-    unbiased = rate * math.sqrt(1 - _MEMORY ** float(step)) / (1 - _MOMENTUM ** float(step))
+    unbiased = rate * math.sqrt(1 - _BETA2 ** float(step)) / (1 - _BETA1 ** float(step))
     _adam(optimiser[0], optimiser[1], optimiser[2], optimiser[3], unbiased)
 
 

@@ -20,6 +20,7 @@ from solitaire_env.jit import Array
 
 #: Games are dealt and played this many at a time.
 _GAMES = 16
+#: The `patience` of the first update. It grows to the setting's value by the end of the run.
 _FIRST_PATIENCE = 10
 #: The patience of the last turn's search, which needs no network, in multiples of that of the others.
 _FINAL_PATIENCE = 50
@@ -58,7 +59,7 @@ class TDLearner(Learner):
         self._fitter.take(agent.weights.network)
 
     def updates(self) -> Generator[None, None, None]:
-        """Learn up to `total_steps`, which becomes the steps that the last game ends on."""
+        """Learn for the `steps` of the settings. Games are played whole, so `total_steps` may grow a little."""
         settings = self.settings
         while self.steps < settings.steps:
             random = np.random.default_rng([settings.seed, self.steps])
@@ -122,7 +123,7 @@ class TDLearner(Learner):
         return self._fitter.state() | {"deals": np.array([self._dealer.cursor]), "totals": totals}
 
     def restore(self, arrays: dict[str, Array]) -> None:
-        """Go on from a `state`."""
+        """Load a `state`."""
         self._fitter.restore(arrays)
         self._dealer.cursor = int(arrays["deals"].item())
         if "totals" in arrays:  # Earlier releases did not store them.

@@ -44,7 +44,7 @@ class TDSettings(RunSettings):
     learning_rate: float = setting(1.2e-3, 0, 1, "after a short warm-up; it falls in a line to zero")
     td_lambda: float = setting(0.7, 0, 1, "0 learns from the next turn's value, and 1 from the game's result")
     win_bonus: float = setting(20.0, 0, MOST_WIN_BONUS, "the cards that a win is worth, besides its own")
-    patience: int = setting(400, 1, 8192, "positions that a turn's search tries in vain, by the end of the run")
+    patience: int = setting(400, 1, 8192, "a turn's search stops after this many positions with no improvement")
 
     @classmethod
     def chosen(cls, env: EnvOptions, given: dict[str, Any]) -> Self:
