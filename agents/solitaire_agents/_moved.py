@@ -43,7 +43,7 @@ MOVES = {
     "rllib_example": ("examples.rllib",),
     "rollouts": ("players.rollouts.kernels",),
     "rows": ("jobs.rows",),
-    "runs": ("training.runs", "training.settings", "networks.shape"),
+    "runs": ("training.runs", "training.plans", "training.settings", "networks.shape"),
     "search": ("players.search",),
     "survey": ("evaluation.survey",),
     "training": ("training.api", "training.trainer"),

@@ -7,7 +7,7 @@ import traceback
 
 import pytest
 
-from helpers import INDEFATIGABLE, LANES, lines_in
+from helpers import INDEFATIGABLE, LANES, ROOT, blocks, lines_in
 from solitaire_agents import Report, evaluate, solve_deals
 from solitaire_agents.evaluation.intervals import share_interval
 from solitaire_agents.evaluation.survey import COLUMNS, SolveJob
@@ -170,6 +170,23 @@ sys.exit(one != two)
 @pytest.mark.manual
 def test_workers_run_a_function_from_code_that_has_no_file():
     subprocess.run([sys.executable, "-"], input=NOTEBOOK, text=True, check=True)
+
+
+NOTEBOOK_GAME = """
+import sys
+from solitaire_agents import evaluate
+from solitaire_env import register_game
+
+register_game("FourLanes-v0", "__main__")
+one, two = (evaluate(lambda game: game.legal_moves()[0], "four-lanes", games=2, workers=count) for count in (1, 2))
+sys.exit(one != two)
+"""
+
+
+@pytest.mark.manual
+def test_workers_play_a_game_from_code_that_has_no_file():
+    game = blocks(ROOT / "docs" / "adding-a-game.md", "python")[0]
+    subprocess.run([sys.executable, "-c", game + NOTEBOOK_GAME], check=True)
 
 
 def test_a_worker_gets_a_local_function_and_sends_back_its_error_and_traceback():

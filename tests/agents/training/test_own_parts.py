@@ -161,8 +161,13 @@ def test_start_positions_are_trained_on_and_passed_in_again(tmp_path):
         resume(tmp_path)
     with pytest.raises(ValueError, match="other than these"):
         resume(tmp_path, deals=States.deal(LANES, 3, seed=5, head_start=11))
-    resume(tmp_path, deals=starts, callback=lambda local, _: cards.append(local["env"].get_states().cards) or True)
-    assert np.min(cards) == 88
+    resume(
+        tmp_path,
+        steps=512,
+        deals=starts,
+        callback=lambda local, _: cards.append(local["env"].get_states().cards) or True,
+    )
+    assert np.min(cards) == 88 < np.min(cards[0])
 
 
 def test_benchmark_deals_as_start_positions_get_a_warning():

@@ -36,7 +36,8 @@ def test_seeds_stop_resume_and_end_in_one_table(tmp_path, capsys, no_curve):
     assert main(["train", "--resume", str(tmp_path), "--workers", "1", "--games", "3"]) == 0
     printed = capsys.readouterr().out
     names = [line.split()[0] for line in printed.splitlines()[-5:]]
-    assert (names, printed.count("95%")) == (["random", "greedy", "seed0", "seed1", "Mean"], 1)
+    assert names == ["random", "greedy", f"{tmp_path.name}/seed0", f"{tmp_path.name}/seed1", "Mean"]
+    assert printed.count("95%") == 1
     before = read_history(tmp_path / "seed0")
     assert main([*words, "--seeds", "0,2", "--games", "0"]) == 0
     assert (read_history(tmp_path / "seed0"), logged_steps(tmp_path / "seed2")) == (before, [128, 256])
