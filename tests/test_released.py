@@ -1,7 +1,6 @@
-"""What the first release fixed for good: its files, and what its ids deal and show."""
+"""What each release stored still opens, and its ids deal and show the same. data/README.md describes the files."""
 
 import hashlib
-import importlib
 import json
 import pickle
 import shutil
@@ -11,12 +10,30 @@ import numpy as np
 import pytest
 from gymnasium.envs.registration import EnvSpec
 from sb3_contrib import MaskablePPO
+from stable_baselines3 import PPO
 
 from helpers import DATA, INDEFATIGABLE, LANES, RULE_SETS, wander
-from solitaire_agents import Report, evaluate, load_agent, resume, solve_deals
+from solitaire_agents import Report, Settings, TDSettings, evaluate, load_agent, resume, solve_deals
 from solitaire_env import Game, action_mask, winnable_deal
+from tiny_runs import logged
 
-STORED = DATA / "format-1"
+FIRST, SECOND = RELEASES = DATA / "format-1", DATA / "format-2"
+#: What each release went on to do with its own files.
+EXPECTED = {release: json.loads((release / "expected.json").read_text()) for release in RELEASES}
+
+
+def each(*patterns):
+    """Run a test on every stored `path` that matches a pattern, in the folder of any release."""
+    paths = [path for release in RELEASES for pattern in patterns for path in sorted(release.glob(pattern))]
+    assert paths
+    return pytest.mark.parametrize("path", paths, ids=lambda path: path.relative_to(DATA).as_posix())
+
+
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+
+
+def unpickled(release, name):
+    return pickle.loads((release / "pickles" / f"{name}.pickle").read_bytes())
 
 
 def fingerprints(game_id, rules):
@@ -41,51 +58,72 @@ def fingerprints(game_id, rules):
 
 @pytest.mark.parametrize(("game_id", "rules"), RULE_SETS)
 def test_deals_and_observations_have_not_changed(game_id, rules):
-    assert fingerprints(game_id, rules) == json.loads((STORED / "fingerprints.json").read_text())[f"{game_id} {rules}"]
+    assert fingerprints(game_id, rules) == json.loads((FIRST / "fingerprints.json").read_text())[f"{game_id} {rules}"]
 
 
-def test_a_saved_game_opens():
-    game = Game.load(STORED / "game.json")
+def test_a_saved_game_of_the_first_release_opens():
+    game = Game.load(FIRST / "game.json")
     assert (game.deal, game.move_count, game.options["rules"], game.options["redeals"]) == (617, 12, "pysol", None)
 
 
-@pytest.mark.parametrize("suffix", ["csv", "json", "jsonl"])
-def test_a_report_opens(suffix):
-    report = Report.load(STORED / f"report.{suffix}")
+@pytest.mark.parametrize(("name", "saved"), EXPECTED[SECOND]["saved"].items(), ids=list(EXPECTED[SECOND]["saved"]))
+def test_a_saved_game_opens(name, saved):
+    game = Game.load(SECOND / f"{name}.json")
+    assert {"options": game.options, "deal": game.deal, "position": game.position(), "moves": game.moves} == saved
+
+
+@each("report.*")
+def test_a_report_opens_whole(path):
+    report = Report.load(path)
     assert [report.replay(game.deal).cards for game in report.games] == [game.cards for game in report.games]
     assert (report.agent, [game.deal for game in report.games]) == ("greedy", [1, 2])
+    for row, stored in zip(report.rows(), json.loads(path.with_suffix(".json").read_text())["rows"], strict=True):
+        del stored["format"]
+        assert {column: row[column] for column in stored} == stored
 
 
-def test_solver_rows_resume(tmp_path):
-    path = shutil.copy(STORED / "verdicts.csv", tmp_path)
-    survey = solve_deals(INDEFATIGABLE, range(291, 294), max_nodes=100_000, out=path)
+@each("verdicts.csv")
+def test_solver_rows_resume(path, tmp_path):
+    survey = solve_deals(INDEFATIGABLE, range(291, 294), max_nodes=100_000, out=shutil.copy(path, tmp_path))
     assert [verdict.status for verdict in survey.verdicts] == ["winnable", "unwinnable", "winnable"]
 
 
-def test_a_run_plays_and_resumes(tmp_path):
-    folder = shutil.copytree(STORED / "run", tmp_path / "run")
+@pytest.mark.parametrize(("name", "scores"), EXPECTED[SECOND]["runs"].items(), ids=list(EXPECTED[SECOND]["runs"]))
+def test_a_runs_weights_give_the_same_scores(name, scores):
+    game = Game(LANES, deal=2, head_start=9)
+    for source in (SECOND / name, SECOND / name / "policy.safetensors"):
+        agent = load_agent(source, LANES)
+        assert (agent.values if "td" in name else agent.probabilities)(game) == pytest.approx(scores, rel=1e-3)
+
+
+@each("run", "td-run")
+def test_an_unfinished_run_plays_and_resumes(path, tmp_path):
+    folder = shutil.copytree(path, tmp_path / "run")
     stopped, game = load_agent(folder, LANES), Game(LANES, deal=2)
     assert stopped.act(game) in game.legal_moves()
     assert resume(folder).version != stopped.version
+    before, after = logged(path), logged(folder)
+    assert [(row["steps"], row["seconds"]) for row in after[:1]] == [(row["steps"], row["seconds"]) for row in before]
+    assert int(after[-1]["steps"]) >= json.loads((path / "run.json").read_text())["settings"]["steps"]
 
 
-EXPECTED = json.loads((STORED / "expected.json").read_text())
-NAMES = json.loads((STORED / "names.json").read_text())
+@each("finished-run")
+def test_a_finished_run_is_loaded_by_resume(path, tmp_path):
+    folder = shutil.copytree(path, tmp_path / "run")
+    assert resume(folder).version == load_agent(path, LANES).version
+    assert [row["steps"] for row in logged(folder)] == [row["steps"] for row in logged(path)]
 
 
-def unpickled(name):
-    return pickle.loads((STORED / "pickles" / f"{name}.pickle").read_bytes())
-
-
-def test_a_pickled_game_opens_with_its_moves():
-    game = unpickled("game")
-    assert {"position": game.position(), "moves": game.moves} == EXPECTED["game"]
+@each_release
+def test_a_pickled_game_opens_with_its_moves(release):
+    game = unpickled(release, "game")
+    assert {"position": game.position(), "moves": game.moves} == EXPECTED[release]["game"]
     assert game.rewound().position() == Game(LANES, deal=617, rules="pysol").position()
 
 
-@pytest.mark.parametrize("name", ["env", "random-env", "vector-env", "numbered-vector-env"])
-def test_a_pickled_env_goes_on_as_it_did_in_the_first_release(name):
-    env, trace = unpickled(name), hashlib.sha256()
+@each(*(f"pickles/{name}env.pickle" for name in ("", "random-", "numbered-", "*vector-")))
+def test_a_pickled_env_goes_on_as_it_did_in_its_release(path):
+    env, trace = pickle.loads(path.read_bytes()), hashlib.sha256()
     for step in range(150):
         masks = action_mask(env)
         preference = (np.arange(masks.shape[-1]) * 37 + step * 11) % 101 + 1
@@ -95,43 +133,50 @@ def test_a_pickled_env_goes_on_as_it_did_in_the_first_release(name):
             trace.update(np.asarray(part).tobytes())
         if np.ndim(terminated) == 0 and (terminated or truncated):
             env.reset()
-    assert trace.hexdigest()[:16] == EXPECTED[name]
+    assert trace.hexdigest()[:16] == EXPECTED[path.parents[1]][path.stem]
 
 
-def test_a_pickled_dict_wrapper_steps():
-    env = unpickled("dict-env")
+@each_release
+def test_a_pickled_dict_wrapper_steps(release):
+    env = unpickled(release, "dict-env")
     assert env.step(45)[0] in env.observation_space
 
 
-def test_pickled_results_open():
-    report = unpickled("report")
-    assert [report.replay(game.deal).cards for game in report.games] == EXPECTED["report"]["cards"]
+@each_release
+def test_pickled_results_open(release):
+    report = unpickled(release, "report")
+    assert [report.replay(game.deal).cards for game in report.games] == EXPECTED[release]["report"]["cards"]
     assert "greedy" in repr(report)
-    assert "greedy minus random" in repr(unpickled("comparison"))
-    assert "2 winnable" in repr(unpickled("survey"))
-    assert unpickled("solution").status == "winnable"
+    assert "greedy minus random" in repr(unpickled(release, "comparison"))
+    assert "2 winnable" in repr(unpickled(release, "survey"))
+    assert unpickled(release, "solution").status == "winnable"
 
 
-@pytest.mark.parametrize("name", EXPECTED["agents"])
-def test_a_pickled_agent_plays_the_same_move(name):
-    assert unpickled(name).act(unpickled("game")) == EXPECTED["agents"][name]
+def test_pickled_states_and_settings_open():
+    states = unpickled(SECOND, "states")
+    assert [states.game(index).position() for index in range(len(states))] == EXPECTED[SECOND]["states"]
+    ppo, td = unpickled(SECOND, "settings"), unpickled(SECOND, "td-settings")
+    assert (type(ppo), ppo.width, ppo.n_envs, type(td), td.width) == (Settings, 8, 125, TDSettings, 64)
+    assert "width=8" in repr(ppo)
 
 
-def test_stored_specs_make_their_envs():
-    env = gym.make(EnvSpec.from_json((STORED / "spec.json").read_text()))
+@each("pickles/*-agent.pickle")
+def test_a_pickled_agent_plays_the_same_move(path):
+    release = path.parents[1]
+    assert unpickled(release, path.stem).act(unpickled(release, "game")) == EXPECTED[release]["agents"][path.stem]
+
+
+@each_release
+def test_stored_specs_make_their_envs(release):
+    env = gym.make(EnvSpec.from_json((release / "spec.json").read_text()))
     env.reset()
     assert (env.unwrapped.game.deal, env.unwrapped.game.options["rules"]) == (3, "rows")
-    env = gym.make(EnvSpec.from_json((STORED / "dict-spec.json").read_text()))
+    env = gym.make(EnvSpec.from_json((release / "dict-spec.json").read_text()))
     assert env.reset()[0].keys() == {"action_mask", "observations"}
 
 
-def test_an_sb3_zip_with_card_policy_plays_the_same_moves():
-    report = evaluate(MaskablePPO.load(STORED / "card-policy.zip"), INDEFATIGABLE, [1], max_episode_steps=20)
-    assert report.games[0].moves == EXPECTED["card-policy"]
-
-
-@pytest.mark.parametrize("module", NAMES)
-def test_every_name_is_still_at_its_import_path(module):
-    if module.endswith(("cluster", "rllib_example")):
-        pytest.importorskip("ray.rllib")
-    assert [name for name in NAMES[module].split() if not hasattr(importlib.import_module(module), name)] == []
+@each("*-policy.zip")
+def test_an_sb3_zip_with_one_of_our_policies_plays_the_same_moves(path):
+    model = {"card-policy": MaskablePPO, "masked-policy": PPO}[path.stem].load(path)
+    report = evaluate(model, INDEFATIGABLE, [1], max_episode_steps=20)
+    assert report.games[0].moves == EXPECTED[path.parent][path.stem]

@@ -112,3 +112,5 @@ def test_every_flag_still_parses(release):
         lines += [line for flag in switches for line in (["shady-lanes", flag], [flag, "shady-lanes"])]
         for line in lines:
             assert parser.parse_args([command, *line]).game == "shady-lanes", line
+    assert parser.parse_args(["evaluate", "shady-lanes", "--agents", "ppo", "greedy"]).game == "shady-lanes"
+    assert parser.parse_args(["train", "shady-lanes", "--resume", "--out", "folder"]).out == "folder"
