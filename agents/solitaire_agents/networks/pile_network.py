@@ -84,7 +84,8 @@ class PileNetwork(nn.Module):
     def describe(self, features: Tensor, dtype: torch.dtype) -> Description:
         """Split a batch of flat observations into rows and the table, as numbers of this type."""
         features, split = features.to(dtype), self.rows * self.columns
-        return Description(features[:, :split].reshape(-1, self.rows, self.columns), features[:, split:])
+        rows = features[:, :split].view(features.shape[0], self.rows, self.columns)
+        return Description(rows, features[:, split:])
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The logits of all actions, and the input of the value head."""

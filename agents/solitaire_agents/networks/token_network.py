@@ -88,7 +88,7 @@ class TokenNetwork(PileNetwork):
             return tally(size * _PLACES, (value * _PLACES + zone, weight), (value * _PLACES, near_in_waste))
 
         slot = _look_up(self.row_at, top + depth)
-        codes, distances = tally(self.slots, (slot, code))[:, :rows], tally(self.slots, (slot, distance))
+        codes, distances = tally(self.slots, (slot, code))[:, :rows].clone(), tally(self.slots, (slot, distance))
         own = torch.stack([codes % _VALUES, distances[:, :rows], distances[:, self.below]], 2)
         in_pile = _look_up(self.row_at, top) * 2 * _VALUES
         piles = tally(self.slots * 2 * _VALUES, (in_pile + rank, near), (in_pile + _VALUES + distance, near))
