@@ -53,6 +53,7 @@ def test_the_solver_teaches_a_game_with_no_stock(tmp_path):
     assert float(logged(tmp_path)[0]["imitation_loss"]) > 0
 
 
-def test_a_temperature_that_would_be_ignored_is_refused():
-    with pytest.raises(ValueError, match="temperature"):
-        train(LANES, 128, teacher="greedy", temperature=1, **QUICK)
+@pytest.mark.parametrize("name", ["temperature", "patience"])
+def test_a_setting_that_would_be_ignored_is_refused(name):
+    with pytest.raises(ValueError, match=f"{name} would be ignored"):
+        train(LANES, 128, teacher="greedy", **{name: 1}, **QUICK)

@@ -1,5 +1,6 @@
 """Imitation as a `Learner`: PPO's rollouts, with the policy's loss taken from a teacher's labels."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,7 @@ import torch
 from stable_baselines3.common.utils import obs_as_tensor
 
 from solitaire_agents.players.loading import as_agent
+from solitaire_agents.players.value.agent import ValueAgent
 from solitaire_agents.training.imitation.labels import labels
 from solitaire_agents.training.imitation.settings import ImitationSettings
 from solitaire_agents.training.policies import rows_of
@@ -29,6 +31,11 @@ class ImitationLearner(PPOLearner):
         teacher = as_agent(source, plan.game_id, settings.seed, **plan.rule_options)
         if settings.temperature != ImitationSettings.temperature and not hasattr(teacher, "action_values"):
             raise ValueError(f"temperature would be ignored, as the teacher {teacher.name} has no action_values")
+        if settings.patience:
+            if not isinstance(teacher, ValueAgent):
+                raise ValueError(f"patience would be ignored, as the teacher {teacher.name} is no value player")
+            teacher = copy.copy(teacher)
+            teacher.patience = settings.patience
         positions: list[States] = []
         self._games.before_step = lambda: positions.append(self._games.get_states())
 

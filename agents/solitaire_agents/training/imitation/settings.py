@@ -28,6 +28,8 @@ class ImitationSettings(RunSettings):
         teacher: Anything that `evaluate` takes. By default it is "value" in a game with a stock, and else "search".
         temperature: For a teacher with `action_values`: an action that is this many cards worse than the best gets
             1/e of its weight in the label. Any other teacher's label is its one action. Default 0.2.
+        patience: For a value player as teacher: the `patience` of its search, where less labels faster and a little
+            worse. Default 0, which keeps the teacher's own.
         policy: "piles", "tokens" or "mlp", as in `Settings`. By default the observation decides.
         width: Units in a layer, up to 1,024. Default 32.
         layers: Hidden layers, up to 8. Default 1.
@@ -60,6 +62,7 @@ class ImitationSettings(RunSettings):
     steps: int = _as_in_ppo("steps", 200_000)
     teacher: Any = setting("value", None, None, "the agent to imitate; search in a game with no stock")
     temperature: float = setting(0.2, 1e-6, 100, "the loss, in cards, at which an action has 1/e of the best's weight")
+    patience: int = setting(0, 0, 65_536, "of a value teacher's search; 0 keeps its own")
     policy: str = _as_in_ppo("policy")
     width: int = _as_in_ppo("width", 32)
     layers: int = _as_in_ppo("layers", 1)
