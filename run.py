@@ -3,16 +3,18 @@
 python run.py train [ARGUMENTS]   solitaire train; by default on Indefatigable
 python run.py test [ARGUMENTS]    the tests
 python run.py notebooks           open the notebooks in JupyterLab
-python run.py docs                build the manual and the API reference, in docs/_build
+python run.py docs [--serve]      build the manual and the API reference in docs/_build, and perhaps serve them
 
 For contributors:
 
 python run.py lint                ruff, import-linter and mypy
-python run.py test-manual [ARGS]  the slow tests: the notebooks, the manual's code, an installed wheel
+python run.py test-manual [ARGS]  the slow tests: the manual's code, and the notebooks from an installed wheel
 python run.py test-recipes [ARGS] docs/recipes.md, against the real libraries
 python run.py test-ray [ARGS]     the Ray tests, on a loopback cluster
 python run.py test-lowest [ARGS]  the tests of solitaire_env, on the lowest versions that it declares
-python run.py install [NAME]      only set up an environment: dev (the default), neighbours or lowest
+python run.py test-newest [ARGS]  the same on the newest Python that its dependencies support, found on PATH
+python run.py test-colab [ARGS]   the agents' quick tests, on the versions in constraints/colab.txt
+python run.py install [NAME]      only set up an environment: dev (the default), neighbours, lowest, newest or colab
 python run.py pin                 write the installed versions to constraints/
 """
 
@@ -23,12 +25,15 @@ if sys.version_info < (3, 11):  # noqa: UP036
 
 import hashlib
 import os
+import shutil
 import subprocess
 import tomllib
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
+#: The newest Python for which every dependency has wheels.
+NEWEST_PYTHON = "python3.15"
+SITE = ROOT / "docs" / "_build" / "html"
 TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 #: Older ones reject packages on that index over the spelling of their names, and cannot read dependency groups.
 RECENT_PIP = "pip>=25.1"
@@ -38,6 +43,14 @@ LINES_OF_PIP = 12
 PARALLEL = ["-n", str(min(os.cpu_count() or 1, 4))]
 #: The tests that need solitaire_env alone.
 CORE_TESTS = ["tests/games", "tests/play", "tests/solver", "tests/render", "tests/env"]
+#: Those tests of the agents that lean most on NumPy, pandas, Matplotlib, Gymnasium and TensorBoard.
+COLAB_TESTS = [
+    "tests/test_released.py",
+    "tests/agents/evaluation/test_report.py",
+    "tests/agents/evaluation/test_comparison.py",
+    "tests/agents/sb3/test_sb3.py",
+    "tests/agents/training/test_training.py",
+]
 RAY_TESTS = ["tests/agents/jobs", "tests/test_released_interface.py"]
 
 
@@ -45,14 +58,17 @@ class Environment:
     """A virtual environment in the folder `name`, beside this file.
 
     It holds the versions in `constraints/<constraints>.txt`. One with a `base` also sees the packages of that other
-    environment, so it holds only what it adds or needs in another version, and torch is installed once.
+    environment, so it holds only what it adds or needs in another version, and torch is installed once. `interpreter`
+    is the Python that it is made from.
     """
 
-    def __init__(self, name: str, constraints: str, base: "Environment | None" = None) -> None:
+    def __init__(
+        self, name: str, constraints: str, base: "Environment | None" = None, interpreter: str = sys.executable
+    ) -> None:
         self.folder = ROOT / name
         self.python = self.folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
         self.constraints = ROOT / "constraints" / f"{constraints}.txt"
-        self.base = base
+        self.base, self.interpreter = base, interpreter
 
     def install(self, extra: str, *more: str, torch: bool = True) -> "Environment":
         """Install the project with `extra`, and pip's arguments `more`, unless that is done."""
@@ -90,6 +106,9 @@ class Environment:
         # The +cpu of torch is no part of its version on other platforms.
         self.constraints.write_text("".join(line.partition("+")[0] + "\n" for line in listed))
 
+    def _pins(self) -> list[str]:
+        return [line for line in self.constraints.read_text().splitlines() if line and not line.startswith("#")]
+
     def _ask(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run([self.python, *arguments], capture_output=True, text=True, errors="replace", cwd=ROOT)
 
@@ -109,10 +128,11 @@ class Environment:
 
     def _create(self) -> None:
         if not self._has("pip"):
-            try:
-                venv.create(self.folder, with_pip=self.base is None, symlinks=os.name != "nt")
-            except (subprocess.CalledProcessError, OSError) as cause:
-                sys.exit(f"Cannot make {self.folder} ({cause}). On Debian and Ubuntu, install python3-venv.")
+            if not shutil.which(self.interpreter):
+                sys.exit(f"{self.folder.name} needs {self.interpreter}: install it, and put it on PATH.")
+            without_pip = ["--without-pip"] if self.base else []
+            if subprocess.run([self.interpreter, "-m", "venv", *without_pip, self.folder]).returncode:
+                sys.exit(f"Cannot make {self.folder}. On Debian and Ubuntu, install python3-venv.")
         if self.base:
             # Relative, so that it survives a move of the checkout.
             own = self._site_packages()
@@ -122,7 +142,7 @@ class Environment:
 
     def _install_cpu_torch(self) -> None:
         """On Linux, PyPI's torch brings gigabytes of CUDA. Elsewhere it is a CPU build."""
-        tested = next(line for line in self.constraints.read_text().split() if line.startswith("torch=="))
+        tested = next(line for line in self._pins() if line.startswith("torch=="))
         index = ("--index-url", TORCH_CPU_INDEX)
         for arguments in [(f"{tested}+cpu",), (f"{tested}+cpu", *index), ("torch", *index)]:
             if not (error := self._pip_install(*arguments)):
@@ -132,7 +152,7 @@ class Environment:
     def _tested_versions(self) -> str:
         """Write the constraints for pip, and return their path. They leave alone a torch that is already there."""
         keep_torch = self._has("torch")
-        lines = [line for line in self.constraints.read_text().split() if not keep_torch or "torch==" not in line]
+        lines = [line for line in self._pins() if not keep_torch or "torch==" not in line]
         path = self.folder / "constraints.txt"
         path.write_text("\n".join(lines))
         return str(path)
@@ -155,7 +175,32 @@ def lowest() -> Environment:
     return Environment(".venv-lowest", "lowest").install("video", "--group", "runner", *floors, torch=False)
 
 
-ENVIRONMENTS = {"dev": main_environment, "neighbours": neighbours, "lowest": lowest}
+def newest() -> Environment:
+    """solitaire_env without torch, on the newest Python."""
+    environment = Environment(".venv-newest", "newest", interpreter=NEWEST_PYTHON)
+    return environment.install("", "--group", "runner", torch=False)
+
+
+def colab() -> Environment:
+    """The agents, with the libraries that Google Colab brings at its versions. Python and torch are those of .venv."""
+    return Environment(".venv-colab", "colab", main_environment()).install("agents")
+
+
+#: `pin` writes the constraints of these. Colab's are written by hand.
+PINNED = {"dev": main_environment, "neighbours": neighbours, "lowest": lowest, "newest": newest}
+ENVIRONMENTS = {**PINNED, "colab": colab}
+
+
+def docs(*arguments: str) -> int:
+    """Build the site. With `--serve` among Sphinx's `arguments`, also serve it to this machine until Ctrl-C."""
+    environment, for_sphinx = main_environment(), [each for each in arguments if each != "--serve"]
+    strict = ["--fail-on-warning", "--fresh-env", "--quiet"]
+    if status := environment.run("sphinx", *strict, "--conf-dir", "docs", ".", str(SITE), *for_sphinx):
+        return status
+    if "--serve" in arguments:
+        return environment.run("http.server", "0", "--bind", "127.0.0.1", "--directory", str(SITE))
+    print(f"Open {(SITE / 'index.html').as_uri()}")
+    return 0
 
 
 def lint() -> int:
@@ -181,11 +226,7 @@ def main(task: str = "", *arguments: str) -> int:
     if task == "notebooks":
         return main_environment("notebooks").run("jupyterlab", "notebooks", *arguments)
     if task == "docs":
-        strict = ["--fail-on-warning", "--fresh-env", "--quiet"]
-        status = main_environment().run("sphinx", *strict, "--conf-dir", "docs", ".", "docs/_build/html", *arguments)
-        if status == 0:
-            print(f"Open {(ROOT / 'docs/_build/html/docs/index.html').as_uri()}")
-        return status
+        return docs(*arguments)
     if task == "lint" and not arguments:
         return lint()
     if task == "test-manual":
@@ -194,16 +235,18 @@ def main(task: str = "", *arguments: str) -> int:
         return neighbours().run("pytest", "-m", "recipe", "tests/test_recipes.py", *arguments)
     if task == "test-ray":
         return neighbours().run("pytest", "-m", "ray", *RAY_TESTS, *arguments)
-    if task == "test-lowest":
-        environment = lowest()
+    if task in ("test-lowest", "test-newest"):
+        environment = ENVIRONMENTS[task.removeprefix("test-")]()
         # Two versions of Numba would keep replacing each other's files in one cache.
         return environment.run("pytest", *CORE_TESTS, *arguments, NUMBA_CACHE_DIR=str(environment.folder / "numba"))
+    if task == "test-colab":
+        return colab().run("pytest", *COLAB_TESTS, *arguments)
     if task == "install" and set(arguments) <= set(ENVIRONMENTS):
         for name in arguments or ["dev"]:
             ENVIRONMENTS[name]()
         return 0
     if task == "pin" and not arguments:
-        for prepare in ENVIRONMENTS.values():
+        for prepare in PINNED.values():
             prepare().pin()
         return 0
     print(__doc__)
