@@ -28,7 +28,7 @@ def shipped_file(variant: Variant) -> Path:
 
 
 def load_value_agent(game_id: str, seed: int = 0, path: Path | None = None, **options: Any) -> Any:
-    """The same as `load_agent(path or "value", game_id, seed, **options)`, but always named "value"."""
-    agent = load_agent(path or "value", game_id, seed, **options)
-    agent.name = "value"
+    """`load_agent(path or "value", game_id, seed, **options)`, named "value", with the same weights for every game."""
+    agent: Any = load_agent(path or "value", game_id, seed, **options)
+    agent.name, agent.shipped = "value", None
     return agent

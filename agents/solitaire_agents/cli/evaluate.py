@@ -16,7 +16,7 @@ from solitaire_agents.evaluation.comparison import compare
 from solitaire_agents.evaluation.report import Report, distinct_names, table
 from solitaire_agents.evaluation.scoring import evaluate
 from solitaire_agents.players.base import BATCH_SIZE
-from solitaire_agents.players.loading import NAMES, as_agent
+from solitaire_agents.players.loading import NAMES, make_agent
 from solitaire_agents.players.user import UserAgent
 from solitaire_env import games
 from solitaire_env.games import STEP_LIMIT
@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> None:
     options = arguments.given(args) | {"no_repeat": args.no_repeat}
     options |= {} if args.deals is None else {"deals": args.deals}
     # All are loaded first, so that a mistake in the last name shows before any game is played.
-    agents = [as_agent(each, args.game, args.seed, **options) for each in typed]
+    agents = [make_agent(each, args.game, args.seed, None, options) for each in typed]
     options |= {"games": args.games, "max_episode_steps": args.max_episode_steps, "seed": args.seed, "fair": args.fair}
     names = [agent.name for agent in agents]
     reports = []

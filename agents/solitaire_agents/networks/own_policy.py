@@ -32,7 +32,7 @@ def recall_policy(
     if wanted and policy is None:
         raise ValueError(
             f"{source} was trained with your own class {wanted}, and loading runs no code: "
-            f"pass it in again in Python, as policy={wanted}"
+            f"pass it in again in Python, as policy={wanted}, which load_agent, evaluate and resume take"
         )
     if policy is not None and name_of(policy) != wanted:
         raise ValueError(f"{source} was trained with {wanted or 'a built-in policy'}, not with {name_of(policy)}")

@@ -114,7 +114,7 @@ class Agent(ABC):
             differ.remove("head_start")
         if differ:
             trained, asked = (", ".join(f"{name}={each[name]!r}" for name in differ) for each in (own, played))
-            warnings.warn(f"{self.name} was trained with {trained}, and is playing with {asked}", stacklevel=4)
+            warnings.warn(f"{self.name} was trained with {trained}, and is playing with {asked}", stacklevel=5)
         return self
 
     def batch_size(self, game: Definition) -> int:

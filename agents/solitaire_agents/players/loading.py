@@ -172,13 +172,14 @@ def as_agent(agent: Any, game_id: str, seed: int = 0, normalizer: Any = None, **
     checked = EnvOptions.of(game_id, options)
     if own_class and (is_import_path(agent) or not isinstance(agent, str | os.PathLike)):
         raise TypeError(f"only the folder of a run takes {' and '.join(own_class)}, and this agent is none")
-    player = _any_agent(agent, game_id, seed, normalizer, options | own_class).for_game(*_game_of(checked))
+    player = make_agent(agent, game_id, seed, normalizer, options | own_class).for_game(*_game_of(checked))
     if isinstance(player, NetworkAgent) and options.get("observation") not in (None, player.observation):
         raise ValueError(f"{player.name} reads observation={player.observation!r}, not {checked.observation!r}")
     return player
 
 
-def _any_agent(agent: Any, game_id: str, seed: int, normalizer: Any, options: dict[str, Any]) -> Agent:
+def make_agent(agent: Any, game_id: str, seed: int, normalizer: Any, options: dict[str, Any]) -> Agent:
+    """The first half of `as_agent`: it loads or wraps the agent, and does not call its `for_game`."""
     name = None
     if is_import_path(agent):
         name, agent = agent.strip().rpartition(":")[2], import_agent(agent)

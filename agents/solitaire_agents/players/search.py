@@ -1,6 +1,6 @@
 """The `search` agent."""
 
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,11 @@ from solitaire_agents.players.baselines import GreedyAgent
 from solitaire_agents.players.following import PlanFollower, TurnFollower
 from solitaire_agents.players.value.files import ValueWeights, own_weights
 from solitaire_agents.players.value.look_ahead import LookAhead, shipped_budget, shipped_look_ahead
-from solitaire_env import Game, games, solve
+from solitaire_env import Game, Solution, games, solve
 from solitaire_env._shared.checks import whole_number
 from solitaire_env._shared.files import check_format, read_json
 from solitaire_env.engine.variant import Variant
-from solitaire_env.games.protocol import Definition
+from solitaire_env.games.protocol import Definition, Fields
 from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import Array
 
@@ -124,7 +124,7 @@ class SearchAgent(Agent):
     def _solver_line(self, game: Game) -> bytes:
         """The solver's best line, and if that does not win, greedy moves until the game is lost."""
         ahead, greedy = game.copy(), GreedyAgent(self.seed)
-        for move in solve(game, None if game.definition.SOLVES_QUICKLY else _ENDING_NODES).moves:
+        for move in _solve(game).moves if game.move_count else _line_without_history(game):
             ahead.play(move)
         while not (ahead.won or ahead.lost) and ahead.move_count < game.move_count + games.STEP_LIMIT:
             ahead.play(greedy.act(ahead))
@@ -148,6 +148,36 @@ class SearchAgent(Agent):
             racing[leader] = True
             actions, scores = actions[racing], scores[:, racing]
         return int(actions[scores.sum(0).argmax()])
+
+
+def _solve(game: Game) -> Solution:
+    return solve(game, None if game.definition.SOLVES_QUICKLY else _ENDING_NODES)
+
+
+def _is_one_way(game: Game, move: str) -> bool:
+    return bool(game.definition.is_one_way(Fields(game.episode.state()), game.definition.ACTION_OF[move]))
+
+
+def _line_without_history(game: Game) -> list[str]:
+    """The solver's line for a game with no moves behind it, whose player may be asked afresh after every move.
+
+    If solving again at each move would come back here, the line starts with an equally good move that cannot be undone,
+    where there is one. Reversible moves connect too many positions here for the sure method of `TurnFollower`.
+    """
+    solution, ahead = _solve(game), game.copy()
+    moves = solution.moves
+    while moves and not _is_one_way(ahead, moves[0]) and not ahead.visits()[game.definition.ACTION_OF[moves[0]]]:
+        ahead.play(moves[0])
+        moves = _solve(ahead).moves
+    if moves and not _is_one_way(ahead, moves[0]):
+        ahead.play(moves[0])
+    if ahead.move_count and ahead.position() == game.position():
+        for move in filter(partial(_is_one_way, game), game.legal_moves()):
+            ahead = game.copy()
+            ahead.play(move)
+            if (other := _solve(ahead)).cards >= solution.cards:
+                return [move, *other.moves]
+    return solution.moves
 
 
 def rollout_file(game_id: str, rules: str) -> Path:

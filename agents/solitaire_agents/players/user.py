@@ -66,11 +66,12 @@ class UserAgent(Agent):
         return self._inner.actions(states) if has_own else super().actions(states)
 
     def for_game(self, variant: Variant, deals: str = "random") -> Self:
-        """Tell a subclass of `Agent` that it is to play this `variant` on such `deals`."""
-        if not isinstance(self._inner, Agent):
+        """Pass the `variant` and the `deals` on, if this wraps an `Agent` or one of its methods."""
+        owner = getattr(self._inner, "__self__", self._inner)
+        if not isinstance(owner, Agent) or (told := owner.for_game(variant, deals)) is owner:
             return self
         agent = copy.copy(self)
-        agent._inner = self._inner.for_game(variant, deals)  # noqa: SLF001
+        agent._inner = told if owner is self._inner else getattr(told, self._inner.__name__)  # noqa: SLF001
         return agent
 
     def batch_size(self, game: Definition) -> int:

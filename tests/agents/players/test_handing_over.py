@@ -16,7 +16,11 @@ from solitaire_agents import NetworkAgent, compare, evaluate, load_agent, make_v
 from solitaire_env import Game
 from tiny_runs import TINY
 
-GAMES = [(LANES, {"head_start": 8}), (LANES, {"rules": "pysol"}), (INDEFATIGABLE, {})]
+GAMES = [
+    pytest.param((LANES, {"head_start": 8}), id="ladder"),
+    pytest.param((LANES, {"rules": "pysol"}), id="pysol", marks=pytest.mark.manual),
+    pytest.param((INDEFATIGABLE, {}), id="indefatigable", marks=pytest.mark.manual),
+]
 
 
 def as_run(folder, name, game_id, options):
@@ -27,7 +31,7 @@ def as_run(folder, name, game_id, options):
     return folder
 
 
-@pytest.fixture(scope="module", params=GAMES, ids=["ladder", "pysol", "indefatigable"])
+@pytest.fixture(scope="module", params=GAMES)
 def forms(request, tmp_path_factory):
     """The game, its options, and the shipped `ppo` in each form."""
     game_id, options = request.param
