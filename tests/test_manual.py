@@ -14,7 +14,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 #: Flags that cut a documented command short. Of two values for a flag, the later one counts.
 SHORTER = {"train": ["--minutes", "0", "--games", "2"], "evaluate": ["--games", "2"], "benchmark": ["--games", "2"]}
 #: Cuts a documented program short. benchmarks/first_steps.py runs the manual's first at its full length.
-LONG_TRAINING, SHORT_TRAINING = "learn(100_000)", "learn(2048)"
+LONG_TRAINING, SHORT_TRAINING = r"learn\(\d+_000\)", "learn(2048)"
 
 
 def commands(sh_blocks):
@@ -42,7 +42,7 @@ def pages_with(found):
 @pytest.mark.manual
 @pages_with(lambda page: blocks(page, "python") and page.stem not in ("adding-a-game", "recipes"))
 def test_a_pages_python_runs(page, tmp_path):
-    code = "\n".join(blocks(page, "python")).replace(LONG_TRAINING, SHORT_TRAINING)
+    code = re.sub(LONG_TRAINING, SHORT_TRAINING, "\n".join(blocks(page, "python")))
     assert python(code, cwd=tmp_path).strip()
 
 

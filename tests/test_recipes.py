@@ -10,6 +10,8 @@ from helpers import ROOT
 pytestmark = [pytest.mark.recipe, pytest.mark.filterwarnings("ignore:.* is set to None:UserWarning:minari")]
 SECTIONS = (ROOT / "docs" / "recipes.md").read_text(encoding="utf-8").split("\n## ")[1:]
 RECIPES = {text.partition("\n")[0]: "".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)) for text in SECTIONS}
+# wandb starts a service that can reach the network, so the tests do not install it.
+del RECIPES["Weights and Biases"]
 
 
 @pytest.fixture
