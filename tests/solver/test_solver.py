@@ -150,7 +150,8 @@ def test_ctrl_c_stops_a_long_search():
 
 
 @pytest.mark.parametrize(
-    ("game_id", "rules", "head_start"), [*((*each, 0) for each in RULE_SETS), (LANES, "standard", 7)]
+    ("game_id", "rules", "head_start"),
+    [*((*each, 0) for each in RULE_SETS), *((LANES, "standard", k) for k in (6, 7, 8))],
 )
 def test_every_shipped_verdict_replays(game_id, rules, head_start):
     rows = list(read_rows(verdict_file(Game(game_id, rules=rules, head_start=head_start).variant), COLUMNS))

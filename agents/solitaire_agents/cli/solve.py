@@ -12,8 +12,7 @@ import textwrap
 import warnings
 
 from solitaire_agents.cli import arguments
-from solitaire_agents.evaluation.survey import solve_deals
-from solitaire_env import solve
+from solitaire_agents.evaluation.survey import solve_deals, solve_with_values
 from solitaire_env._shared.files import check_writable
 from solitaire_env.render import draw_text
 
@@ -56,7 +55,7 @@ def _solve_one(args: argparse.Namespace) -> None:
     game = arguments.chosen_game(args)
     if args.save:
         check_writable(args.save)
-    solution = solve(game, args.max_nodes)
+    solution = solve_with_values(game, args.max_nodes)
     print(draw_text(game, arguments.use_colour()), end="\n\n")
     line = "a win" if solution.status == "winnable" else f"the best line found brings {solution.cards} cards home"
     print(f"{solution.status}: {line} in {len(solution.moves)} moves ({solution.nodes:,} positions searched)")

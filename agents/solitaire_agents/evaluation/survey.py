@@ -1,7 +1,7 @@
-"""The solver over many deals."""
+"""The solver with the value network's beam, and the solver over many deals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple, Unpack
 
@@ -9,7 +9,9 @@ from solitaire_agents.evaluation.intervals import average, bounded_mean, percent
 from solitaire_agents.evaluation.records import cards_at_start, check_result
 from solitaire_agents.jobs.chunks import VARIANT_COLUMNS, distinct_deals, run_job, variant_cells
 from solitaire_agents.jobs.rows import Columns, Row
-from solitaire_env import Game, RuleOptions, solve
+from solitaire_agents.players.value.beam import widening_beam
+from solitaire_agents.players.value.files import shipped_weights
+from solitaire_env import Game, RuleOptions, Solution, solve
 from solitaire_env._shared.checks import choice
 from solitaire_env._shared.files import PathLike
 from solitaire_env.engine.variant import Variant
@@ -25,8 +27,10 @@ COLUMNS: Columns = {
     "max_nodes": int,
 }
 _STATUSES = ("winnable", "unwinnable", "unknown")
-#: Deals to a chunk where nothing is hidden, and a deal takes about a tenth of a millisecond.
+#: Deals to a chunk in a game whose deals are solved in about a tenth of a millisecond.
 _QUICK_DEALS = 500
+#: The value network's beam gets at most one in this many of the budget's positions, as each takes ten times as long.
+_VALUED_SHARE = 10
 
 
 class Verdict(NamedTuple):
@@ -91,6 +95,16 @@ class Survey:
         )
 
 
+def solve_with_values(game: Game, max_nodes: int | None = None) -> Solution:
+    """Call `solve`. If that leaves the game undecided, the shipped value network's beam gets what budget is left."""
+    budget = node_budget(game.variant, max_nodes)
+    found = solve(game, budget)
+    if found.status != "unknown" or (weights := shipped_weights(game.variant)) is None:
+        return found
+    tried = widening_beam(game, weights, min(budget - found.nodes, budget // _VALUED_SHARE))
+    return replace(max(found, tried, key=lambda each: each.cards), nodes=found.nodes + tried.nodes)
+
+
 class SolveJob:
     """The `Job` that solves numbered deals, each within `max_nodes` positions."""
 
@@ -99,12 +113,16 @@ class SolveJob:
     def __init__(self, variant: Variant, max_nodes: int | None) -> None:
         self.variant, self.max_nodes = variant, node_budget(variant, max_nodes)
         self.settings = variant_cells(variant) | {"max_nodes": self.max_nodes}
-        self.chunk_size = 1 if variant.engine.definition.HAS_STOCK else _QUICK_DEALS
+        self.chunk_size = _QUICK_DEALS if variant.engine.definition.SOLVES_QUICKLY else 1
 
     def run(self, deals: list[int]) -> list[Row]:
         """Return a row for each of `deals`, without the settings."""
         games = (Game(self.variant.game_id, deal, **self.variant.options) for deal in deals)
-        return [{"deal": game.deal, **vars(solve(game, self.max_nodes))} for game in games]
+        return [{"deal": game.deal, **vars(self.solve(game))} for game in games]
+
+    def solve(self, game: Game) -> Solution:
+        """Search one game."""
+        return solve_with_values(game, self.max_nodes)
 
 
 def solve_deals(
@@ -120,8 +138,10 @@ def solve_deals(
 ) -> Survey:
     """Run the solver, which sees every card, on numbered deals.
 
+    A deal of Shady Lanes that `solve` leaves undecided then gets a beam that the shipped value network ranks.
+
     Args:
-        game_id: The game, such as `"Indefatigable-v0"` or `"shady-lanes"`.
+        game_id: The game or task, such as `"Indefatigable-v0"` or `"shady-lanes-hard"`.
         deals: Up to 10 million different deal numbers. The default is 1 to 1,000.
         max_nodes: The budget, in positions a deal. The default is that of `solve`.
         out: A `.csv`, `.jsonl` or `.json` file that gets a row for each deal, with its line of play, as results come

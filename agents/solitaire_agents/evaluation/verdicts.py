@@ -1,28 +1,35 @@
 """The solver's verdicts on benchmark deals 1 to 1,000, which come with the package.
 
-To write them all again, in a checkout: python -m solitaire_agents.evaluation.verdicts
+In a checkout, this searches again for the verdicts that are missing or unknown, and keeps the better line of each:
+
+    python -m solitaire_agents.evaluation.verdicts
+    python -m solitaire_agents.evaluation.verdicts shady-lanes-pysol --width 10000
 """
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Unpack
 
-import solitaire_env
-from solitaire_agents.evaluation.survey import COLUMNS, Survey, Verdict, solve_deals
-from solitaire_agents.jobs.rows import read_rows
-from solitaire_env import RuleOptions, games
+from solitaire_agents import shipped
+from solitaire_agents.evaluation.survey import COLUMNS, SolveJob, Survey, Verdict
+from solitaire_agents.jobs.chunks import run_job
+from solitaire_agents.jobs.rows import read_rows, write_rows
+from solitaire_agents.players.value.beam import MOST_WIDTH, beam_pass
+from solitaire_agents.players.value.files import shipped_weights
+from solitaire_env import Game, RuleOptions, Solution, games
+from solitaire_env._shared.checks import whole_number
 from solitaire_env.engine.variant import Variant
 
 BENCHMARK_DEALS = range(1, 1001)
-_PACKAGE = Path(solitaire_env.__file__).parent
-# A wheel holds them in the package, and a checkout in seeds/.
-FOLDER = next(filter(Path.is_dir, [_PACKAGE / "seeds"]), _PACKAGE.parent / "seeds" / "verdicts")
+FOLDER = shipped.VERDICTS
 
 
 def verdict_file(variant: Variant) -> Path:
-    """Where the verdicts for this rule set and head start lie, if they are shipped."""
-    rung = f"-head-start-{variant.head_start}" if variant.head_start else ""
-    return FOLDER / f"{games.plain_name(variant.game_id)}-{variant.rules}{rung}.csv"
+    """The file of shipped verdicts for this rule set and head start, or else the name that a new one would get."""
+    head_start = f"-head-start-{variant.head_start}" if variant.head_start else ""
+    name = f"{games.plain_name(variant.game_id)}-{variant.rules}{head_start}.csv"
+    return shipped.find("verdicts", variant) or FOLDER / name
 
 
 @cache
@@ -39,8 +46,8 @@ def benchmark_verdicts(game_id: str, **options: Unpack[RuleOptions]) -> Survey:
     """Get the solver's verdicts on deals 1 to 1,000, which come with the package, without solving anything.
 
     Args:
-        game_id: The game, such as `"Indefatigable-v0"` or `"shady-lanes"`.
-        **options: `rules` and `head_start`, as for `Game`. Every rule set has verdicts with no head start.
+        game_id: The game or task, such as `"Indefatigable-v0"` or `"shady-lanes-hard"`.
+        **options: `rules` and `head_start`, as for `Game`. Each rule set has verdicts, and so has each task.
 
     Returns:
         A verdict for each deal.
@@ -54,25 +61,56 @@ def benchmark_verdicts(game_id: str, **options: Unpack[RuleOptions]) -> Survey:
     return Survey(variant, list(shipped_verdicts(variant).values()))
 
 
+class _BeamJob(SolveJob):
+    """Gives each deal one pass of the value network's beam."""
+
+    def __init__(self, variant: Variant, max_nodes: int | None, width: int) -> None:
+        super().__init__(variant, max_nodes)
+        self.width = whole_number("width", width, 1, MOST_WIDTH)
+        if shipped_weights(variant) is None:
+            raise ValueError(f"a width is for the value network's beam, and {variant} has no value weights")
+
+    def solve(self, game: Game) -> Solution:
+        weights = shipped_weights(self.variant)
+        assert weights is not None
+        return beam_pass(game, weights, self.width)
+
+
+def improve(path: Path, job: SolveJob, deals: Sequence[int], workers: int = 1) -> None:
+    """Run `job` on those of `deals` that the file of verdicts lacks or leaves unknown, and keep each better result."""
+    rows = {row["deal"]: row for row in (read_rows(path, COLUMNS) if path.exists() else ())}
+    waiting = [deal for deal in deals if deal not in rows or rows[deal]["status"] == "unknown"]
+    unfinished = path.with_suffix(".part.csv")
+    for row in run_job(job, waiting, dict, out=unfinished, workers=workers, ray=None, progress=True):
+        old = rows.get(row["deal"])
+        if old is None or row["cards"] > old["cards"] or row["status"] != "unknown":
+            rows[row["deal"]] = row | {"max_nodes": max(row["max_nodes"], row["nodes"])}
+    write_rows(path, COLUMNS, (rows[deal] for deal in sorted(rows)))
+    unfinished.unlink()
+
+
 def main() -> None:
-    """Solve the deals of every file of verdicts again, and replace it."""
+    """Improve the shipped verdicts of some tasks, or of every rule set and task."""
     import argparse
 
     from solitaire_agents.jobs.processes import all_cores
 
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("tasks", nargs="*", metavar="TASK", help="games or tasks (default: every rule set and task)")
+    parser.add_argument("--max-nodes", type=int, help="the budget, in positions a deal")
+    parser.add_argument("--width", type=int, help="make only one pass of the value network's beam, of this width")
     parser.add_argument("--workers", type=int, default=all_cores(), help="processes (default: all cores)")
-    workers = parser.parse_args().workers
-    for game_id in games.REGISTRY:
-        for rules in games.find(game_id).RULE_SETS:
-            stem = verdict_file(Variant.of(game_id, {"rules": rules})).stem
-            rungs = (path.stem.rpartition("-")[2] for path in FOLDER.glob(f"{stem}-head-start-*.csv"))
-            for head_start in [0, *sorted(int(rung) for rung in rungs if rung.isdecimal())]:
-                options: RuleOptions = {"rules": rules, "head_start": head_start}
-                path = verdict_file(Variant.of(game_id, dict(options)))
-                unfinished = path.with_suffix(".part.csv")
-                print(solve_deals(game_id, BENCHMARK_DEALS, out=unfinished, workers=workers, **options))
-                unfinished.replace(path)
+    args = parser.parse_args()
+    every = (
+        Variant.of(entry.game_id, {"rules": entry.rules, "head_start": head_start})
+        for entry in shipped.TABLE
+        if entry.kind == "verdicts"
+        for head_start in entry.head_starts or ()
+    )
+    for variant in [Variant.of(task, {}) for task in args.tasks] or every:
+        job = SolveJob(variant, args.max_nodes) if args.width is None else _BeamJob(variant, args.max_nodes, args.width)
+        improve(verdict_file(variant), job, BENCHMARK_DEALS, args.workers)
+        print(Survey(variant, list(shipped_verdicts(variant).values())), flush=True)
 
 
 if __name__ == "__main__":

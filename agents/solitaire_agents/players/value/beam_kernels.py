@@ -1,0 +1,91 @@
+"""One stage of the beam in `beam.py`: a best-first search over the turns of many positions at once. A template."""
+
+from typing import Any
+
+import numpy as np
+
+from solitaire_env.games.protocol import Definition, State
+from solitaire_env.games.shuffles import mix
+from solitaire_env.games.templates import instantiate
+from solitaire_env.jit import Array, copy_bytes, kernel, routine, rule, stack, wide
+
+definition: Definition = globals()["definition"]
+play = instantiate("solitaire_env.engine.kernels.play", definition)
+turns = instantiate("solitaire_agents.players.value.turns", definition)
+CARDS, TURN, MOVE_ROOM, STATE_BYTES = definition.CARDS, play.TURN, play.MOVE_ROOM, play.STATE_BYTES
+BY_DRAWING = turns.BY_DRAWING
+#: An odd number above every kind of card.
+_KEY_BASE = 67
+
+
+@rule
+def _waste_key(state: State) -> Any:
+    """A hash that is equal for wastes that play alike."""
+    key = np.uint64(1)
+    for i in range(state.waste_size[0]):
+        key = key * np.uint64(_KEY_BASE) + np.uint64(definition.card_kind(state, state.waste[0, i]))
+    return mix(key)
+
+
+@routine
+def _is_new(nodes: Array, slots: Array, wastes: Array, index: int) -> bool:
+    """Enter `nodes[index]` in the hash table, unless a node with its key is there. A slot holds an index plus 1."""
+    wastes[index] = _waste_key(nodes[index].state)
+    key = definition.turn_key(nodes[index].state) + wastes[index]
+    slot = wide(key) & (len(slots) - 1)
+    while slots[slot]:
+        if nodes[slots[slot] - 1].key == key:
+            return False
+        slot = (slot + 1) & (len(slots) - 1)
+    slots[slot], nodes[index].key = index + 1, key
+    return True
+
+
+@kernel
+def search_stage(starts: Array, searcher: Any, wastes: Array, width: int) -> int:
+    """Search on from `starts`, whose stocks are blind and of one size, until there are `width` nodes or a win.
+
+    The node of `starts[i]` has the parent `-1 - i`. `wastes` gets a hash of each node's waste.
+    Return the number of nodes.
+    """
+    nodes, heap, work, moves = searcher.nodes, searcher.heap, searcher.activations[0], stack(MOVE_ROOM, np.uint8)
+    stock, count = wide(starts[0].stock_size[0]), wide(0)
+    for start in range(len(starts)):
+        root = nodes[count]
+        copy_bytes(root.state, starts[start], STATE_BYTES)
+        if _is_new(nodes, searcher.slots, wastes, count):
+            root.parent = -1 - start
+            turns.push(heap, count, turns.appraise(root, stock, searcher.network, work, searcher.win_bonus), count)
+            count += 1
+    waiting = count
+    while waiting and count < width:
+        waiting -= 1
+        parent = turns.pop(heap, waiting)
+        for i in range(play.useful_moves(nodes[parent].state, moves)):
+            if moves[i] == TURN:
+                continue
+            child = nodes[count]
+            copy_bytes(child.state, nodes[parent].state, STATE_BYTES)
+            play.apply(child.state, wide(moves[i]))
+            if not _is_new(nodes, searcher.slots, wastes, count):
+                continue
+            child.parent, child.action = parent, moves[i]
+            urgency = turns.appraise(child, stock, searcher.network, work, searcher.win_bonus)
+            if child.state.cards == CARDS:
+                return count + 1
+            if child.state.stock_size[0] == stock:
+                turns.push(heap, waiting, urgency, count)
+                waiting += 1
+            count += 1
+    return count
+
+
+@kernel
+def turn_up(nodes: Array, ends: Array, card: int, starts: Array) -> None:
+    """Write to `starts` the position after the turn that ends at each of `ends`, with `card` as the next card."""
+    for i in range(len(ends)):
+        end, state = nodes[ends[i]], starts[i]
+        draws = end.ending == BY_DRAWING
+        copy_bytes(state, nodes[ends[i] if draws else end.parent].state, STATE_BYTES)
+        state.stock[0, wide(state.stock_size[0]) - 1] = card
+        play.apply(state, TURN if draws else wide(end.action))
