@@ -1,6 +1,7 @@
 """Agents for solitaire-env, and the tools to train, score and compare them.
 
 - To score an agent, shipped or your own: `evaluate`, which returns a `Report`; then `table` and `compare`.
+- To report a method: `benchmark`, which returns `Scores`; and `reference_curves`.
 - To get an agent: `load_agent` for a shipped or trained one, `NetworkAgent` for your network, or subclass `Agent`.
 - To train one: `train`, `train_seeds`, `resume` and `learning_curve`. For your own loop: `make_vec_env`, with
   `CardPolicy`, `TokenPolicy`, `MaskedPolicy` or `MaskedDQN`.
@@ -24,14 +25,17 @@ from solitaire_agents._extras import explained
 from solitaire_env._shared.old_paths import old_names
 
 if TYPE_CHECKING:
+    from solitaire_agents.evaluation.benchmarking import benchmark as benchmark
     from solitaire_agents.evaluation.comparison import Comparison as Comparison
     from solitaire_agents.evaluation.comparison import SeedComparison as SeedComparison
     from solitaire_agents.evaluation.comparison import compare as compare
+    from solitaire_agents.evaluation.reference import reference_curves as reference_curves
     from solitaire_agents.evaluation.report import Played as Played
     from solitaire_agents.evaluation.report import Report as Report
     from solitaire_agents.evaluation.report import table as table
     from solitaire_agents.evaluation.review import ReviewStep as ReviewStep
     from solitaire_agents.evaluation.review import review as review
+    from solitaire_agents.evaluation.scores import Scores as Scores
     from solitaire_agents.evaluation.scoring import evaluate as evaluate
     from solitaire_agents.evaluation.showing import show as show
     from solitaire_agents.evaluation.survey import Survey as Survey
@@ -69,6 +73,7 @@ _CORE = {
     "Played": "evaluation.report",
     "Report": "evaluation.report",
     "ReviewStep": "evaluation.review",
+    "Scores": "evaluation.scores",
     "SearchAgent": "players.search",
     "SeedComparison": "evaluation.comparison",
     "Settings": "training.ppo.settings",
@@ -76,10 +81,12 @@ _CORE = {
     "TDSettings": "training.td.settings",
     "ValueAgent": "players.value.agent",
     "Verdict": "evaluation.survey",
+    "benchmark": "evaluation.benchmarking",
     "benchmark_verdicts": "evaluation.verdicts",
     "compare": "evaluation.comparison",
     "evaluate": "evaluation.scoring",
     "load_agent": "players.loading",
+    "reference_curves": "evaluation.reference",
     "review": "evaluation.review",
     "show": "evaluation.showing",
     "solve_deals": "evaluation.survey",

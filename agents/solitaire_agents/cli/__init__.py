@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import solitaire_env
 from solitaire_agents._extras import explained
-from solitaire_agents.cli import evaluate, play, solve, train, watch
+from solitaire_agents.cli import benchmark, evaluate, play, solve, train, watch
 from solitaire_agents.cli.arguments import Parser
 from solitaire_agents.jobs.interrupts import exit_status, interruptible
 
@@ -24,7 +24,7 @@ def build_parser() -> Parser:
     )
     parser.add_argument("--version", action="version", version=solitaire_env.__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for module in (train, evaluate, solve, play, watch):
+    for module in (train, evaluate, benchmark, solve, play, watch):
         summary, _, examples = (module.__doc__ or "").partition("\n\n")
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=summary.replace("%", "%%"), description=summary, epilog=examples)

@@ -4,6 +4,8 @@ import html
 from collections.abc import Sequence
 from typing import Any, Self
 
+from solitaire_agents.evaluation.markup import latex_table, markdown_table
+
 
 class Table(str):
     """A table as aligned text. A notebook shows it as an HTML table.
@@ -22,6 +24,18 @@ class Table(str):
         table = super().__new__(cls, "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
         table._parts = header, lines, caption
         return table
+
+    def to_markdown(self) -> str:
+        """Return the table in Markdown."""
+        return markdown_table(*self._printable())
+
+    def to_latex(self) -> str:
+        """Return the table as a LaTeX `tabular`, which needs no package."""
+        return latex_table(*self._printable())
+
+    def _printable(self) -> tuple[Sequence[str], list[list[str]]]:
+        header, lines, _ = self._parts
+        return header, [[printable(cell) for cell in line] for line in lines]
 
     def __getnewargs__(self) -> tuple[Any, ...]:
         return self._parts

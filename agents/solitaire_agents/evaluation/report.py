@@ -342,7 +342,8 @@ def table(reports: Sequence[Report]) -> Table:
         reports: One report or more. Agents of the same name are told apart by their versions, or by numbers.
 
     Returns:
-        A string with a line for each report, which a notebook shows as an HTML table.
+        A string with a line for each report, which a notebook shows as an HTML table. It has `to_markdown()` and
+        `to_latex()`.
     """
     return Table(*_table_parts(report_list(reports)))
 
