@@ -11,11 +11,11 @@ from helpers import ROOT
 
 pytestmark = pytest.mark.skipif(os.name != "posix" or not shutil.which("bash"), reason=".ci/run needs bash")
 SCRIPT = ROOT / ".ci" / "run"
-STEPS = re.findall(r"python (run\.py [\w-]+(?: dev| lowest| neighbours)?)", SCRIPT.read_text(encoding="utf-8"))
+STEPS = re.findall(r"python (run\.py (?:install )?[\w-]+)", SCRIPT.read_text(encoding="utf-8"))
 
 
 def exit_status(folder, failing):
-    for program in ("python", "chromium"):
+    for program in ("python", "chromium", "micromamba"):
         (folder / program).write_text(f'#!/bin/sh\ncase "$* " in "{failing} "*) exit 3;; esac\n')
         (folder / program).chmod(0o755)
     path = f"{folder}{os.pathsep}{os.environ['PATH']}"
