@@ -1,4 +1,4 @@
-"""Compilation. Only this module and `simd.py` import Numba.
+"""Compilation. Only this module, `_pipeline.py` and `simd.py` import Numba.
 
 Compiled code never allocates on the heap. It works in arrays that its caller owns, or on the stack, so
 it needs no reference counts, which would cost more than a move and make threads wait for each other.
@@ -17,9 +17,9 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, overload, register_jitable
 
+from solitaire_env._pipeline import KernelCache, KernelCompiler, RuleCompiler
 from solitaire_env._shared.old_paths import old_names
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,13 +30,15 @@ Record: TypeAlias = Any
 CACHE_LINE = 64
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_ROUTINE_OPTIONS = _OPTIONS | {"pipeline_class": RuleCompiler}
 
 # Fields are unsigned bytes, and the difference of two would wrap. Widen one first.
 wide = cast("Callable[[Any], int]", np.int64)
 
 
-#: Every function that compiled code may call.
-_CALLABLE: set[FunctionType] = set()
+#: Every function that compiled code may call, with a hash of its file as it was at import. A later edit must not
+#: count, or the old code would be cached as the new.
+_CALLABLE: dict[Callable[..., Any], str] = {}
 
 
 def rule(function: Function) -> Function:
@@ -45,8 +47,13 @@ def rule(function: Function) -> Function:
 
 
 def routine(function: Function) -> Function:
-    """Like `rule`, but not inlined: for a `function` that is long or seldom run."""
+    """Like `rule`, for a long `function`. It is inlined only where its caller is, so not straight into a kernel."""
     return _register(function)
+
+
+def cold_routine(function: Function) -> Function:
+    """Like `routine`, for a `function` that is seldom run. It is never forced inline, which saves compile time."""
+    return _register(function, forceinline=False)
 
 
 def numeric(function: Function) -> Function:
@@ -55,16 +62,17 @@ def numeric(function: Function) -> Function:
 
 
 def _register(function: Function, **options: bool) -> Function:
-    _CALLABLE.add(cast("FunctionType", function))
-    return cast("Function", register_jitable(**_OPTIONS, **options)(function))
+    file = Path(function.__code__.co_filename)
+    _CALLABLE[function] = digest(file) if file.is_file() else ""
+    return cast("Function", register_jitable(**_ROUTINE_OPTIONS | options)(function))
 
 
 def by_type(choose: Callable[..., Callable[..., Any]]) -> Callable[..., Any]:
-    """Let compiled code call one of several routines. `choose` gets the Numba types of the arguments, and returns it.
+    """Let compiled code call one of several rules. `choose` gets the Numba types of the arguments, and returns it.
 
-    Only the chosen routine is compiled.
+    Only the chosen rule is compiled.
     """
-    overload(choose, jit_options=_OPTIONS, strict=False)(choose)
+    overload(choose, jit_options=_ROUTINE_OPTIONS | {"forceinline": True}, strict=False)(choose)
     return choose
 
 
@@ -74,49 +82,33 @@ def kernel(function: Function) -> Function:
 
 
 def brief_kernel(function: Function) -> Function:
-    """Like `kernel`, but `function` keeps the GIL, so a call starts sooner."""
+    """Like `kernel`, for a very short `function`. It keeps the GIL, which would cost more to release."""
     return _entry(function, nogil=False)
-
-
-class _ForgivingCache(FunctionCache):  # type: ignore[misc]
-    """A cache only saves time, so a damaged file is compiled anew, and a full disk is passed over."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            return super().load_overload(signature, context)
-        except Exception:  # Unpickling a damaged file can raise anything.
-            with contextlib.suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(Exception):
-            super().save_overload(signature, compiled)
 
 
 def _entry(function: Function, nogil: bool) -> Function:
     if numba.config.DISABLE_JIT:
         raise RuntimeError("solitaire-env runs only as compiled code: unset the variable NUMBA_DISABLE_JIT")
-    # Numba's cache watches only the kernel's own file, so the kernel's name has to stand for all the other files.
+    # Numba's cache watches only the kernel's own file, so a hash of all the other files goes into its name.
     home = sys.modules[function.__module__]
     stamp = f"{getattr(home, 'SOURCES', '')}{_rules_digest(home)}{package_digest()}{numba.config.BOUNDSCHECK}"
     function.__qualname__ += "_" + hashlib.sha256(stamp.encode()).hexdigest()[:16]
-    entry = numba.njit(nogil=nogil, **_OPTIONS)(function)
+    entry = numba.njit(nogil=nogil, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No cache folder is writable.
-        entry._cache = _ForgivingCache(function)
+        entry._cache = KernelCache(function)
     return cast("Function", entry)
 
 
 @cache
 def _rules_digest(home: ModuleType) -> str:
-    """A hash of the file of every rule that `home` can reach through its globals, and through theirs."""
+    """The hashes of the files of all rules that `home` can reach through its globals, and through theirs."""
     files, waiting, visited = set(), [vars(home)], {id(vars(home))}
-    # A module is entered only if rules can lie in it or below it, which keeps the walk out of NumPy.
+    # Only packages that define rules are searched. That leaves out NumPy, which is large.
     packages = {function.__module__.partition(".")[0] for function in _CALLABLE}
     while waiting:
         for value in list(waiting.pop().values()):
             if type(value) is FunctionType and value in _CALLABLE:
-                files.add(Path(value.__code__.co_filename))
+                files.add(_CALLABLE[value])
                 names = value.__globals__
             elif type(value) is ModuleType and (value.__name__.partition(".")[0] in packages or not value.__spec__):
                 names = vars(value)
@@ -125,11 +117,14 @@ def _rules_digest(home: ModuleType) -> str:
             if id(names) not in visited:
                 visited.add(id(names))
                 waiting.append(names)
-    return digest(*sorted(filter(Path.is_file, files)))
+    return "".join(sorted(files))
 
 
 def direct(entry: Function, *example: Any) -> Function:
-    """The kernel `entry` without the look-up of argument types. Call it only with arguments like `example`."""
+    """Compile the kernel `entry` for the types of `example`. The result skips Numba's type checks, so calls are faster.
+
+    Call it only with arguments of exactly those types.
+    """
     return cast("Function", cast("Any", entry).compile(tuple(numba.typeof(value) for value in example)))
 
 
@@ -141,8 +136,8 @@ def digest(*paths: Path) -> str:
 @cache
 def package_digest() -> str:
     """A hash of the files that kernels depend on, and that `_rules_digest` does not find."""
-    names = "jit", "simd", "games/__init__", "games/tokens", "engine/kernels/arguments", "engine/kernels/tokens"
-    return digest(*(Path(__file__).parent / f"{name}.py" for name in names))
+    names = "jit _pipeline simd games/__init__ games/tokens engine/kernels/arguments engine/kernels/tokens"
+    return digest(*(Path(__file__).parent / f"{name}.py" for name in names.split()))
 
 
 def _address(context: Any, builder: Any, kind: Any, value: Any) -> Any:

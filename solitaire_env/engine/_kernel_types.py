@@ -68,6 +68,7 @@ class SingleKernels:
     """`kernels/single.py`."""
 
     move = staticmethod(single.move)
+    prove = staticmethod(single.prove)
     replay = staticmethod(single.replay)
     step = staticmethod(single.step)
 

@@ -1,6 +1,5 @@
 """A game's definition together with its compiled code, which is made on first use."""
 
-import sys
 import threading
 from collections.abc import Callable
 from functools import cache, cached_property
@@ -78,14 +77,6 @@ class Engine:
             proof = self._per_thread.proof = self.new_proof()
         return proof
 
-    def proof_to_keep(self) -> Array:
-        """Scratch memory that an env may keep for its brief kernels. The GIL, where there is one, lets all share it."""
-        return self._shared_proof if getattr(sys, "_is_gil_enabled", lambda: True)() else self.new_proof()
-
-    @cached_property
-    def _shared_proof(self) -> Array:
-        return self.new_proof()
-
     def observation_layout(self, observation: str) -> tuple[tuple[int, ...], np.dtype[Any]]:
         """The shape and the dtype of one kind of observation."""
         definition = self.definition
@@ -103,14 +94,19 @@ class Engine:
     # The rest are the kernels of one game, bound to the types of their arguments, which makes a call quicker.
 
     @cached_property
-    def move(self) -> Callable[[Array, int, Array], None]:
+    def move(self) -> Callable[[Array, int], bool]:
         """`single.move`."""
-        return direct(self.single.move, np.empty(1, self.episode), 0, self.proof)
+        return direct(self.single.move, np.empty(1, self.episode), 0)
 
     @cached_property
-    def replay(self) -> Callable[[Array, Any, Any, Array], None]:
+    def prove(self) -> Callable[[Array, Array], None]:
+        """`single.prove`."""
+        return direct(self.single.prove, np.empty(1, self.episode), self.proof)
+
+    @cached_property
+    def replay(self) -> Callable[[Array, Any, Any, int], int]:
         """`single.replay`, for a start in `bytes` and actions in a `bytearray`."""
-        return direct(self.single.replay, np.empty(1, self.episode), b"", bytearray(), self.proof)
+        return direct(self.single.replay, np.empty(1, self.episode), b"", bytearray(), 0)
 
     @cached_property
     def recall(self) -> Callable[[Array, Array, Any, Array, Array, Array, Array], int]:
@@ -118,15 +114,15 @@ class Engine:
         record, arrays = np.empty(1, self.episode), (np.empty(1, kind) for kind in ("u8", "i8", "i8", "i1"))
         return direct(self.repeats.recall, record, record, bytearray(), *arrays)
 
-    def step(self, observation: str) -> Callable[[Array, int, bool, Array, Array, Array], int]:
+    def step(self, observation: str) -> Callable[[Array, int, bool, Array, Array], int]:
         """`single.step`, for one kind of observation."""
         return _step(self, observation)
 
 
 @cache
-def _step(engine: Engine, observation: str) -> Callable[[Array, int, bool, Array, Array, Array], int]:
+def _step(engine: Engine, observation: str) -> Callable[[Array, int, bool, Array, Array], int]:
     out = np.empty(*engine.observation_layout(observation))
-    return direct(engine.single.step, np.empty(1, engine.episode), 0, False, out, np.empty(1, np.int8), engine.proof)
+    return direct(engine.single.step, np.empty(1, engine.episode), 0, False, out, np.empty(1, np.int8))
 
 
 @cache

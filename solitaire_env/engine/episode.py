@@ -27,13 +27,20 @@ class Episode:
 
     def replay(self) -> None:
         """Work the record out from the start and the actions. Call it after taking an action back."""
-        self._trail = None
-        self.engine.replay(self.record, self.start, self.actions, self.engine.proof)
+        self._trail, first = None, -1
+        while (first := self.engine.replay(self.record, self.start, self.actions, first)) >= 0:
+            self.prove()
 
     def move(self, action: int) -> None:
         """Play a legal action."""
-        self.engine.move(self.record, action, self.engine.proof)
+        proof_is_due = self.engine.move(self.record, action)
         self.actions.append(action)
+        if proof_is_due:
+            self.prove()
+
+    def prove(self) -> None:
+        """Try to prove that the game is lost. Call it when a kernel says that this is due."""
+        self.engine.prove(self.record, self.engine.proof)
 
     def state(self) -> Array:
         """A copy of the current state, as an array of one."""
@@ -47,7 +54,7 @@ class Episode:
         """The observation of the given kind, and the mask."""
         engine = self.engine
         out, mask = np.empty(*engine.observation_layout(observation)), np.empty(engine.definition.ACTIONS, np.int8)
-        engine.step(observation)(self.record, LOOK, False, out, mask, engine.proof)
+        engine.step(observation)(self.record, LOOK, False, out, mask)
         return out, mask
 
     def recall(self) -> tuple[Array, Array]:

@@ -9,7 +9,16 @@ from numpy import empty
 
 from solitaire_env._shared.checks import integer, whole_number
 from solitaire_env.engine.dealer import new_generator
-from solitaire_env.engine.kernels.arguments import CARDS_BYTE, ENDED, GAINED, ILLEGAL, NO_MOVE, REFUSED, WAS_OVER
+from solitaire_env.engine.kernels.arguments import (
+    CARDS_BYTE,
+    ENDED,
+    GAINED,
+    ILLEGAL,
+    NO_MOVE,
+    PROOF_DUE,
+    REFUSED,
+    WAS_OVER,
+)
 from solitaire_env.engine.variant import DEFAULT, Default, given
 from solitaire_env.env.common import (
     METADATA,
@@ -118,7 +127,6 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
             engine.definition.ACTIONS,
             np.dtype(np.int8),
             options.illegal == "raise",
-            engine.proof_to_keep(),
             # A result below this is a move that does not end the game, and needs nothing more done.
             0 if options.no_repeat or self.render_mode == "human" else ENDED,
             float(options.reward == "cards"),
@@ -215,7 +223,7 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
         Raises:
             ResetNeeded: Before the first reset, and after the game has ended.
         """
-        kernel, shape, dtype, actions, int8, strict, proof, usual, reward = self._hot
+        kernel, shape, dtype, actions, int8, strict, usual, reward = self._hot
         game = self._game
         if game is None:
             raise ResetNeeded(NOT_STARTED)
@@ -223,7 +231,7 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
             action = integer("the action", action, 0, actions - 1)
         episode = game.episode
         observation, mask = empty(shape, dtype), empty(actions, int8)
-        result = kernel(episode.record, action, strict, observation, mask, proof)
+        result = kernel(episode.record, action, strict, observation, mask)
         if result < usual:
             episode.actions.append(action)
             info = {"action_mask": mask, "cards": result & CARDS_BYTE, "illegal": False, "is_success": False}
@@ -238,10 +246,15 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
             self._illegal = count_illegal(self._illegal, 1)
         elif not result & NO_MOVE:
             episode.actions.append(action)
+        ended = bool(result & ENDED)
+        if result & PROOF_DUE:
+            episode.prove()
+            ended = game.lost
+            episode.memory[episode.engine.offset["over"]] = ended
         info = self._show(game, mask, illegal)
         gained = result % ENDED // GAINED
         reward = float(gained if self.options.reward == "cards" else gained and info["is_success"])
-        return observation, reward, bool(result & ENDED), False, info
+        return observation, reward, ended, False, info
 
     def _show(self, game: Game, mask: Array, illegal: bool) -> dict[str, Any]:
         if self.render_mode == "human":

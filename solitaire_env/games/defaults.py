@@ -141,7 +141,7 @@ def deal_with_head_start(state: State, deck: Array, head_start: int) -> None:
 
 @rule
 def is_one_way(state: State, action: int) -> bool:
-    """A card that has gone home stays there."""
+    """Foundation moves are irreversible."""
     return action % _TARGETS == _TARGETS - 1
 
 

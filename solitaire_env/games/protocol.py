@@ -25,13 +25,13 @@ PRIORITIES = 4096
 
 
 class Zone(NamedTuple):
-    """Piles of one kind. The key names them in a position, and decides how they are drawn."""
+    """Piles of one kind, such as the tableau. The key names them in a position, and decides how they are drawn."""
 
     key: Literal["tableau", "waste", "reserve", "foundations", "stock"]
     piles: int
     #: The most cards that a position may put in one pile.
     tallest: int
-    #: The most that play can then make of it.
+    #: The most cards that the pile can then reach in play.
     room: int
 
 
@@ -121,7 +121,7 @@ class Definition(Protocol):
     deal_with_head_start: Callable[[State, Array, int], None]
     #: By rule set: the rules in a paragraph of ASCII, for the prompts of `TextEnv`.
     RULES_IN_BRIEF: dict[str, str]
-    #: Whether no position up to this one can come again after this legal action. False is always safe.
+    #: Whether this legal action is irreversible: no position so far can occur again. False is always safe.
     is_one_way: Callable[[State, int], bool]
     may_be_lost: Callable[[State], bool]
     is_hopeless: Callable[[State], bool]

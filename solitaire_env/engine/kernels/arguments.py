@@ -7,12 +7,12 @@ from solitaire_env.jit import Array
 # `single.step` returns the cards at home in its low byte, GAINED times the cards that the move sent home in the next
 # byte, and flags above that.
 CARDS_BYTE, GAINED = 255, 256
-ENDED, NO_MOVE, ILLEGAL, REFUSED, WAS_OVER = (1 << bit for bit in range(16, 21))
+ENDED, NO_MOVE, ILLEGAL, REFUSED, WAS_OVER, PROOF_DUE = (1 << bit for bit in range(16, 22))
 #: The action with which `single.step` only writes the observation and the mask.
 LOOK = -1
 
-# The modes of `batch.advance`. The first two step every game, and differ in when an ended one starts anew.
-# RESTART only begins the games that are over. RESET does that, and shows the others again.
+# The modes of `batch.advance`. The first two step every game, with Gymnasium's autoreset modes of those names.
+# RESTART only starts the games that are over. RESET does that, and writes the observations of the others too.
 NEXT_STEP, SAME_STEP, RESTART, RESET = range(4)
 # The rows of `Results.flags`.
 IS_TERMINATED, IS_TRUNCATED, IS_ILLEGAL, IS_SUCCESS = range(4)
@@ -40,7 +40,7 @@ class Results(NamedTuple):
 
 
 class Endings(NamedTuple):
-    """The last view of each game that ends under SAME_STEP, whose results show the next game already."""
+    """The final observation and info of each game that ends under SAME_STEP, where `Results` has the next game's."""
 
     observations: Array
     masks: Array

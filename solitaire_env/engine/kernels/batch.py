@@ -43,9 +43,9 @@ CARDS = definition.CARDS
 def advance(
     games: Games, actions: Array, results: Results, endings: Endings, settings: StepSettings, taken: Array, proof: Array
 ) -> tuple[int, int]:
-    """Advance the games. Return the number of illegal actions, and the most positions that a game remembers.
+    """Step the games. Return the number of illegal actions, and the most positions in any game's `no_repeat` table.
 
-    Threads that share the counter `taken`, which starts at 0, take portions in turn, so a slow core holds none up.
+    Threads share the work through the counter `taken`, which starts at 0: each claims the next few games when free.
     """
     episodes, generators, tables, blank = games
     observations, masks, rewards, cards, flags = results

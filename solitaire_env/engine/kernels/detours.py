@@ -23,7 +23,7 @@ _CUT = 255
 
 @kernel
 def shorten(start: Array, line: Array) -> int:
-    """Where a card stops over on a pile for nothing, send it straight on. Return the new length."""
+    """Where a card moves twice and one move would do, join the two. Return the new length."""
     length, again = len(line), True
     while again:
         state = clone(start[0])

@@ -8,7 +8,7 @@ from solitaire_env.engine.kernels.hashing import hash_words, same_words
 from solitaire_env.games.protocol import ONE, Definition, State
 from solitaire_env.games.shuffles import below, random_deck
 from solitaire_env.games.templates import instantiate
-from solitaire_env.jit import Array, Record, by_type, copy_bytes, routine, rule, stack, view, wide
+from solitaire_env.jit import Array, Record, by_type, cold_routine, copy_bytes, routine, rule, stack, view, wide
 
 definition: Definition = globals()["definition"]
 
@@ -20,12 +20,12 @@ MOVE_ROOM = ACTIONS + 1
 _QUADS = (FEATURES + 3) // 4
 _LEGAL_WORDS = (ACTIONS + 7) // 8
 
-#: Moves without a card going home before a full proof is tried. The quick one is also tried half way.
+#: `proves_lost` runs after this many moves with no card going home. `is_hopeless` runs after half as many.
 PATIENCE = 32
 #: The most positions that a proof looks at.
 PROOF_NODES = 2048
 _PROOF_SLOTS = 2 * PROOF_NODES
-#: A proof goes on from the best of its newest positions, and compares this many.
+#: A proof expands the most promising of its newest positions, and compares this many of them.
 _SHORT_LIST = 32
 
 EPISODE = np.dtype(
@@ -75,7 +75,7 @@ def deal_random(state: State, blank: State, generator: Array) -> None:
 
 @routine
 def list_moves(state: State, moves: Array) -> int:
-    """The game's own rule, compiled once instead of into every caller. So is `apply`."""
+    """The game's rule as a routine, so that a kernel which calls it shares one copy. `apply` is the same."""
     return definition.list_moves(state, moves)
 
 
@@ -95,11 +95,12 @@ def _is_hopeless(state: State) -> bool:
     return definition.is_hopeless(state)
 
 
-@routine
+@cold_routine
 def proves_lost(state: State, proof: Array) -> bool:
-    """Whether a walk over every position in reach ends, within its budget, with no card going home."""
+    """Whether a search of at most PROOF_NODES positions shows that no card can ever go home from `state`."""
     slots, moves = stack(_PROOF_SLOTS, np.uint16), stack(MOVE_ROOM, np.uint8)
-    slots[:] = 0
+    for slot in range(_PROOF_SLOTS):
+        slots[slot] = 0
     # Most games are not lost, and trying the promising positions first shows that soonest.
     waiting, priorities = stack(PROOF_NODES, np.int16), stack(PROOF_NODES, np.int16)
     copy_bytes(proof[0].state, state, STATE_BYTES)
@@ -143,45 +144,65 @@ def _remember(proof: Array, slots: Array, count: int) -> int:
 
 
 @routine
-def _judge(episode: Record, proof: Array) -> None:
-    """Work out the legal moves, and try to prove the game lost when that is due."""
+def _judge(episode: Record) -> bool:
+    """Work out the legal moves, and make the quick checks for a loss. Return whether a full proof is due."""
     state, moves = episode.state, stack(MOVE_ROOM, np.uint8)
     count = list_moves(state, moves)
-    view(episode.legal, _LEGAL_WORDS, np.uint64)[:] = 0
+    words = view(episode.legal, _LEGAL_WORDS, np.uint64)
+    for word in range(_LEGAL_WORDS):
+        words[word] = 0
     for i in range(count):
         episode.legal[moves[i]] = 1
     episode.choices = count
     if count == 0:
         episode.lost = state.cards < CARDS
-    if episode.patience % (PATIENCE // 2) == 0 and episode.patience < PATIENCE:
-        if not episode.lost and state.cards < CARDS and definition.may_be_lost(state):
-            episode.lost = _is_hopeless(state) or (episode.patience == 0 and proves_lost(state, proof))
-        if episode.patience == 0:
-            episode.patience = PATIENCE
+    patience = episode.patience
+    if patience == 0:
+        episode.patience = PATIENCE
+    elif patience != PATIENCE // 2:
+        return False
+    if episode.lost or state.cards == CARDS or not definition.may_be_lost(state):
+        return False
+    episode.lost = _is_hopeless(state)
+    return patience == 0 and not episode.lost
+
+
+@rule
+def begin_before_proof(episode: Record) -> bool:
+    """`begin`, except that it returns whether `proves_lost` is due, and leaves that call to the caller."""
+    episode.steps = episode.seen = episode.patience = 0
+    episode.lost = episode.over = episode.from_old_pickle = False
+    return _judge(episode)
+
+
+@rule
+def move_before_proof(episode: Record, action: int) -> bool:
+    """`move`, except that it returns whether `proves_lost` is due, and leaves that call to the caller."""
+    before = episode.state.cards
+    apply(episode.state, action)
+    episode.patience = PATIENCE if episode.state.cards != before else episode.patience - 1
+    return _judge(episode)
 
 
 @rule
 def begin(episode: Record, proof: Array) -> None:
     """Start from the position in `episode.state`."""
-    episode.steps = episode.seen = episode.patience = 0
-    episode.lost = episode.over = episode.from_old_pickle = False
-    _judge(episode, proof)
+    if begin_before_proof(episode):
+        episode.lost = proves_lost(episode.state, proof)
 
 
 @rule
 def move(episode: Record, action: int, proof: Array) -> int:
     """Make a legal move. Return how many cards it brings home."""
     before = wide(episode.state.cards)
-    apply(episode.state, action)
-    gained = episode.state.cards - before
-    episode.patience = PATIENCE if gained else episode.patience - 1
-    _judge(episode, proof)
-    return wide(gained)
+    if move_before_proof(episode, action):
+        episode.lost = proves_lost(episode.state, proof)
+    return wide(episode.state.cards) - before
 
 
 @rule
 def is_illegal(episode: Record, action: int) -> bool:
-    """With no move at all, the mask offers the last action, so that action is no fault."""
+    """Whether the mask forbids `action`. With no legal move it allows the last action, which ends the episode."""
     return not episode.legal[action] and not (action == TURN and episode.choices == 0)
 
 

@@ -42,7 +42,7 @@ def _fingerprint(episode: Record, state: State) -> Any:
 
 @rule
 def leave(episode: Record, action: int, table: Array, counts: Array) -> None:
-    """Remember the position that a legal action is about to leave; or forget all, if none can come again."""
+    """Before a legal action, add the position to the table. If the action is irreversible, empty the table instead."""
     if definition.is_one_way(episode.state, action):
         episode.seen = 0
     else:
@@ -51,7 +51,7 @@ def leave(episode: Record, action: int, table: Array, counts: Array) -> None:
 
 @routine
 def count_visits(episode: Record, positions: int, table: Array, counts: Array, actions: Array, times: Array) -> int:
-    """List the legal actions that lead somewhere known, and how often the game was there. Return their number."""
+    """List the legal actions that lead to a visited position, and its number of visits. Return how many there are."""
     words, count = view(episode.legal, _LEGAL_WORDS, np.int64), 0
     for word in range(_LEGAL_WORDS):
         legal = words[word]
@@ -60,7 +60,7 @@ def count_visits(episode: Record, positions: int, table: Array, counts: Array, a
             legal &= legal - 1
             count = offer(actions, count, action, not definition.is_one_way(episode.state, action))
 
-    # Each stage runs for all moves before the next, so that the processor never waits for what it has just written.
+    # Each stage runs for all moves before the next. Hashing a state straight after writing it stalls the processor.
     after, fingerprints = stack(ACTIONS, _STATE), stack(ACTIONS, np.uint64)
     for i in range(count):
         copy_bytes(after[i], episode.state, play.STATE_BYTES)
@@ -102,7 +102,7 @@ def hide_repeats(episode: Record, table: Array, no_counts: Array, mask: Array) -
 def recall(
     episodes: Array, trailing: Array, played: Array, table: Array, counts: Array, out: Array, mask: Array
 ) -> int:
-    """For one game, write each action's visits to `out`, and the mask of `no_repeat`. Return the positions known.
+    """For one game, write each action's visits to `out`, and the mask of `no_repeat`. Return the table's count.
 
     `trailing` is the game as it stood at the last call, and `played` has the actions since.
     """

@@ -1,8 +1,12 @@
-"""The kernels of `Game` and of the single env. `episodes` has one item."""
+"""The kernels of `Game` and of the single env. `episodes` has one item.
+
+The proof that a game is lost is a kernel of its own, which Python calls when another says that it is due. So it is
+compiled once, and only when a game first needs it.
+"""
 
 from typing import TYPE_CHECKING
 
-from solitaire_env.engine.kernels.arguments import ENDED, GAINED, ILLEGAL, LOOK, NO_MOVE, REFUSED, WAS_OVER
+from solitaire_env.engine.kernels.arguments import ENDED, GAINED, ILLEGAL, LOOK, NO_MOVE, PROOF_DUE, REFUSED, WAS_OVER
 from solitaire_env.games.protocol import Definition
 from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import (
@@ -21,23 +25,36 @@ if not TYPE_CHECKING:
 
 
 @brief_kernel
-def replay(episodes: Array, start: Array, actions: Array, proof: Array) -> None:
-    """Begin at the state whose bytes are `start`, and play the legal `actions`."""
+def prove(episodes: Array, proof: Array) -> None:
+    """Try to prove that the game is lost."""
+    episodes[0].lost = play.proves_lost(episodes[0].state, proof)
+
+
+@brief_kernel
+def replay(episodes: Array, start: Array, actions: Array, first: int) -> int:
+    """Play the legal `actions` from index `first`. With -1, begin at the state whose bytes are `start`.
+
+    Return -1 when all are played. If `prove` is due before that, return the index to go on from.
+    """
     episode = episodes[0]
-    copy_bytes(episode.state, start, play.STATE_BYTES)
-    play.begin(episode, proof)
-    for action in actions:
-        play.move(episode, wide(action), proof)
+    if first < 0:
+        copy_bytes(episode.state, start, play.STATE_BYTES)
+        if play.begin_before_proof(episode):
+            return 0
+    for i in range(max(first, 0), len(actions)):
+        if play.move_before_proof(episode, wide(actions[i])):
+            return i + 1
+    return -1
 
 
 @brief_kernel
-def move(episodes: Array, action: int, proof: Array) -> None:
-    """Play a legal action."""
-    play.move(episodes[0], action, proof)
+def move(episodes: Array, action: int) -> bool:
+    """Play a legal action. Return whether `prove` is due."""
+    return play.move_before_proof(episodes[0], action)
 
 
 @brief_kernel
-def step(episodes: Array, action: int, strict: bool, observation: Array, mask: Array, proof: Array) -> int:
+def step(episodes: Array, action: int, strict: bool, observation: Array, mask: Array) -> int:
     """One step of the env. `strict` refuses an illegal action. The result is described in `arguments`."""
     episode = episodes[0]
     flags = 0
@@ -45,7 +62,9 @@ def step(episodes: Array, action: int, strict: bool, observation: Array, mask: A
         if episode.over:
             return WAS_OVER
         if episode.legal[action]:
-            flags = GAINED * play.move(episode, action, proof)
+            before = wide(episode.state.cards)
+            flags = PROOF_DUE * play.move_before_proof(episode, action)
+            flags |= GAINED * (wide(episode.state.cards) - before)
         elif not play.is_illegal(episode, action):
             flags = NO_MOVE
         elif strict:

@@ -47,7 +47,7 @@ else:
 
 @routine
 def _sort_stock(state: State) -> None:
-    """Put the stock in the order of its cards' codes, which forgets the order that it had."""
+    """Sort the stock by card code, so that nothing can depend on its true order."""
     stock, copies = view(state, _stock_end(state), np.uint8)[_STOCK:], stack(CODES, np.uint8)
     for card in range(CODES):
         copies[card] = 0

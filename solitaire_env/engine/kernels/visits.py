@@ -1,7 +1,7 @@
-"""A hash table of the positions that a game has left, by their fingerprints.
+"""A hash table of the positions that a game has visited, by their fingerprints.
 
-The table grows inside one long array. Each size has a stretch of its own there, so growing needs no scratch memory, and
-a game that has met few positions touches little memory. `counts`, if it has any length, says how often each was left.
+The table grows inside one long array. Each size uses its own slice of it, so growing needs no scratch memory, and
+a game with few positions touches little memory. `counts`, unless it is empty, has the visits to each position.
 """
 
 from typing import Any
@@ -19,7 +19,7 @@ _IN_USE = np.uint64(1)
 
 @rule
 def size_for(positions: int) -> int:
-    """The slots of a table with so many positions: a power of two, at most a quarter of it in use."""
+    """The slots of a table with this many positions: a power of two, at most a quarter of it in use."""
     size = _SMALLEST
     while size < 4 * positions:
         size *= 2
@@ -28,13 +28,13 @@ def size_for(positions: int) -> int:
 
 @rule
 def room_for(positions: int) -> int:
-    """The length of an array in which a table can grow to so many positions."""
+    """The length of an array in which a table can grow to this many positions."""
     return 2 * size_for(positions) - _SMALLEST
 
 
 @rule
 def fetch_ahead(table: Array, positions: int) -> None:
-    """Start to load a table of so many positions into the processor's cache."""
+    """Start to load a table of this many positions into the processor's cache."""
     size = size_for(positions)
     for offset in range(0, table.itemsize * min(size, _FETCHED) * (positions > 0), CACHE_LINE):
         prefetch(table, table.itemsize * (size - _SMALLEST) + offset)
@@ -52,7 +52,7 @@ def slot_of(table: Array, size: int, fingerprint: Any) -> int:
 
 @routine
 def add(table: Array, counts: Array, positions: int, fingerprint: Any) -> int:
-    """Note a visit in a table that has so many positions. Return how many it has then."""
+    """Note a visit in a table that has this many positions. Return how many it has then."""
     size, larger = size_for(positions), size_for(positions + 1)
     if positions == 0:
         for slot in range(_SMALLEST):

@@ -18,7 +18,7 @@ _WITH_REDEALS = 2048
 
 @rule
 def is_one_way(state: State, action: int) -> bool:
-    """Only a redeal can put a card back on one that is not its neighbour, and a limited redeal leaves one fewer."""
+    """Moving a card off one that is not its neighbour is irreversible, and so is a redeal, if they are limited."""
     limited = wide(state.redeals) != UNLIMITED
     if action == REDEAL:
         return limited
@@ -28,7 +28,7 @@ def is_one_way(state: State, action: int) -> bool:
 
 @rule
 def write_key(state: State, key: Array) -> None:
-    """What lies under each card, and the foundations, give the piles. Their tops give their order."""
+    """The card under each card and the foundations determine the piles. The top cards determine their order."""
     key[6], key[7], key[8] = 0, 0, 0
     out = view(key, 8 * KEY_WORDS, np.uint8)
     copy_bytes(out, state.under[2:], _KEY_REDEALS)
@@ -70,7 +70,7 @@ def is_hopeless(state: State) -> bool:
 
 @rule
 def narrow(state: State) -> bool:
-    """Give the redeals up. Most deals need none, and without them the search is far smaller."""
+    """Set the redeals to 0. Most deals need none, and without them the search is far smaller."""
     had_some = wide(state.redeals) > 0
     state.redeals = 0
     return had_some

@@ -1,6 +1,6 @@
 """Winnable Shady Lanes deals, built by taking moves back from the won position.
 
-The deal that a seed gives is frozen, and with it every choice made here.
+The deal that a seed gives must never change, so neither may any random choice made here.
 """
 
 import numpy as np
@@ -42,7 +42,7 @@ def build_winnable(state: State, generator: Array, line: Array) -> int:
         count = _play_backwards(trial, generator, line)
         for i in range(count // 2):
             line[i], line[count - 1 - i] = line[count - 1 - i], line[i]
-        # That line draws while it has moves, so when_stuck needs another.
+        # That line may draw while it has other moves, which when_stuck forbids, so search for another.
         if count > 0 and state.when_stuck:
             count = _find_win(trial, generator, line)
         if count > 0 and not _is_trivial(trial, generator):
@@ -67,7 +67,7 @@ def _play_at_random(state: State, generator: Array, line: Array, step: int) -> i
 
 @routine
 def _is_trivial(start: State, generator: Array) -> bool:
-    """Whether random play wins in a few tries. `when_stuck` forces good moves on it, so there it gets many."""
+    """Whether random play wins in a few tries. It plays better under `when_stuck`, so it gets more tries there."""
     line = stack(_LONGEST, np.uint8)
     tries = (500 if start.when_stuck else 40) if start.rules == PYSOL else 150 * wide(start.when_stuck)
     for _ in range(tries):
@@ -80,7 +80,7 @@ def _is_trivial(start: State, generator: Array) -> bool:
 
 @routine
 def _find_win(start: State, generator: Array, line: Array) -> int:
-    """Give the best line so far one random ending after another. Return the length of a win, or 0."""
+    """Cut the best line so far at random and play on at random, again and again. Return a win's length, or 0."""
     trial = stack(_LONGEST, np.uint8)
     length = most = 0
     for _ in range(100):
@@ -99,7 +99,7 @@ def _find_win(start: State, generator: Array, line: Array) -> int:
 
 @routine
 def _play_backwards(state: State, generator: Array, line: Array) -> int:
-    """Unplay a whole game at random. Return the number of moves, or 0 if it did not end in a deal."""
+    """Undo random moves from the won position. Return the number of moves, or 0 if it did not end in a deal."""
     for each in range(8):
         for rank in range(1, 14):
             push(state.foundations, state.foundations_size, each, card_of(each // 2, rank))
@@ -175,7 +175,7 @@ def _reserve_is_full(state: State) -> bool:
 
 @routine
 def _give_back(state: State, card: Card, source: int) -> bool:
-    """Return `card` to where it is said to have come from, if play could have left it there."""
+    """Put `card` back on `source`, if legal play could have put it there. Return whether it could."""
     if source < WASTE:
         top = showing(state, source)
         # A card that no move could have put in a space was dealt there, and stays to the start.

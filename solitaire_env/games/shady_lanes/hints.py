@@ -21,7 +21,7 @@ def is_one_way(state: State, action: int) -> bool:
 
 @rule
 def write_key(state: State, key: Array) -> None:
-    """Within one search the stock's size gives its cards, and only a foundation's height matters."""
+    """Within one search the stock's size determines its cards. Of a foundation, only the height matters."""
     copy_bytes(key, state.tableau, _IN_PLAY_BYTES)
     key[KEY_WORDS - 2] = view(state.foundations_size, 1, np.uint64)[0]
     key[KEY_WORDS - 1] = state.stock_size[0]
@@ -46,7 +46,7 @@ def prune(state: State, moves: Array, count: int) -> int:
     return kept
 
 
-#: By the set of a suit's ranks that lie in the waste: the cost of the lowest, which holds a foundation up.
+#: By the set of a suit's ranks that lie in the waste: the cost of the lowest, which its foundation must wait for.
 _HELD_UP = np.array([0] + [(14 - (ranks & -ranks).bit_length()) ** 2 // 4 for ranks in range(1, 2**13)], np.uint8)
 
 
@@ -75,7 +75,8 @@ def _pysol_terms(state: State) -> int:
     """Foundations build by colour, so a card has three twins. Low cards in view help, as all can go home from there."""
     total, lowest = -182 * wide(state.cards), 13
     counts = stack(32, np.uint8)
-    counts[:] = 0
+    for kind in range(32):
+        counts[kind] = 0
     for i in range(state.waste_size[0]):
         card = wide(state.waste[0, i])
         kind, lowest = 16 * is_red(card) + rank(card), min(lowest, rank(card))

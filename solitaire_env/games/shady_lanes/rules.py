@@ -110,7 +110,7 @@ def foundation_taking(state: State, card: Card) -> int:
 
 @rule
 def showing(state: State, source: int) -> Card:
-    """The card that a source offers, or NO_CARD."""
+    """The top card of a source of moves, or NO_CARD."""
     if source < WASTE:
         return top_of(state.tableau, state.tableau_size, source)
     if source == WASTE:
