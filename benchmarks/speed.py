@@ -1,13 +1,10 @@
-"""Stepping rates beside CartPole's and other peers', then scaling, memory and start-up.
+"""Stepping rates beside CartPole's and other peers', then scaling and memory.
 
 python benchmarks/speed.py
 """
 
 import argparse
 import os
-import subprocess
-import sys
-import tempfile
 import time
 from itertools import cycle
 from pathlib import Path
@@ -19,7 +16,7 @@ import peers
 from timing import Trial, against, cartpole, machine, one_core, print_header, print_row, replay_single
 
 from solitaire_env import Game, SolitaireVectorEnv, States, games
-from solitaire_env.engine.compiler import engine_for
+from solitaire_env.engine.compiler import OBSERVATIONS, engine_for
 from solitaire_env.jit import Array
 
 STEPS = 400
@@ -133,35 +130,41 @@ def memory_growth(game_id: str, script: list[Array]) -> str:
     return f"{(sizes[1] - sizes[0]) / 1e6:+.1f} MB"
 
 
-def start_up(game_id: str, make: str) -> str:
-    """From the start of Python to the end of the first step, with a warm and with an empty cache."""
-    code = f"import gymnasium as gym, solitaire_env; e = gym.{make}({game_id!r})"
-    code += "; e.reset(); e.step(e.action_space.sample())"
-    seconds = []
-    with tempfile.TemporaryDirectory() as cache:
-        for _ in range(3):
-            began = time.perf_counter()
-            subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | {"NUMBA_CACHE_DIR": cache})
-            seconds.append(time.perf_counter() - began)
-    return f"{min(seconds[1:]):.2f} s / {seconds[0]:.1f} s"
+def like_with_like(scripts: dict[str, list[Array]]) -> None:
+    """Our single env against CartPole's single env, and our batch against CartPole's own batch."""
+    print_header("On one core", "Steps a second", "CartPole of the same kind", "Ratio")
+    one, many = cartpole(), peers.batched_cartpole()
+    for game_id, script in scripts.items():
+        pairs = {"single, `features`": (single(game_id), one)}
+        for kind in OBSERVATIONS:
+            pairs[f"1,024, `{kind}`"] = batched(game_id, script, observation=kind), many
+        for name, (trial, peer) in pairs.items():
+            seconds, ratio = against(trial, peer, 7)
+            print_row(f"{game_id}, {name}", f"{1 / seconds:,.0f}", f"{1 / (seconds * ratio):,.0f}", f"{ratio:.2f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--rates-only", action="store_true", help="leave out scaling, memory and start-up")
-    rates_only = parser.parse_args().rates_only
+    parser.add_argument("--rates-only", action="store_true", help="leave out scaling and memory")
+    parser.add_argument("--headline", action="store_true", help="only the first table, which the README quotes")
+    arguments = parser.parse_args()
     print(machine())
     scripts, peer = {game_id: record(game_id, 1024) for game_id in IDS}, cartpole()
 
-    print_header("Environment, on one core", "Steps a second", "Times CartPole")
     with one_core():
-        # The machine's pace drifts, so every rate is its ratio times this one rate of CartPole's.
+        like_with_like(scripts)
+    if arguments.headline:
+        return
+
+    print_header("Environment, on one core", "Steps a second", "Times CartPole's single env")
+    with one_core():
+        # The machine's speed drifts, so each rate is given as its ratio to CartPole times this one rate of CartPole's.
         reference = against(peer, peer, 7)[0]
         print_row("CartPole, single", f"{1 / reference:,.0f}", 1)
         trials = peers.installed()
         for game_id, script in scripts.items():
             trials[f"{game_id}, single"] = single(game_id)
-            for observation in ("features", "cards"):
+            for observation in OBSERVATIONS:
                 trials[f"{game_id}, 1,024, `{observation}`"] = batched(game_id, script, observation=observation)
             fresh = record(game_id, 1024, no_repeat=True)
             trials[f"{game_id}, 1,024, `features`, `no_repeat`"] = batched(game_id, fresh, no_repeat=True)
@@ -178,7 +181,7 @@ def main() -> None:
             else:
                 ratio = against(trial, peer, 11)[1]
                 print_row(name, f"{ratio / reference:,.0f}", f"{ratio:.1f}")
-    if rates_only:
+    if arguments.rates_only:
         return
 
     print_header("", *IDS)
@@ -195,8 +198,6 @@ def main() -> None:
     # Besides its episode, a game has eight bytes of generator.
     print_row("State a game", *(f"{engine_for(i).episode.itemsize + 8} bytes" for i in IDS))
     print_row("Memory after ten million more steps", *(memory_growth(i, scripts[i]) for i in IDS))
-    print_row("Start to first step, single, warm / cold", *(start_up(i, "make") for i in IDS))
-    print_row("Start to first step, vector, warm / cold", *(start_up(i, "make_vec") for i in IDS))
 
 
 if __name__ == "__main__":

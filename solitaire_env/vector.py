@@ -1,6 +1,6 @@
 """The native Gymnasium vector environment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Never
 
 import numpy as np
@@ -8,7 +8,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from solitaire_env._shared.checks import is_sequence, whole_number
+from solitaire_env._shared.checks import is_several, whole_number
 from solitaire_env.engine.variant import DEFAULT, Default, given
 from solitaire_env.env.batch import Batch, View
 from solitaire_env.env.common import METADATA, UNKNOWN_SEED, first_seed, make_spaces, requested_game
@@ -30,7 +30,7 @@ class SolitaireVectorEnv(StorableSpec, VectorEnv[Array, Any, Array]):
         game_id: `"ShadyLanes-v0"`, `"Indefatigable-v0"`, another registered game, or a task such as
             `"ShadyLanesEasy-v0"`, which fixes the rule options. `gym.make` fills it in.
         num_envs: How many games, from 1 to 1,048,576.
-        num_threads: From 1 to 256. More than one pays from some thousands of games, if cores are idle.
+        num_threads: From 1 to 256. More than one is faster only with thousands of games and idle cores.
         autoreset_mode: A `gymnasium.vector.AutoresetMode`. By default an ended game starts anew at its next step.
         max_episode_steps: The step limit (default 1,000), or None for none.
         rules: The rule set: `"standard"` (the default), `"pysol"`, or for Indefatigable `"rows"`.
@@ -39,8 +39,9 @@ class SolitaireVectorEnv(StorableSpec, VectorEnv[Array, Any, Array]):
         head_start: How many of the lowest ranks start on the foundations, from 0 (the default) to 11; or a pair
             such as `(5, 9)`, between which each reset draws. Shady Lanes is unsolved at 0 and nearly always won at 9.
         deals: Where games come from: `"random"` (uniform shuffles, the default), `"winnable"`, a sequence of deal
-            numbers, or start positions, as a `States` or a list of `Game`s or positions.
-        deal_order: For numbers and positions. `"listed"` (the default) plays them in order and round again, and every
+            numbers, or start positions, as a `States` or a list of `Game`s or positions. Those that are already won
+            or lost are left out, with a warning.
+        deal_order: For numbers and positions. `"listed"` (the default) plays them in order, cyclically, and every
             seeded reset goes back to the first. With `"random"` each reset draws one, by the seed.
         observation: `"features"` (the default), `"cards"` or `"tokens"`.
         reward: `"cards"` (the default) or `"win"`.
@@ -118,7 +119,7 @@ class SolitaireVectorEnv(StorableSpec, VectorEnv[Array, Any, Array]):
     @property
     def observation_space(self) -> Any:
         """The space of a whole batch of observations."""
-        # Its bounds are larger than the games themselves, so it is made only when asked for.
+        # Its bounds take more memory than the games themselves, so it is made only when asked for.
         if self._observation_space is None:
             self._observation_space = batch_space(self.single_observation_space, self.num_envs)
         return self._observation_space
@@ -192,10 +193,10 @@ class SolitaireVectorEnv(StorableSpec, VectorEnv[Array, Any, Array]):
                 raise ValueError(f"reset_mask must be a bool array of shape ({self.num_envs},)")
         game = requested_game(self.options.variant, options)
         seeds: Sequence[int | None] | None = None
-        if isinstance(seed, Sequence) and is_sequence(seed):
-            if len(seed) != self.num_envs:
-                raise ValueError(f"a list of seeds needs one for each of {self.num_envs} games, not {len(seed)}")
+        if isinstance(seed, Iterable) and is_several(seed):
             seeds = [None if each is None else whole_number("seed", each, 0) for each in seed]
+            if len(seeds) != self.num_envs:
+                raise ValueError(f"a list of seeds needs one for each of {self.num_envs} games, not {len(seeds)}")
         elif seed is not None or self._unseeded:
             if seed is not None:
                 super().reset(seed=whole_number("seed", seed, 0))

@@ -42,10 +42,15 @@ def _only_item(value: Any) -> Any:
 
 
 def is_sequence(value: Any) -> bool:
-    """Whether `value` is a list, a tuple, an array or any other sequence, such as OmegaConf's. Text is not."""
-    if isinstance(value, np.ndarray):
-        return value.ndim > 0
+    """Whether `value` is any kind of sequence: a list, an array, a tensor, OmegaConf's list. Text is not."""
+    if isinstance(getattr(value, "shape", None), tuple):
+        return len(value.shape) > 0
     return isinstance(value, Sequence) and not isinstance(value, str | bytes)
+
+
+def is_several(value: Any) -> bool:
+    """Like `is_sequence`, where a single number is allowed too. An array of one item counts as that number."""
+    return is_sequence(value) and _only_item(value) is value
 
 
 def flag(name: str, value: Any) -> bool:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from solitaire_env.engine import _kernel_types as kernel_types
 
 OBSERVATIONS = ("features", "cards", "tokens")
-#: The first release's names for two of them.
+#: The first release's names for two of the templates.
 _RENAMED = {"dealing": "new_deals", "search": "best_first"}
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from solitaire_env._shared.checks import is_sequence
+from solitaire_env._shared.checks import is_several
 from solitaire_env.engine.episode import Episode
 from solitaire_env.engine.searches import best_first
 from solitaire_env.engine.variant import Variant
@@ -51,7 +51,7 @@ def as_bytes(records: Array) -> Array:
 def with_head_starts(game_id: str, options: dict[str, Any]) -> tuple[Variant, tuple[int, int]]:
     """Check rule options whose `head_start` may be a pair. Return the variant at the lower end, and both ends."""
     given: Any = options.get("head_start")
-    if not is_sequence(given) or getattr(given, "size", None) == 1:
+    if not is_several(given):
         variant = Variant.of(game_id, options)
         return variant, (variant.head_start, variant.head_start)
     if isinstance(given, range) or len(given) != 2:

@@ -70,7 +70,7 @@ class Episode:
 
 
 class _Trail:
-    """The positions that an episode has left. It catches up only when asked, so that other games pay nothing for it."""
+    """The positions that an episode has visited. It is updated only on demand, so it costs nothing if unused."""
 
     def __init__(self, episode: Episode) -> None:
         #: The game after the first `moves` moves, and how many `positions` the table then holds.

@@ -1,7 +1,9 @@
 """Many games in arrays, stepped by one compiled call. The Gymnasium and SB3 vector envs are built on it."""
 
 import hashlib
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +28,7 @@ from solitaire_env.engine.kernels.arguments import (
 )
 from solitaire_env.engine.variant import DEFAULT
 from solitaire_env.env.buffers import Recycler
-from solitaire_env.env.common import NOT_STARTED, count_illegal
+from solitaire_env.env.common import LOOP_AT_LIMIT, NOT_STARTED, count_illegal, warn_if_looping
 from solitaire_env.env.old_pickles import upgrade_batch
 from solitaire_env.env.options import EnvOptions
 from solitaire_env.env.threads import MAX_THREADS, run_all
@@ -38,10 +40,12 @@ from solitaire_env.play.states import MAX_GAMES, States
 
 #: A thread takes a sixteenth of its share of the games at once, and at most this many.
 _PORTIONS, _LARGEST_PORTION = 16, 512
+#: Only the first games of a batch are checked for loops, which keeps the check cheap.
+_WATCHED_GAMES = 64
 
 
 class View(NamedTuple):
-    """What is seen of some games, one row a game."""
+    """The observations and info of some games, one row a game."""
 
     observations: Array
     masks: Array
@@ -53,11 +57,13 @@ class View(NamedTuple):
 class Batch:
     """`size` games on `threads` threads. A `step_limit` of None or -1 is no limit."""
 
+    _warned_of_loop = False
+
     def __init__(self, options: EnvOptions, size: int, threads: int, step_limit: int | None) -> None:
         self.options = options
         self.size = size = whole_number("num_envs", size, 1, MAX_GAMES)
         self._threads = min(whole_number("num_threads", threads, 1, MAX_THREADS), size)
-        unlimited = step_limit is None or (isinstance(step_limit, int) and step_limit == -1)
+        unlimited = step_limit is None or (isinstance(step_limit, Real) and step_limit == -1)
         self._limit = -1 if unlimited else whole_number("max_episode_steps", step_limit, 1, 2**62)
         self._engine = engine = options.variant.engine
         self._dealer = options.new_dealer()
@@ -80,9 +86,11 @@ class Batch:
         self._endings = Endings(*views, np.empty(size, np.int64), np.empty(size, np.bool_))
         self._proofs = [engine.new_proof() for _ in range(self._threads)]
         self._kernel: Callable[..., tuple[int, int]] | None = None
+        self._recent_actions: deque[bytes] = deque(maxlen=LOOP_AT_LIMIT)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_endings", "_proofs", "_kernel")}
+        scratch = "_endings", "_proofs", "_kernel", "_recent_actions"
+        return {name: value for name, value in vars(self).items() if name not in scratch}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(upgrade_batch(state))
@@ -135,7 +143,7 @@ class Batch:
             self._episodes["head_start"][index] = game.head_start
 
     def step(self, actions: Any, same_step: bool) -> tuple[View, Array, Array, Array]:
-        """Return what is seen, the rewards, and which games are terminated and truncated.
+        """Return the observations and info, the rewards, and which games are terminated and truncated.
 
         A game that ends is dealt again at once if `same_step`, and otherwise in place of its next step.
         """
@@ -152,7 +160,19 @@ class Batch:
             self._advance(actions, results, RESTART, False)
         if faults:
             self._illegal = count_illegal(self._illegal, faults)
-        return _view(results), results.rewards, results.flags[IS_TERMINATED], results.flags[IS_TRUNCATED]
+        truncated = results.flags[IS_TRUNCATED]
+        if not (self.options.no_repeat or self._warned_of_loop):
+            self._check_for_loops(actions[:_WATCHED_GAMES], truncated[:_WATCHED_GAMES])
+        return _view(results), results.rewards, results.flags[IS_TERMINATED], truncated
+
+    def _check_for_loops(self, actions: Array, truncated: Array) -> None:
+        self._recent_actions.append(actions.tobytes())
+        if self._limit >= LOOP_AT_LIMIT and 1 in truncated.tobytes():
+            recent = np.frombuffer(b"".join(self._recent_actions), actions.dtype).reshape(-1, len(actions))
+            self._warned_of_loop = any(
+                warn_if_looping(self._engine.definition, moves.tobytes(), LOOP_AT_LIMIT)
+                for moves in recent.T[truncated].astype(np.uint8)
+            )
 
     def last_view(self, indices: Array) -> View:
         """The final positions of games that a `same_step` step has just ended."""

@@ -1,4 +1,4 @@
-"""What the single and the vector env have in common: spaces, reset options and the warning about masks."""
+"""What the single and the vector env have in common: spaces, reset options and warnings about an agent's play."""
 
 import difflib
 import reprlib
@@ -12,6 +12,7 @@ from gymnasium import spaces
 
 from solitaire_env.engine.variant import RULE_OPTIONS, Variant
 from solitaire_env.env.options import ENV_OPTIONS, RENDER_MODES, EnvOptions
+from solitaire_env.games.protocol import Definition
 from solitaire_env.play.game import Game
 from solitaire_env.render.window import FRAMES_PER_SECOND
 
@@ -21,6 +22,25 @@ _RESET_OPTIONS = ("deal", "position")
 #: Gymnasium's `np_random_seed` for a generator that the user has set.
 UNKNOWN_SEED = -1
 NOT_STARTED = "there is no game yet: call reset() first"
+#: The moves at the end of a truncated episode that are checked for a loop.
+LOOP_AT_LIMIT = 40
+_LONGEST_CYCLE = 8
+_USE_THE_MASK = f"""{ILLEGAL_BEFORE_WARNING} illegal actions were ignored: the agent is not using the action mask.
+In place of PPO or A2C:
+    from sb3_contrib import MaskablePPO
+    model = MaskablePPO("MlpPolicy", env)
+To play a MaskablePPO model, give it the mask at every step:
+    from solitaire_env import action_mask
+    action, _ = model.predict(observation, action_masks=action_mask(env))
+To evaluate one, in place of Stable-Baselines3's evaluate_policy and EvalCallback:
+    from sb3_contrib.common.maskable.evaluation import evaluate_policy
+    from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
+In place of DQN:
+    from solitaire_agents import MaskedDQN
+    from solitaire_env import DictObservation
+    model = MaskedDQN("MultiInputPolicy", DictObservation(env))
+For a random move:
+    action = env.action_space.sample(info["action_mask"])"""
 
 
 def make_spaces(options: EnvOptions) -> tuple[spaces.Box, spaces.Discrete[np.int64]]:
@@ -38,7 +58,7 @@ def make_spaces(options: EnvOptions) -> tuple[spaces.Box, spaces.Discrete[np.int
 
 
 def requested_game(variant: Variant, options: Any) -> Game | None:
-    """The game that the options of `reset` ask for, if they ask for one. Options for wrappers are passed over."""
+    """The game that the options of `reset` ask for, if they ask for one. Options for wrappers are ignored."""
     if options is None:
         return None
     if not isinstance(options, Mapping):
@@ -52,7 +72,13 @@ def requested_game(variant: Variant, options: Any) -> Game | None:
         if value is None:
             raise TypeError(f"the reset option {name!r} cannot be None")
     rules = variant.at(0) if "position" in ours else variant
-    return Game(variant.game_id, **ours, **rules.options) if ours else None
+    game = Game(variant.game_id, **ours, **rules.options) if ours else None
+    if game and "position" in ours and (game.won or game.lost):
+        warnings.warn(
+            f"the start position is already {'won' if game.won else 'lost'}, so the episode ends at its first step",
+            stacklevel=3,
+        )
+    return game
 
 
 def first_seed(env: gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]) -> int:
@@ -68,12 +94,24 @@ class IllegalActionsWarning(UserWarning):
 def count_illegal(before: int, more: int) -> int:
     """Add to a count of illegal actions, and warn when it first gets high."""
     if before < ILLEGAL_BEFORE_WARNING <= before + more:
-        warnings.warn(
-            f"{ILLEGAL_BEFORE_WARNING} illegal actions were ignored, so the agent is not using the action mask. "
-            "Use MaskablePPO, MaskableEvalCallback and evaluate_policy from sb3_contrib; "
-            "or solitaire_agents.MaskedPolicy on a DictObservation, with stock PPO or A2C; "
-            "or sample with env.action_space.sample(info['action_mask']).",
-            IllegalActionsWarning,
-            stacklevel=3,
-        )
+        warnings.warn(_USE_THE_MASK, IllegalActionsWarning, stacklevel=3)
     return before + more
+
+
+def warn_if_looping(definition: Definition, actions: bytes | bytearray, length: int) -> bool:
+    """Warn if the last `length` of one game's `actions` repeat a short cycle of moves. Return whether they do."""
+    last = actions[-length:]
+    period = last.find(last[: length - _LONGEST_CYCLE], 1)
+    if len(last) < length or period < 2 or last[period:] != last[:-period]:
+        return False
+    cycle = [definition.MOVES[action] for action in last[:period]]
+    # A draw or a foundation move always leads to a new position.
+    if any(move.endswith("-f") or (definition.HAS_STOCK and move == definition.TURN) for move in cycle):
+        return False
+    warnings.warn(
+        f"the agent repeats the moves {', '.join(cycle)} until the step limit, as a deterministic policy often does. "
+        "Make the env with no_repeat=True, so that the mask hides moves back to an earlier position. "
+        "A trained model needs no retraining for that.",
+        stacklevel=4,
+    )
+    return True

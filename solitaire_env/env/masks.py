@@ -1,4 +1,4 @@
-"""Getting at the action mask through wrappers."""
+"""Finding the action mask of an env inside wrappers."""
 
 import warnings
 from collections.abc import Iterator
@@ -71,5 +71,5 @@ def _layers(env: Any) -> Iterator[Any]:
 
 
 def _has_own_mask(layer: Any) -> bool:
-    """SB3's wrappers hand unknown attributes inwards, so `hasattr` cannot tell."""
+    """SB3's wrappers forward unknown attributes to the inner env, so `hasattr` cannot tell."""
     return hasattr(type(layer), "action_masks") or "action_masks" in getattr(layer, "__dict__", ())

@@ -9,7 +9,7 @@ from solitaire_env.engine.kernels import visits
 
 
 def upgrade_batch(state: dict[str, Any]) -> dict[str, Any]:
-    """A pickled `Batch`'s attributes, in today's form.
+    """A pickled `Batch`'s attributes, in the current form.
 
     The first release had shorter records, and for `no_repeat` a list of fingerprints a game, `_seen`.
     """

@@ -1,6 +1,7 @@
 """The options of an environment, checked once."""
 
 import reprlib
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias, TypedDict
@@ -136,9 +137,23 @@ def _checked_deals(variant: Variant, deals: Any, head_starts: tuple[int, int]) -
             f"the start positions are games of {deals.variant}, and the env plays {variant.at(0)}: "
             f"make it for {deals.variant.game_id} with the options {deals.variant.options}"
         )
-    records = deals.to_records()
-    records["over"] = True  # That is how the batch's kernel knows a game to begin.
+    records = _unfinished(deals).to_records()
+    records["over"] = True  # The batch's kernel starts the games that are marked as over.
     return _require_head_starts(Pool(records), head_starts)
+
+
+def _unfinished(starts: States) -> States:
+    """Leave out the games that are won or lost. Each would count as a result that the agent had no part in."""
+    finished = starts.won | starts.lost
+    if finished.all():
+        raise ValueError("every start position in deals is already won or lost: give games that are still in play")
+    if finished.any():
+        warnings.warn(
+            f"{finished.sum():,} of {len(starts):,} start positions are already won or lost, and are left out. "
+            f"The first is deals[{finished.argmax()}]. To leave them out yourself: states[~(states.won | states.lost)]",
+            stacklevel=2,
+        )
+    return starts[~finished]
 
 
 def _require_head_starts(pool: Pool, head_starts: tuple[int, int]) -> Pool:

@@ -21,6 +21,7 @@ from solitaire_env.engine.kernels.arguments import (
 )
 from solitaire_env.engine.variant import DEFAULT, Default, given
 from solitaire_env.env.common import (
+    LOOP_AT_LIMIT,
     METADATA,
     NOT_STARTED,
     UNKNOWN_SEED,
@@ -28,6 +29,7 @@ from solitaire_env.env.common import (
     first_seed,
     make_spaces,
     requested_game,
+    warn_if_looping,
 )
 from solitaire_env.env.options import DealsOption, EnvOptions
 from solitaire_env.env.specs import StorableSpec
@@ -37,6 +39,9 @@ from solitaire_env.play.notation import refusal
 from solitaire_env.render import Renderer
 
 _INTEGERS = frozenset({int, np.int64, np.int32})
+#: This env does not know the step limit, which a wrapper applies. So it also looks for a loop of this many moves, at
+#: this interval.
+_LONG_LOOP, _LOOP_INTERVAL = 200, 64
 
 
 class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
@@ -51,8 +56,9 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
         head_start: How many of the lowest ranks start on the foundations, from 0 (the default) to 11; or a pair
             such as `(5, 9)`, between which each reset draws. Shady Lanes is unsolved at 0 and nearly always won at 9.
         deals: Where games come from: `"random"` (uniform shuffles, the default), `"winnable"`, a sequence of deal
-            numbers, or start positions, as a `States` or a list of `Game`s or positions.
-        deal_order: For numbers and positions. `"listed"` (the default) plays them in order and round again, and every
+            numbers, or start positions, as a `States` or a list of `Game`s or positions. Those that are already won
+            or lost are left out, with a warning.
+        deal_order: For numbers and positions. `"listed"` (the default) plays them in order, cyclically, and every
             seeded reset goes back to the first: so envs that differ only in their seeds, as SB3's own `make_vec_env`
             makes them, all play the same deals. With `"random"` each reset draws one, by the seed.
         observation: `"features"` (the default), `"cards"` or `"tokens"`.
@@ -87,6 +93,7 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
     """
 
     metadata = METADATA
+    _warned_of_loop = False
 
     def __init__(
         self,
@@ -119,7 +126,7 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
         self._bind()
 
     def _bind(self) -> None:
-        """Gather what `step` needs into one tuple, as each attribute costs a twentieth of a step."""
+        """Gather what `step` needs into one tuple, as each attribute look-up costs 5% of a step."""
         options, engine = self.options, self.options.variant.engine
         self._hot = (
             engine.step(options.observation),
@@ -192,12 +199,14 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
         Args:
             seed: Fixes this deal and all later ones.
             options: `{"deal": 617}` for a numbered deal, or `{"position": {...}}`. Other keys are left to wrappers,
-                unless they look like a slip.
+                unless they look like a misspelling of these, or are options of the env itself.
 
         Returns:
             The observation and `info`.
         """
         game = requested_game(self.options.variant, options)
+        if self._game is not None:
+            self._check_for_loop(self._game, LOOP_AT_LIMIT)
         if seed is not None:
             seed = whole_number("seed", seed, 0)
             super().reset(seed=seed)
@@ -233,7 +242,10 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
         observation, mask = empty(shape, dtype), empty(actions, int8)
         result = kernel(episode.record, action, strict, observation, mask)
         if result < usual:
-            episode.actions.append(action)
+            played = episode.actions
+            played.append(action)
+            if not len(played) % _LOOP_INTERVAL:
+                self._check_for_loop(game, _LONG_LOOP)
             info = {"action_mask": mask, "cards": result & CARDS_BYTE, "illegal": False, "is_success": False}
             return observation, 0.0 if result < GAINED else reward * (result // GAINED), False, False, info
 
@@ -251,10 +263,15 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
             episode.prove()
             ended = game.lost
             episode.memory[episode.engine.offset["over"]] = ended
+        self._check_for_loop(game, _LONG_LOOP)
         info = self._show(game, mask, illegal)
         gained = result % ENDED // GAINED
         reward = float(gained if self.options.reward == "cards" else gained and info["is_success"])
         return observation, reward, ended, False, info
+
+    def _check_for_loop(self, game: Game, length: int) -> None:
+        if not (self.options.no_repeat or self._warned_of_loop or game.lost):
+            self._warned_of_loop = warn_if_looping(game.definition, game.episode.actions, length)
 
     def _show(self, game: Game, mask: Array, illegal: bool) -> dict[str, Any]:
         if self.render_mode == "human":

@@ -38,7 +38,7 @@ def _as_json(value: Any) -> Any:
 
 
 class StorableSpec:
-    """A base of both envs, which sees the spec that `gym.make` gives them."""
+    """A base class of both envs. It swaps the spec that `gym.make` sets for one that JSON can hold."""
 
     @property
     def spec(self) -> EnvSpec | None:

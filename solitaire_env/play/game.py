@@ -186,7 +186,7 @@ class Game:
         self.episode.replay()
 
     def copy(self) -> Self:
-        """A copy, with the same moves behind it, that goes its own way."""
+        """An independent copy, with the same history of moves."""
         twin = type(self).__new__(type(self))
         twin.__setstate__(self.__getstate__())
         return twin

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from solitaire_env import games
+from solitaire_env._shared.checks import is_sequence
 from solitaire_env.cards import ACE, NAMES, SUITS, Card, parse_card, rank, squeeze, suit
 from solitaire_env.engine.dealer import Dealer, new_generator
 from solitaire_env.engine.variant import Variant, redeal_count
@@ -107,8 +108,8 @@ def _read_zone(zone: Zone, fields: dict[str, Any]) -> list[list[Card]]:
     given = [fields[zone.key]] if zone.key in _ONE_PILE else fields[zone.key]
     if zone.key == "reserve" and isinstance(given, str):
         given = _split(given)
-    if not isinstance(given, list | tuple) or len(given) != zone.piles:
-        found = len(given) if isinstance(given, list | tuple) else reprlib.repr(given)
+    if not is_sequence(given) or len(given) != zone.piles:
+        found = len(given) if is_sequence(given) else reprlib.repr(given)
         what = "slots (null for an empty one)" if zone.key == "reserve" else "piles ([] for an empty one)"
         raise ValueError(f"{zone.key} must be a list of {zone.piles} {what}, not {found}")
     return [_read_pile(_label(zone.key, index), pile, zone.tallest) for index, pile in enumerate(given)]
@@ -122,7 +123,7 @@ def _split(text: str) -> list[str]:
 
 def _read_pile(label: str, pile: Any, tallest: int) -> list[Card]:
     names = [] if pile is None else _split(pile) if isinstance(pile, str) else pile
-    if not isinstance(names, list | tuple):
+    if not is_sequence(names):
         raise ValueError(f"{label} must be a list of cards, not {reprlib.repr(pile)}")
     if len(names) > tallest:
         raise ValueError(f"{label} is too tall: it has {len(names)} cards, and no game puts over {tallest} there")

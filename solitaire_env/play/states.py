@@ -1,4 +1,4 @@
-"""Many games as one value, for planners, tables and critics."""
+"""Many games as one value, for planners, tabular methods and critics."""
 
 import reprlib
 from collections.abc import Iterable, Sequence
@@ -73,7 +73,7 @@ class States:
             game_id: `"ShadyLanes-v0"`, `"Indefatigable-v0"`, another registered game, or a task.
             count: How many games, from 1 to 1,048,576.
             seed: Game `i` gets the deal of `seed + i`. By default each call gives others.
-            deals: `"random"` (the default), `"winnable"`, or deal numbers, taken in order and round again.
+            deals: `"random"` (the default), `"winnable"`, or deal numbers, taken in order, cyclically.
             rules: The rule set: `"standard"` (the default), `"pysol"`, or for Indefatigable `"rows"`.
             redeals: For Indefatigable, 0 to 100 (default 2), or None for unlimited.
             when_stuck: Allow the draw or redeal only when every other move could be taken back.

@@ -1,5 +1,6 @@
 """A third game made as the manual says, Numba's cache, and bounds checks. Each needs a process of its own."""
 
+import os
 import subprocess
 import sys
 
@@ -25,6 +26,7 @@ import sys; sys.path.append({str(ROOT / "tests")!r})
 import numpy as np
 from gymnasium.utils.env_checker import check_env
 from helpers import assert_same, sample
+from token_rows import expected_tokens
 
 check_env(env.unwrapped, skip_render_check=True)
 sync, generator = gym.make_vec("FourLanes-v0", 64, "sync"), np.random.default_rng(0)
@@ -42,6 +44,7 @@ assert (len(parents), round(chances.sum(), 9)) == (48, 1)
 assert "Legal moves" in solitaire_env.TextEnv(env).reset()[0]
 for move in solitaire_env.solve(game, max_nodes=200_000).moves:
     game.play(move)
+    assert_same(game.observe("tokens"), expected_tokens(game))
 game.save("game.json")
 print(solitaire_env.Game.load("game.json").won)
 """
@@ -49,6 +52,59 @@ print(solitaire_env.Game.load("game.json").won)
     assert out.startswith("Four Lanes, standard rules, deal 1")
     assert out.endswith("winnable\nTrue\n")
     assert (tmp_path / "four-lanes.png").stat().st_size > 5000
+
+
+@pytest.mark.manual
+def test_a_move_that_sends_two_cards_home_earns_two_in_every_env(run, tmp_path):
+    home = "        state.cards += 1\n"
+    and_the_next = """
+        card = top_of(state.tableau, state.tableau_size, 1)
+        if card != NO_CARD and state.foundations_size[suit(card)] + 1 == rank(card):
+            push(state.foundations, state.foundations_size, suit(card), pop(state.tableau, state.tableau_size, 1))
+            state.cards += 1
+"""
+    (tmp_path / "four_lanes.py").write_text(MODULE.replace(home, home + and_the_next))
+    code = f"""
+import gymnasium as gym, numpy as np
+for make, options in ((gym.make, {{}}), (gym.make, {{"no_repeat": True}}), (gym.make_vec, {{}})):
+    env = make("FourLanes-v0", observation="tokens", **options)
+    env.reset(options={{"position": {POSITION!r}}})
+    _, reward, terminated, _, info = env.step(np.array([4]))
+    print(*np.ravel(reward), *np.ravel(terminated), *np.ravel(info["cards"]))
+"""
+    assert run(REGISTER + code) == "2.0 False 2\n" * 3
+
+
+SMALL_KERNEL = """
+import sys
+from solitaire_env.jit import kernel
+
+@kernel
+def answer(number):
+    return number + 1
+
+@kernel
+def other(number):
+    return number
+
+if sys.argv[1:] == ["full-disk"]:
+    answer._cache._cache_file._save_data = lambda *_: open("no/such/folder", "w")
+print(answer(0), other(0))
+"""
+
+
+@pytest.mark.manual
+def test_a_wait_is_explained_once_and_a_failed_write_leaves_no_stale_kernel(tmp_path):
+    def start(*words):
+        variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        done = subprocess.run([sys.executable, script, *words], env=variables, capture_output=True, text=True)
+        return done.stdout, ["compiling" in line for line in done.stderr.splitlines()]
+
+    script = tmp_path / "small.py"
+    script.write_text(SMALL_KERNEL)
+    assert [start(), start()] == [("1 0\n", [True]), ("1 0\n", [])]
+    script.write_text(SMALL_KERNEL.replace("+ 1", "+ 20"))
+    assert [start("full-disk"), start()] == [("20 0\n", [True])] * 2
 
 
 HAS_A_DRAW = REGISTER + (

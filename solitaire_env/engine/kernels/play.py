@@ -8,7 +8,19 @@ from solitaire_env.engine.kernels.hashing import hash_words, same_words
 from solitaire_env.games.protocol import ONE, Definition, State
 from solitaire_env.games.shuffles import below, random_deck
 from solitaire_env.games.templates import instantiate
-from solitaire_env.jit import Array, Record, by_type, cold_routine, copy_bytes, routine, rule, stack, view, wide
+from solitaire_env.jit import (
+    Array,
+    Record,
+    by_type,
+    cold_routine,
+    copy_bytes,
+    keep_scalar,
+    routine,
+    rule,
+    stack,
+    view,
+    wide,
+)
 
 definition: Definition = globals()["definition"]
 
@@ -152,6 +164,7 @@ def _judge(episode: Record) -> bool:
     for word in range(_LEGAL_WORDS):
         words[word] = 0
     for i in range(count):
+        keep_scalar()
         episode.legal[moves[i]] = 1
     episode.choices = count
     if count == 0:

@@ -14,6 +14,7 @@ from solitaire_env.jit import (
     bit_length,
     brief_kernel,
     copy_bytes,
+    keep_scalar,
     routine,
     rule,
     stack,
@@ -86,6 +87,7 @@ def count_visits(episode: Record, positions: int, table: Array, counts: Array, a
 def _hide(episode: Record, actions: Array, count: int, mask: Array) -> None:
     if count < episode.choices:
         for i in range(count):
+            keep_scalar()
             mask[actions[i]] = 0
 
 

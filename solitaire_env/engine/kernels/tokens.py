@@ -78,12 +78,12 @@ def write_tokens(state: State, out: Array) -> None:
                 copies[np.uint64(card)] += 1
                 end += 1
                 card = definition.card_at(state, zone, pile, end - first, card)
-            # Each row is overwritten until a card that the stock holds stays in it. That needs no unpredictable branch.
-            for card in range(1, DECK_SIZE + 1):
+            # Every card is written, and stays only if the stock holds it. That avoids unpredictable branches.
+            while row < end:
+                card += 1
                 for copy in range(_DECKS):
-                    if row < end:
-                        rows[np.uint64(row)] = faces[card] + place
-                        row += copies[card] > copy
+                    rows[np.uint64(min(row + copy, end - 1))] = faces[np.uint64(card)] + place
+                row += copies[np.uint64(card)]
         else:
             columns = ~(255 * _DISTANCE) if zone == _FOUNDATIONS else -1
             source = _PILES[each, 2] * _SOURCE
