@@ -131,7 +131,7 @@ def _resume(args: argparse.Namespace, chosen: dict[str, Any], folder: Path) -> l
         api.resume(folder, steps=steps, workers=args.workers, device=args.device, minutes=args.minutes)
         return [folder]
     own = OwnParts().recalled(plan.own, folder)
-    return seeds.resume_seeds(plans, steps, args.workers, args.device, args.minutes, True, own)
+    return seeds.run_all(seeds.extend_seeds(plans, steps), False, args.workers, args.device, args.minutes, True, own)
 
 
 def _add_settings(parser: argparse.ArgumentParser) -> None:

@@ -1,5 +1,6 @@
 """Ctrl-C and SIGTERM, which stop long work in the same way: by KeyboardInterrupt, once the work is saved."""
 
+import os
 import signal
 import sys
 import threading
@@ -46,6 +47,12 @@ def deferred() -> Iterator[list[KeyboardInterrupt]]:
         raise interrupts[0]
 
 
+def ignore_interrupts() -> None:
+    """For a worker. A terminal or a scheduler signals every process of a job, and the parent decides how to stop."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda *_: None)  # The programs that it starts would inherit SIG_IGN.
+
+
 def _interrupt(*_: object) -> None:
     # `timeout` and some schedulers send SIGTERM twice, and the second must not cut the clean-up short.
     if not isinstance(sys.exception(), KeyboardInterrupt | GeneratorExit):
@@ -63,3 +70,13 @@ def _handling(number: int, usual: Any, handler: Callable[..., None]) -> Iterator
         yield
     finally:
         signal.signal(number, usual)
+
+
+def _reset_in_child() -> None:
+    """A process that the user's code forks must still end on SIGTERM, as `Pool.terminate` relies on that."""
+    if getattr(signal.getsignal(signal.SIGTERM), "__module__", None) == __name__:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_reset_in_child)

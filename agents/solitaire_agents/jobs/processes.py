@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import pickle
-import signal
 import sys
 import threading
 import traceback
@@ -15,13 +14,13 @@ from typing import Any
 
 import cloudpickle
 
+from solitaire_agents.jobs.interrupts import ignore_interrupts
 from solitaire_agents.jobs.tasks import pack, unpack
 
 #: A chunk is given up when this many workers have died on it.
 _MOST_DEATHS = 3
 #: Windows can wait for no more pipes than this.
 _MOST_ON_WINDOWS = 61
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def all_cores() -> int:
@@ -123,9 +122,7 @@ def _without_missing_main() -> Iterator[None]:
 
 def _serve(pipe: Any, reports: bool) -> None:
     """In a worker: run the task on each chunk that arrives, until the pipe closes."""
-    # A terminal or a scheduler signals every process of a job. The parent alone decides how to stop.
-    for number in _STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
+    ignore_interrupts()
     if not reports:
         threading.Thread(target=_exit_with_parent, daemon=True).start()
 

@@ -11,7 +11,7 @@ from solitaire_agents.training.new_runs import new_plan, with_starts
 from solitaire_agents.training.own_parts import OwnParts
 from solitaire_agents.training.runs import is_finished, is_in_place, occupied, read_plan, with_more_steps, write_plan
 from solitaire_agents.training.seed_sets import plans_to_resume
-from solitaire_agents.training.seeds import resume_seeds
+from solitaire_agents.training.seeds import extend_seeds, run_all
 from solitaire_agents.training.trainer import Trainer, training
 from solitaire_env._shared.checks import flag
 from solitaire_env._shared.files import PathLike
@@ -46,18 +46,17 @@ def train(
 
     Args:
         game_id: "ShadyLanes-v0", "Indefatigable-v0", a task such as "ShadyLanesEasy-v0", or a game that you registered.
-        steps: How long to train. The default is the algorithm's: 1,000,000 for PPO, or 1,600,000 for Shady Lanes with a
-            head start; 1,000,000 for DQN; 3,000,000 for TD.
+        steps: How long to train. The default is the algorithm's, and its class of settings states it.
         seed: Seeds the network and the deals. Default 0. Runs with different seeds share no random deals.
         out: A folder for the run's settings, weights, checkpoint and logs. By default nothing is written. If it
             holds this very run, unfinished and with none of your own objects, that run goes on.
-        algorithm: "ppo" (the default) for MaskablePPO, "dqn" for `MaskedDQN`, or "td" for the value player of
-            Shady Lanes.
+        algorithm: "ppo" for MaskablePPO, "dqn" for `MaskedDQN`, "imitation" to learn from a `teacher`, or "td" for the
+            value player of Shady Lanes. The default is PPO, or that of a DQN or TD run given as `start_from`.
         overwrite: Replace the run in `out`. The old one stays until the new one has a checkpoint. Default False.
-        start_from: The first weights: "ppo" or "value" for the shipped ones, a run's folder, a trained agent,
-            or an SB3 model, whose network is then the default. By default they are random. A run also supplies its
-            rules, options, network and settings, except its seed and those that you pass. From a run of another
-            algorithm, the only settings taken are the network's.
+        start_from: The first weights: a shipped agent such as "ppo" or "value", a run's folder, a trained agent, or an
+            SB3 model. Its network is then the default. A run also supplies the rules, options and settings that you
+            leave out, except its seed; from a run of another algorithm, the only settings taken are the network's.
+            By default the weights are random.
         policy: "piles" (`CardPolicy`), "tokens" (`TokenPolicy`), "mlp", or your own subclass of sb3-contrib's
             `MaskableActorCriticPolicy`. Loading runs no code, so pass a class again to `resume` and `load_agent`.
         policy_kwargs: Keyword arguments for the policy's class. The run keeps those that JSON can hold, and the
@@ -73,9 +72,9 @@ def train(
         progress: Show a progress bar, and a note if the run stops early. Default True.
         **options: The environment's options, as `SolitaireEnv` explains them, and the algorithm's settings, which
             `Settings` explains for PPO, `DQNSettings` for DQN, `ImitationSettings` for imitation and `TDSettings` for
-            TD. For all but TD, `no_repeat` is True by default. `deals` may
-            not include the benchmark deals 1 to 10,000. Start positions as `deals` are not stored, so `resume` takes
-            them again; the evaluations are then on whole random deals.
+            TD. For all but TD, `no_repeat` is True by default. `deals` may not include the benchmark deals 1 to 10,000.
+            Start positions as `deals` are not stored, so `resume` takes them again; the evaluations are then on whole
+            random deals.
 
     Returns:
         The trained agent, named for `out`.
@@ -142,7 +141,7 @@ def resume(
         own = with_starts(own, plan.game_id, plan.rule_options, deals)
     own = own.recalled(plan.own, path)
     if path not in plans:
-        return resume_seeds(plans, steps, workers, device, minutes, progress, own)
+        return run_all(extend_seeds(plans, steps), False, workers, device, minutes, progress, own)
     if workers is not None:
         raise ValueError(f"workers is for several seeds, and {path} holds a single run")
     # A finished run is only read, so it needs no lock and its folder may be read-only.

@@ -67,8 +67,8 @@ def train_seeds(
         device: A torch device. The default, "auto", is CUDA if there is one.
         minutes: Stop each run after this long, and save it. By default there is no limit.
         progress: Show one progress bar for all the runs. Default True.
-        **options: The options of `SolitaireEnv`, and the settings of the algorithm, such as those of `Settings` or
-            `TDSettings`.
+        **options: The options of `SolitaireEnv`, and the algorithm's settings: those of `Settings`, `DQNSettings`,
+            `ImitationSettings` or `TDSettings`.
 
     Returns:
         The runs' folders, in the order of `seeds`. `evaluate` takes each, and `learning_curve` all.
@@ -91,12 +91,11 @@ def train_seeds(
             "if you have changed one, pass overwrite=True",
             stacklevel=2,
         )
-    run_all(plans, overwrite, workers, device, minutes, progress, own, start_from)
-    return list(plans)
+    return run_all(plans, overwrite, workers, device, minutes, progress, own, start_from)
 
 
-def resume_seeds(plans: dict[Path, Plan], steps: int | None, *how: Any) -> list[Path]:
-    """Finish these seeds, with `steps` as their total if that is given. `how` is for `run_all`, from `workers` on."""
+def extend_seeds(plans: dict[Path, Plan], steps: int | None) -> dict[Path, Plan]:
+    """Raise the total of these seeds to `steps`, if that is given. Store their new plans, and return them."""
     parent = next(iter(plans)).parent
     longer = {folder: runs.with_more_steps(folder, plan, steps) for folder, plan in plans.items()}
     if longer != plans:
@@ -105,8 +104,7 @@ def resume_seeds(plans: dict[Path, Plan], steps: int | None, *how: Any) -> list[
             with runs.occupied(folder):
                 runs.write_plan(folder, runs.with_more_steps(folder, read_plan(folder), steps))
         Unfinished(longer, stale).write(parent)
-    run_all(longer, False, *how)
-    return list(plans)
+    return longer
 
 
 def run_all(
@@ -118,8 +116,8 @@ def run_all(
     progress: bool,
     own: OwnParts | None = None,
     start_from: Any = None,
-) -> None:
-    """Train or finish the run of each folder, `workers` at a time. The folders share one parent."""
+) -> list[Path]:
+    """Train or finish the run of each folder, `workers` at a time, and return the folders. They share one parent."""
     count = all_cores() if workers is None else whole_number("workers", workers, 1, MOST_SEEDS)
     parent, plan = next((folder.parent, plan) for folder, plan in plans.items())
     stale, steps = runs_to_replace(plans, overwrite), plan.settings.steps
@@ -152,6 +150,7 @@ def run_all(
             if progress:
                 print(f"{note}: {plan.resume_hint(parent)}", file=sys.stderr)
     warn_if_mixed(seed_folders(parent), stacklevel=3)
+    return list(plans)
 
 
 def _train_seed(

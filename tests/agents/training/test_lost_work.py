@@ -72,6 +72,20 @@ def test_sigterm_between_two_rows_of_the_log_changes_no_weight_and_no_row(tmp_pa
     assert cut == unbroken
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")
+def test_a_process_that_a_callback_forks_still_ends_on_sigterm():
+    def fork(row):
+        child = multiprocessing.get_context("fork").Process(target=signal.raise_signal, args=(signal.SIGTERM,))
+        child.start()
+        child.join()
+        codes.append(child.exitcode)
+
+    codes = []
+    train(LANES, 128, callback=fork, **TINY)
+    assert codes == [-signal.SIGTERM]
+
+
 def test_the_hint_can_be_pasted_where_it_is_shown(monkeypatch):
     plan = Plan.of(LANES, {})
     monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
