@@ -2,12 +2,16 @@
 
 import json
 import re
+import symtable
+from collections import Counter
 
 import pytest
 
 from helpers import ROOT
 
 each_notebook = pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+#: What a reader might put in place of the line that sets `AGENT`.
+OWN_AGENT = "AGENT = lambda game: game.legal_moves()[0]"
 
 
 def outputs(notebook):
@@ -16,6 +20,19 @@ def outputs(notebook):
 
 def pictures(notebook):
     return sum("image/png" in output.get("data", {}) for output in outputs(notebook))
+
+
+def code_of(notebook):
+    return ["".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "code"]
+
+
+@each_notebook
+def test_no_cell_rebinds_a_name_of_another_so_any_can_be_run_again(path):
+    tables = [symtable.symtable(code, path.name, "exec") for code in code_of(json.loads(path.read_bytes()))]
+    bound = Counter(
+        name.get_name() for table in tables for name in table.get_symbols() if name.is_assigned() or name.is_imported()
+    )
+    assert [name for name, cells in bound.items() if cells > 1 and name != "_"] == []
 
 
 @each_notebook
@@ -44,8 +61,10 @@ def test_a_notebook_runs_from_an_installed_wheel(path, from_wheel, wheel_environ
     where = (
         "import solitaire_agents, solitaire_env; print(solitaire_agents.__file__, solitaire_env.__file__, sep='\\n')"
     )
-    notebook.cells.append(nbformat.v4.new_code_cell(where))
+    own = [re.sub(r"(?m)^AGENT = .*", OWN_AGENT, code) for code in code_of(notebook) if "AGENT" in code]
+    as_saved = {"cells": list(notebook.cells)}
+    notebook.cells += [nbformat.v4.new_code_cell(code) for code in [*own, where]]
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute(env=wheel_environ)
-    assert pictures(notebook) == saved
+    assert pictures(as_saved) == saved
     files = "".join(output.text for output in notebook.cells[-1].outputs).splitlines()
     assert [file.startswith(str(from_wheel)) for file in files] == [True, True]
