@@ -94,16 +94,16 @@ def defaults(words: list[str], seeds: list[int], beside: bool) -> None:
 
 
 def run_command(words: list[str], source: Path) -> tuple[float, str]:
-    """Train with the code in `source`. Return the processor time, and the trained agent's row of the closing table."""
+    """Train with the code in `source`. Return the processor time, and the last row of the closing table."""
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "solitaire_agents", "train", *words, "--out", f"{folder}/trained"]
         with subprocess.Popen(command, env=importing_from(source), stdout=subprocess.PIPE, text=True) as process:
             assert process.stdout is not None
-            rows = [line for line in process.stdout if re.match(r"\s*trained\s", line)]
+            rows = [line for line in process.stdout if re.search(r"\d% \(.*\d \(", line)]
             _, status, usage = os.wait4(process.pid, 0)
     if status or not rows:
         raise RuntimeError(f"{' '.join(command)} failed")
-    return usage.ru_utime + usage.ru_stime, rows[0]
+    return usage.ru_utime + usage.ru_stime, rows[-1]
 
 
 def main() -> None:

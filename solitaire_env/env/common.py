@@ -26,7 +26,7 @@ NOT_STARTED = "there is no game yet: call reset() first"
 LOOP_AT_LIMIT = 40
 _LONGEST_CYCLE = 8
 _USE_THE_MASK = f"""{ILLEGAL_BEFORE_WARNING} illegal actions were ignored: the agent is not using the action mask.
-In place of PPO or A2C:
+In place of PPO or A2C, which can use the mask only with solitaire_agents.MaskedPolicy:
     from sb3_contrib import MaskablePPO
     model = MaskablePPO("MlpPolicy", env)
 To play a MaskablePPO model, give it the mask at every step:

@@ -13,7 +13,8 @@ from solitaire_env.jit import Array
 
 def is_module(function: Any) -> bool:
     """Whether `function` is a `torch.nn.Module`."""
-    return "torch" in sys.modules and isinstance(function, sys.modules["torch"].nn.Module)
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(function, torch.nn.Module)
 
 
 def call_module(module: Any, observations: Array, masks: Array, *memory: Any) -> Any:

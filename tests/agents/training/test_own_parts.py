@@ -58,7 +58,7 @@ class Narrow(MaskableActorCriticPolicy):
 
 def test_an_sb3_callback_sees_one_training_and_its_figures_are_logged(tmp_path):
     spy = Spy()
-    train(LANES, 384, out=tmp_path, callback=spy, **TINY)
+    train(LANES, 384, out=tmp_path, callback=spy, learning_rate=0.0015, **TINY)
     assert spy.events == ["start", 128, 256, 384, "end"]
     assert [row["mine/steps"] for row in logged(tmp_path)] == ["128", "256", "384"]
     assert [float(row["learning_rate"]) for row in logged(tmp_path)] == pytest.approx([0.0015, 0.001, 0.0005])
