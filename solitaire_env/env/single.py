@@ -266,7 +266,7 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
         self._check_for_loop(game, _LONG_LOOP)
         info = self._show(game, mask, illegal)
         gained = result % ENDED // GAINED
-        reward = float(gained if self.options.reward == "cards" else gained and info["is_success"])
+        reward = float(gained if self.options.reward == "cards" else bool(gained and info["is_success"]))
         return observation, reward, ended, False, info
 
     def _check_for_loop(self, game: Game, length: int) -> None:

@@ -108,7 +108,8 @@ def _estimated_step(estimator: ValueAgent, game: Game, move: str) -> ReviewStep:
 def _orders(game: Game) -> list[Game]:
     """A copy of the game for each distinct order of its stock. They are equally likely."""
     stock = game.position().get("stock", [])
-    wanted, found, seeds = len(set(permutations(stock))), {}, count()
+    wanted, seeds = len(set(permutations(stock))), count()
+    found: dict[tuple[str, ...], Game] = {}
     while len(found) < wanted:
         shuffled = game.shuffle_hidden(next(seeds))
         found[tuple(shuffled.position().get("stock", []))] = shuffled

@@ -48,7 +48,7 @@ def _figures(report: Report) -> Row:
     return {"win_rate": report.win_rate, "mean_cards": report.mean_cards}
 
 
-def read_scores(path: PathLike) -> tuple[dict[str, Any], dict[str, list[Report]]]:
+def read_scores(path: PathLike) -> tuple[Any, dict[str, list[Report]]]:
     """The file's contents, and the reports in it. Every game is replayed, and must give what the file states."""
     stored = read_json(path, MAX_BYTES)
     where = os.fspath(path)

@@ -39,7 +39,7 @@ class MaskedQNetwork(BasePolicy):
     def advantages(self, observations: Tensor) -> Any:
         """Scores that rank the actions as the Q-values do, at less cost. Illegal actions are not masked."""
         network = self.network
-        features = network.extract_features(observations)
+        features: Any = network.extract_features(observations)
         return network.action_net(network.mlp_extractor.forward_actor(features))
 
     def _predict(self, observation: Any, deterministic: bool = True) -> Tensor:

@@ -1,7 +1,7 @@
 """An actor-critic policy whose two heads share one MLP. It is the default network of `MaskedDQN`."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import create_mlp
@@ -16,7 +16,7 @@ class SharedMlpPolicy(MaskableActorCriticPolicy):
     def __init__(self, *args: Any, net_arch: Sequence[int] = (128, 128), **kwargs: Any) -> None:
         defaults: dict[str, Any] = {"net_arch": list(net_arch), "activation_fn": nn.ReLU, "ortho_init": False}
         super().__init__(*args, **defaults | kwargs)
-        self.action_dist = MaskedDistribution(self.action_net.out_features)
+        self.action_dist = MaskedDistribution(cast("int", self.action_net.out_features))
 
     def _build_mlp_extractor(self) -> None:
         sizes: Any = self.net_arch

@@ -19,6 +19,6 @@ def restore_generators(checkpoint: Mapping[str, Array], device: torch.device) ->
     """Set the generators that the checkpoint has a state for. One written on another kind of device lacks some."""
     torch.set_rng_state(torch.tensor(checkpoint["random"]))
     if (state := checkpoint.get("random/numpy")) is not None:
-        np.random.set_state(("MT19937", state[:-1].astype(np.uint32), int(state[-1])))
+        np.random.set_state(("MT19937", state[:-1].astype(np.uint32), int(state[-1]), 0, 0.0))
     if device.type == "cuda" and "random/cuda" in checkpoint:
         torch.cuda.set_rng_state(torch.tensor(checkpoint["random/cuda"]), device)

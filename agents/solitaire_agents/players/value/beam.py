@@ -88,12 +88,12 @@ def beam_pass(game: Game, weights: ValueWeights, width: int) -> Solution:
         drawn, starts = nodes["ending"][origins] == turns.BY_DRAWING, np.empty(len(origins), starts.dtype)
         kernels.turn_up(pool, origins, stock.pop(), starts)
 
-    cards, stage, node = best
+    home, stage, node = best
     line = _trace(stages[: stage + 1], node, definition.ACTION_OF[definition.TURN])
     length = game.variant.engine.detours.shorten(game.episode.state(), line)
     moves = [definition.MOVES[action] for action in line[:length].tolist()]
-    status = "winnable" if cards == definition.CARDS else "unknown"
-    return Solution(status, moves, cards, sum(len(stage.parents) for stage in stages))
+    made = sum(len(stage.parents) for stage in stages)
+    return Solution("winnable" if home == definition.CARDS else "unknown", moves, home, made)
 
 
 def _best_first(wins: Array, cards: Array, wastes: Array) -> Array:

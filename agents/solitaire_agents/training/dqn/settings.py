@@ -111,7 +111,8 @@ class DQNSettings(RunSettings):
         """
         policy = suited_policy(env, given if env.observation == "tokens" else {"policy": SHARED_MLP} | given)
         steps = whole_number("steps", given.get("steps", cls.steps), 1)
-        return cls(**{"policy": policy, "learning_starts": min(cls.learning_starts, steps // 10)} | given)
+        suited: dict[str, Any] = {"policy": policy, "learning_starts": min(cls.learning_starts, steps // 10)}
+        return cls(**suited | given)
 
     def __post_init__(self) -> None:
         super().__post_init__()

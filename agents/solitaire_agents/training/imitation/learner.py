@@ -69,10 +69,10 @@ class _Pupil(SteppedPPO):
         masks, targets = (torch.as_tensor(each, device=self.device) for each in (allowed, self._label_rollout(allowed)))
         figures = []
         for _ in range(self.n_epochs):
-            for batch in torch.randperm(len(masks)).to(self.device).split(self.batch_size):
+            for batch in torch.split(torch.randperm(len(masks)).to(self.device), self.batch_size):
                 wanted, best = targets[batch], targets[batch].argmax(1)
                 values = policy.evaluate_actions(rows_of(observations, batch), best, masks[batch])[0].flatten()
-                log_chances = policy.action_dist.distribution.logits  # type: ignore[attr-defined]
+                log_chances = policy.action_dist.distribution.logits  # type: ignore[union-attr]
                 labelled = wanted.sum().clamp(min=1)
                 imitation_loss = -(wanted * log_chances).sum() / labelled
                 value_loss = (values - rows_of(returns, batch)).square().mean()
