@@ -69,7 +69,7 @@ class _Pupil(SteppedPPO):
         masks, targets = (torch.as_tensor(each, device=self.device) for each in (allowed, self._label_rollout(allowed)))
         figures = []
         for _ in range(self.n_epochs):
-            for batch in torch.split(torch.randperm(len(masks)).to(self.device), self.batch_size):
+            for batch in torch.split(torch.randperm(len(masks)).to(self.device), self.batch_size or len(masks)):
                 wanted, best = targets[batch], targets[batch].argmax(1)
                 values = policy.evaluate_actions(rows_of(observations, batch), best, masks[batch])[0].flatten()
                 log_chances = policy.action_dist.distribution.logits  # type: ignore[union-attr]
