@@ -54,12 +54,13 @@ class BaseSettings:
 
     @classmethod
     def default_options(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """The options of the environment whose defaults are different for this algorithm.
+        """The environment's defaults in training: `no_repeat`, and the observation that the policy reads.
 
         Args:
             given: The settings and the options that were passed, by name.
         """
-        return {"no_repeat": True} if "no_repeat" in cls.ENV_OPTIONS else {}
+        options = {"no_repeat": True} | ({"observation": "tokens"} if given.get("policy") == "tokens" else {})
+        return {name: value for name, value in options.items() if name in cls.ENV_OPTIONS}
 
     @classmethod
     def chosen(cls, env: EnvOptions, given: dict[str, Any]) -> Self:
@@ -80,10 +81,10 @@ class RunSettings(BaseSettings):
     checkpoint_seconds: float = setting(30.0, 0, 86_400, "time between checkpoints", kw_only=True)
 
 
-def positional(name: str) -> Any:
-    """The setting `name` of `RunSettings` as a positional field, for a direct subclass of `BaseSettings`."""
-    (shared,) = (each for each in fields(RunSettings) if each.name == name)
-    return field(default=shared.default, metadata=shared.metadata)
+def setting_of(settings: type[BaseSettings], name: str, default: Any = None) -> Any:
+    """A field with the limits and help of another class's setting, and with its default unless one is given."""
+    (theirs,) = (each for each in fields(settings) if each.name == name)
+    return field(default=theirs.default if default is None else default, metadata=theirs.metadata)
 
 
 def _checked(each: "Field[Any]", value: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 from solitaire_agents.networks.shape import MOST_LAYERS, MOST_WIDTH, PILES, POLICIES, SHARED_MLP, stored_name
 from solitaire_agents.training.own_parts import OwnParts, is_object
-from solitaire_agents.training.ppo.settings import Settings, suited_policy
+from solitaire_agents.training.ppo.settings import suited_policy
 from solitaire_agents.training.settings import RunSettings, setting
 from solitaire_env._shared.checks import whole_number
 from solitaire_env.env.options import ENV_OPTIONS, EnvOptions
@@ -91,15 +91,6 @@ class DQNSettings(RunSettings):
         from solitaire_agents.training.dqn.networks import network_of, network_settings
 
         return network_settings(network_of(start_from)) | given, own
-
-    @classmethod
-    def default_options(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """The environment's defaults, which are PPO's.
-
-        Args:
-            given: The settings and the options that were passed, by name.
-        """
-        return Settings.default_options(given)
 
     @classmethod
     def chosen(cls, env: EnvOptions, given: dict[str, Any]) -> Self:

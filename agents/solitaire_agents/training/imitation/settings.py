@@ -1,18 +1,12 @@
 """The settings of a run of `algorithm="imitation"`."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from solitaire_agents.training.own_parts import OwnParts
 from solitaire_agents.training.ppo.settings import LADDER_DEFAULTS, Settings, finish_checks, suited_policy
-from solitaire_agents.training.settings import RunSettings, setting
+from solitaire_agents.training.settings import RunSettings, setting, setting_of
 from solitaire_env.env.options import EnvOptions
-
-
-def _as_in_ppo(name: str, default: Any = None) -> Any:
-    """PPO's setting of this name, with its limits and help, and with its default unless another is given."""
-    (theirs,) = (each for each in fields(Settings) if each.name == name)
-    return field(default=theirs.default if default is None else default, metadata=theirs.metadata)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,27 +53,27 @@ class ImitationSettings(RunSettings):
     ENV_OPTIONS: ClassVar[tuple[str, ...]] = Settings.ENV_OPTIONS
     NETWORK: ClassVar[tuple[str, ...]] = Settings.NETWORK
 
-    steps: int = _as_in_ppo("steps", 200_000)
+    steps: int = setting_of(Settings, "steps", 200_000)
     teacher: Any = setting("value", None, None, "the agent to imitate; search in a game with no stock")
     temperature: float = setting(0.2, 1e-6, 100, "the loss, in cards, at which an action has 1/e of the best's weight")
     patience: int = setting(0, 0, 65_536, "of a value teacher's search; 0 keeps its own")
-    policy: str = _as_in_ppo("policy")
-    width: int = _as_in_ppo("width", 32)
-    layers: int = _as_in_ppo("layers", 1)
-    n_envs: int = _as_in_ppo("n_envs", 250)
-    n_steps: int = _as_in_ppo("n_steps", 8)
-    batch_size: int = _as_in_ppo("batch_size", 250)
-    epochs: int = _as_in_ppo("epochs")
-    learning_rate: float = _as_in_ppo("learning_rate", 0.003)
-    optimizer: str = _as_in_ppo("optimizer", "soap")
-    gamma: float = _as_in_ppo("gamma", 0.999)
-    gae_lambda: float = _as_in_ppo("gae_lambda")
-    reward_scale: float = _as_in_ppo("reward_scale")
-    win_bonus: float = _as_in_ppo("win_bonus")
-    max_episode_steps: int = _as_in_ppo("max_episode_steps")
-    skip_forced: bool = _as_in_ppo("skip_forced")
-    bfloat16: bool = _as_in_ppo("bfloat16")
-    threads: int = _as_in_ppo("threads")
+    policy: str = setting_of(Settings, "policy")
+    width: int = setting_of(Settings, "width", 32)
+    layers: int = setting_of(Settings, "layers", 1)
+    n_envs: int = setting_of(Settings, "n_envs", 250)
+    n_steps: int = setting_of(Settings, "n_steps", 8)
+    batch_size: int = setting_of(Settings, "batch_size", 250)
+    epochs: int = setting_of(Settings, "epochs")
+    learning_rate: float = setting_of(Settings, "learning_rate", 0.003)
+    optimizer: str = setting_of(Settings, "optimizer", "soap")
+    gamma: float = setting_of(Settings, "gamma", 0.999)
+    gae_lambda: float = setting_of(Settings, "gae_lambda")
+    reward_scale: float = setting_of(Settings, "reward_scale")
+    win_bonus: float = setting_of(Settings, "win_bonus")
+    max_episode_steps: int = setting_of(Settings, "max_episode_steps")
+    skip_forced: bool = setting_of(Settings, "skip_forced")
+    bfloat16: bool = setting_of(Settings, "bfloat16")
+    threads: int = setting_of(Settings, "threads")
 
     @classmethod
     def settle(cls, given: dict[str, Any], own: OwnParts, start_from: Any) -> tuple[dict[str, Any], OwnParts]:
@@ -91,15 +85,6 @@ class ImitationSettings(RunSettings):
             start_from: The argument of that name: None, a name, a path or a model.
         """
         return Settings.settle(given, own, start_from)
-
-    @classmethod
-    def default_options(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """The environment's defaults, which are those for PPO.
-
-        Args:
-            given: The settings and the options that were passed, by name.
-        """
-        return Settings.default_options(given)
 
     @classmethod
     def chosen(cls, env: EnvOptions, given: dict[str, Any]) -> Self:

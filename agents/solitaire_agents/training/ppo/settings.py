@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 from solitaire_agents._extras import explained
 from solitaire_agents.networks.shape import LAYERS, MOST_LAYERS, MOST_WIDTH, PILES, POLICIES, WIDTH, stored_name
 from solitaire_agents.training.own_parts import OwnParts, is_object
-from solitaire_agents.training.settings import BaseSettings, positional, setting
+from solitaire_agents.training.settings import BaseSettings, RunSettings, setting, setting_of
 from solitaire_env.cards import KING
 from solitaire_env.env.options import ENV_OPTIONS, EnvOptions
 
@@ -103,9 +103,9 @@ class Settings(BaseSettings):
     skip_forced: bool = setting(True, None, None, "play a move that leaves no choice without using a step")
     bfloat16: bool = setting(True, None, None, "train in 16 bits where the hardware has them")
     threads: int = setting(1, 1, 256, "threads for torch")
-    evaluations: int = positional("evaluations")
-    eval_games: int = positional("eval_games")
-    checkpoint_seconds: float = positional("checkpoint_seconds")
+    evaluations: int = setting_of(RunSettings, "evaluations")
+    eval_games: int = setting_of(RunSettings, "eval_games")
+    checkpoint_seconds: float = setting_of(RunSettings, "checkpoint_seconds")
     optimizer: str = setting("adam", ("adam", "soap"), None, "adam, or soap, which needs far fewer steps")
 
     @classmethod
@@ -124,15 +124,6 @@ class Settings(BaseSettings):
         with explained():
             from solitaire_agents.training.ppo.networks import settle_network
         return settle_network(given, own, start_from)
-
-    @classmethod
-    def default_options(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """The environment's defaults for PPO: `no_repeat`, and the observation that the policy reads.
-
-        Args:
-            given: The settings and the options that were passed, by name.
-        """
-        return {"no_repeat": True} | ({"observation": "tokens"} if given.get("policy") == "tokens" else {})
 
     @classmethod
     def chosen(cls, env: EnvOptions, given: dict[str, Any]) -> Self:
