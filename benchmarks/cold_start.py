@@ -7,6 +7,8 @@ import argparse
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from timing import RELEASE, ROOT, checkout, importing_from, machine, print_header, print_row
@@ -39,6 +41,12 @@ def start(folder: Path, program: str, cache: str) -> list[float]:
     return [float(line) for line in done.stdout.split()]
 
 
+def cold_then_warm(program: str, folder: Path) -> list[float]:
+    """The two times of `program` with an empty cache, and its first time once the cache is full."""
+    with tempfile.TemporaryDirectory() as cache:
+        return [*start(folder, program, cache), start(folder, program, cache)[0]]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--games", nargs="+", default=list(games.REGISTRY), help="the ids to time (default: all games)")
@@ -46,13 +54,11 @@ def main() -> None:
     arguments = parser.parse_args()
     print(machine())
     print_header("CPU seconds", RELEASE, "This checkout", "Ratio")
-    with checkout() as release:
+    with checkout() as release, ThreadPoolExecutor() as pool:
         for game_id in arguments.games:
             program = PROGRAM.format(make="make_vec" if arguments.vector else "make", game_id=game_id)
-            times = []
-            for folder in (release, ROOT):
-                with tempfile.TemporaryDirectory() as cache:
-                    times.append([*start(folder, program, cache), start(folder, program, cache)[0]])
+            # Both run at once, so that they meet the same load.
+            times = pool.map(partial(cold_then_warm, program), (release, ROOT))
             cases = "to step 1, empty cache", "to step 3,001, empty cache", "to step 1, full cache"
             for case, old, new in zip(cases, *times, strict=True):
                 print_row(f"{game_id}, {case}", f"{old:.1f}", f"{new:.1f}", f"{new / old:.2f}")

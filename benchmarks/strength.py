@@ -17,7 +17,10 @@ from solitaire_agents.evaluation.intervals import average, percent, share_interv
 from solitaire_agents.jobs.processes import all_cores
 
 LANES, INDEFATIGABLE = "ShadyLanes-v0", "Indefatigable-v0"
-AGENTS = {LANES: ("random", "greedy", "ppo", "value", "search"), INDEFATIGABLE: ("random", "greedy", "ppo", "search")}
+AGENTS = {
+    LANES: ("random", "greedy", "ppo", "distilled", "value", "search"),
+    INDEFATIGABLE: ("random", "greedy", "ppo", "search"),
+}
 #: For each game: a row's label, the end of its files' names, and its options.
 ROWS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
     LANES: [

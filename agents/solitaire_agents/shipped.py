@@ -32,8 +32,7 @@ class Entry(NamedTuple):
 
 
 _LANES, _INDEFATIGABLE = "ShadyLanes-v0", "Indefatigable-v0"
-#: A game gets the first entry of a kind that fits it. The JSON beside a network has the command that trained it.
-TABLE = (
+_PPO = (
     Entry("ppo", WEIGHTS / "ppo-shady-lanes-standard-ladder.safetensors", _LANES, "standard", range(3, 12)),
     Entry("ppo", WEIGHTS / "ppo-shady-lanes-standard-winnable.safetensors", _LANES, "standard", deals="winnable"),
     Entry("ppo", WEIGHTS / "ppo-shady-lanes-standard.safetensors", _LANES, "standard"),
@@ -41,6 +40,14 @@ TABLE = (
     Entry("ppo", WEIGHTS / "ppo-indefatigable-standard.safetensors", _INDEFATIGABLE, "standard"),
     Entry("ppo", WEIGHTS / "ppo-indefatigable-pysol.safetensors", _INDEFATIGABLE, "pysol"),
     Entry("ppo", WEIGHTS / "ppo-indefatigable-rows.safetensors", _INDEFATIGABLE, "rows"),
+)
+#: A game gets the first entry of a kind that fits it. The JSON beside a network has the command that trained it.
+TABLE = (
+    *_PPO,
+    Entry("distilled", WEIGHTS / "distilled-shady-lanes-standard-ladder.safetensors", _LANES, "standard", range(4, 9)),
+    Entry("distilled", WEIGHTS / "distilled-shady-lanes-pysol.safetensors", _LANES, "pysol"),
+    # In the other games, `ppo` is the strongest network that does not search.
+    *(entry._replace(kind="distilled") for entry in _PPO),
     Entry("value", WEIGHTS / "value-shady-lanes-standard-ladder.safetensors", _LANES, "standard", range(1, 12)),
     Entry("value", WEIGHTS / "value-shady-lanes-standard.safetensors", _LANES, "standard"),
     Entry("value", WEIGHTS / "value-shady-lanes-pysol.safetensors", _LANES, "pysol"),

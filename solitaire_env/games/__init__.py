@@ -3,6 +3,7 @@
 import importlib
 import re
 import reprlib
+import uuid
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -151,8 +152,10 @@ def _complete(game_id: str) -> "Definition":
         len(definition.MOVES),
         "stock" in piles,
     )
-    file = Path(module.__file__ or "")
-    definition.SOURCES = digest(*(sorted(file.parent.glob("*.py")) if hasattr(module, "__path__") else [file]))
+    file = Path(getattr(module, "__file__", None) or "")
+    files = sorted(file.parent.glob("*.py")) if hasattr(module, "__path__") else [file]
+    # Nothing shows whether a game from a notebook has changed, so no cached code is reused for it.
+    definition.SOURCES = digest(*files) if file.is_file() else uuid.uuid4().hex
 
     for name, value in _public(instantiate("solitaire_env.games.defaults", definition)).items():
         vars(definition).setdefault(name, value)

@@ -114,7 +114,8 @@ def test_a_killed_run_resumes_from_its_checkpoint(tmp_path):
     tensors, after = read_tensors(folder / "checkpoint.safetensors")
     assert after["history"][: len(before["history"])] == before["history"]
     assert logged_steps(folder) == list(range(128, 2561, 128))
-    assert tensors["optimizer/0/step"] == 20 * 2 * 2
+    # 20 updates of two batches each. SOAP makes no step with its first gradient.
+    assert tensors["optimizer/0/step"] == 20 * 2 - 1
 
 
 def test_a_time_limit_leaves_a_run_to_resume(tmp_path):
