@@ -49,7 +49,7 @@ TASKS = {
     "ShadyLanesMedium-v0": Task("Medium", "won", 0.021, 0.941),
     "ShadyLanesHard-v0": Task("Hard", "won", 0.002, 0.706),
     "ShadyLanesPySol-v0": Task("PySol", "won", 0.0, 0.526),
-    "ShadyLanes-v0": Task("Shady Lanes", "cards", 8.6, 23.7),
+    "ShadyLanes-v0": Task("Shady Lanes", "cards", 8.624, 23.7),
     "Indefatigable-v0": Task("Indefatigable", "won", 0.041, 0.992),
 }
 

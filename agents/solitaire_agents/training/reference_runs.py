@@ -12,6 +12,10 @@ Train one run again, and compare it with its shipped curve:
 Score shipped agents for the open track, and write their rows into the package:
 
     python -m solitaire_agents.training.reference_runs --open greedy ppo
+
+Draw the shipped curves:
+
+    python -m solitaire_agents.training.reference_runs --plot docs/benchmark.png
 """
 
 import argparse
@@ -36,6 +40,7 @@ from solitaire_agents.jobs.methods import differences, read_method
 from solitaire_agents.jobs.processes import all_cores, run_locally
 from solitaire_agents.training.allocator import keep_freed_memory
 from solitaire_agents.training.api import train
+from solitaire_agents.training.curves import draw_tasks
 from solitaire_agents.training.runs import CHECKPOINT, is_finished, read_history
 from solitaire_env import games
 from solitaire_env._shared.files import read_json, write_text
@@ -203,7 +208,11 @@ def main(argv: list[str] | None = None) -> int:
     group.add_argument("--check", action="store_true", help="train the chosen shipped runs, and compare their curves")
     group.add_argument("--ship", action="store_true", help="train nothing: write the finished runs into the package")
     group.add_argument("--open", nargs="+", metavar="AGENT", help="train nothing: write these agents' rows")
+    group.add_argument("--plot", type=Path, metavar="PNG", help="train nothing: draw the shipped curves")
     args = parser.parse_args(argv)
+    if args.plot:
+        draw_tasks({task: {} for task in args.task}, baselines=False).savefig(args.plot, dpi=90)
+        return 0
     if args.open:
         ship({name: open_entry(name) for name in args.open})
         return 0
