@@ -45,7 +45,7 @@ class Task(NamedTuple):
 
 # On Easy and Medium, 1 is the result of `value`, as `search` has not been measured there.
 TASKS = {
-    "ShadyLanesEasy-v0": Task("Easy", "won", 0.191, 0.997),
+    "ShadyLanesEasy-v0": Task("Easy", "won", 0.191, 0.998),
     "ShadyLanesMedium-v0": Task("Medium", "won", 0.021, 0.941),
     "ShadyLanesHard-v0": Task("Hard", "won", 0.002, 0.706),
     "ShadyLanesPySol-v0": Task("PySol", "won", 0.0, 0.526),
