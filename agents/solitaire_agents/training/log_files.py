@@ -3,6 +3,7 @@
 import math
 import re
 import reprlib
+import unicodedata
 from pathlib import Path
 
 from solitaire_agents.jobs.spreadsheets import read_header, read_records
@@ -10,7 +11,10 @@ from solitaire_agents.training.plans import FORMAT
 from solitaire_env._shared.files import MAX_BYTES, check_format
 
 _RESULTS = ("win_rate", "mean_cards", "eval_win_rate", "eval_mean_cards")
+_COLUMNS = ("steps", "format", *_RESULTS)
 _LARGEST = 1e15
+#: What programs and spreadsheets write for no figure, such as a win rate before the first game has ended.
+_EMPTY = ("", "nan", "none", "na", "n/a", "#n/a")
 
 
 def read_log(path: Path) -> list[dict[str, float]]:
@@ -21,8 +25,8 @@ def read_log(path: Path) -> list[dict[str, float]]:
     rows = []
     for number, _, cells in read_records(path, header, MAX_BYTES):
         where = f"{path}, line {number}"
-        filled = {name: cell for name in ("steps", "format", *_RESULTS) if (cell := cells.get(name, "").strip())}
-        row = {name: _number(cell, name, where) for name, cell in filled.items()}
+        texts = {name: unicodedata.normalize("NFKC", cells.get(name, "")).strip() for name in _COLUMNS}
+        row = {name: _number(cell, name, where) for name, cell in texts.items() if cell.lower() not in _EMPTY}
         if "format" in row:
             check_format(where, int(row.pop("format")), FORMAT)
         if "steps" in row:

@@ -65,6 +65,7 @@ def test_a_log_is_drawn_with_or_without_its_run(runs, tmp_path):
         "steps,win_rate,loss\n1000,0.25,nan\n20000,,1\n",
         '\ufeffMy run\r\n Steps ;Win_Rate\r\n20.000;\r\n"1.000";0,25\r\n;\r\n',
         "steps\twin_rate\n1e3\t25%\n20,000\n",
+        "steps,win_rate,mean_cards\n1000,\uff10\uff0e25,n/a\n20000,NaN,None\n",
     ],
 )
 def test_a_log_reads_the_same_however_it_was_saved(tmp_path, text):
