@@ -43,10 +43,9 @@ class Task(NamedTuple):
         return f"{result:.1%}" if self.measure == "won" else f"{result:.1f}"
 
 
-# On Easy and Medium, 1 is the result of `value`, as `search` has not been measured there.
 TASKS = {
     "ShadyLanesEasy-v0": Task("Easy", "won", 0.191, 0.998),
-    "ShadyLanesMedium-v0": Task("Medium", "won", 0.021, 0.941),
+    "ShadyLanesMedium-v0": Task("Medium", "won", 0.021, 0.961),
     "ShadyLanesHard-v0": Task("Hard", "won", 0.002, 0.706),
     "ShadyLanesPySol-v0": Task("PySol", "won", 0.0, 0.526),
     "ShadyLanes-v0": Task("Shady Lanes", "cards", 8.624, 23.7),

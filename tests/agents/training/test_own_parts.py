@@ -112,7 +112,8 @@ def test_plain_policy_kwargs_are_kept_by_the_run(tmp_path):
 
 
 def test_a_normalised_run_resumes_its_statistics_and_its_agent_uses_them(tmp_path):
-    train(LANES, 256, out=tmp_path, wrapper=VecNormalize, minutes=0, **TINY)
+    # An agent plays in 32 bits, so the learner must use them too for the chances to agree.
+    train(LANES, 256, out=tmp_path, wrapper=VecNormalize, minutes=0, bfloat16=False, **TINY)
     with pytest.raises(ValueError, match="wrapper="):
         resume(tmp_path)
     spy = Spy()

@@ -12,6 +12,7 @@ from solitaire_agents import benchmark_verdicts, learning_curve, load_agent, res
 from solitaire_agents.cli import main
 from solitaire_agents.jobs.methods import warn_if_mixed
 from solitaire_agents.jobs.progress import Progress
+from solitaire_agents.training.commands import program, shell_line
 from solitaire_agents.training.curves import Run, draw_curves
 from solitaire_agents.training.plans import Plan
 from solitaire_agents.training.runs import read_history, read_plan, steps_done
@@ -30,9 +31,8 @@ def made_up(game_id, *rates, **options):
 def test_seeds_stop_resume_and_end_in_one_table(tmp_path, capsys, no_curve):
     words = ["train", LANES, "--head-start", "9", "--steps", "256", "--out", str(tmp_path), "--workers", "1", *FLAGS]
     assert main([*words, "--seeds", "0-1", "--minutes", "0", "--games", "0"]) == 0
-    assert f"256 of 512 steps of the seeds, and this finishes them: solitaire train --resume {tmp_path}" in (
-        capsys.readouterr().err
-    )
+    command = shell_line([*program(), "train", "--resume", str(tmp_path)])
+    assert f"256 of 512 steps of the seeds, and this finishes them: {command}" in capsys.readouterr().err
     assert main(["train", "--resume", str(tmp_path), "--workers", "1", "--games", "3"]) == 0
     printed = capsys.readouterr().out
     names = [line.split()[0] for line in printed.splitlines()[-5:]]
