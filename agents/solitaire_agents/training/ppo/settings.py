@@ -16,7 +16,9 @@ _OBSERVATION_OF = {"cards": "features", "tokens": "tokens"}
 #: What `train` changes for `CardPolicy` and `TokenPolicy`. With SOAP, a small network that sees each step once reaches
 #: a given win rate soonest.
 CARD_DEFAULTS = {"width": 32, "layers": 1, "n_steps": 32, "epochs": 1, "learning_rate": 0.003, "optimizer": "soap"}
-_STEPS_WITH_NO_STOCK = 2_000_000
+#: What it changes further for them in a game with no stock. At a lower rate, the likeliest move of a short run often
+#: shifts cards between piles until the step limit.
+_NO_STOCK_DEFAULTS = {"steps": 1_500_000, "learning_rate": 0.006}
 #: What it changes for a game with a stock and a head start. The stock makes returns noisy, so new games teach more than
 #: a second pass over old ones; and with few cards left to earn, a win needs a bonus to stand out from a near miss.
 LADDER_DEFAULTS = {"steps": 800_000, "n_envs": 250, "n_steps": 16, "epochs": 1, "gamma": 0.999, "win_bonus": 3.0}
@@ -32,8 +34,8 @@ class Settings(BaseSettings):
 
     `train` changes some of the defaults below. For `CardPolicy` and `TokenPolicy` it uses `width=32`, `layers=1`,
     `n_steps=32`, `epochs=1`, `learning_rate=0.003` and `optimizer="soap"`, and in a game with no stock
-    `steps=2_000_000`. For Shady Lanes with a head start it uses `steps=800_000`, `n_envs=250`, `n_steps=16`,
-    `epochs=1`, `gamma=0.999` and `win_bonus=3`.
+    `steps=1_500_000` and `learning_rate=0.006`. For Shady Lanes with a head start it uses `steps=800_000`,
+    `n_envs=250`, `n_steps=16`, `epochs=1`, `gamma=0.999` and `win_bonus=3`.
 
     Args:
         steps: Steps to train for, rounded up to whole updates of `n_envs * n_steps`. Default 1,000,000.
@@ -76,7 +78,7 @@ class Settings(BaseSettings):
     OLD_VALUES: ClassVar[dict[str, Any]] = {"optimizer": "adam"}
     HELP: ClassVar[str] = (
         f"For the policies piles and tokens, the defaults of ppo are {_as_flags(CARD_DEFAULTS)}, "
-        f"with --steps {_STEPS_WITH_NO_STOCK} in a game with no stock; "
+        f"with {_as_flags(_NO_STOCK_DEFAULTS)} in a game with no stock; "
         f"and for Shady Lanes with a head start, {_as_flags(LADDER_DEFAULTS)}"
     )
 
@@ -136,7 +138,7 @@ class Settings(BaseSettings):
         definition = env.variant.engine.definition
         suited: dict[str, Any] = {"policy": suited_policy(env, given)}
         if suited["policy"] in _OBSERVATION_OF:
-            suited |= CARD_DEFAULTS | ({} if definition.HAS_STOCK else {"steps": _STEPS_WITH_NO_STOCK})
+            suited |= CARD_DEFAULTS | ({} if definition.HAS_STOCK else _NO_STOCK_DEFAULTS)
         if env.head_starts[1] and definition.HAS_STOCK:
             suited |= LADDER_DEFAULTS
         settings = cls(**suited | given)
