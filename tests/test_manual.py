@@ -31,7 +31,8 @@ def run_commands(sh_blocks, json_blocks, folder, monkeypatch):
     for words in commands(sh_blocks):
         build_parser().parse_args(words)
         if "--ray" not in words:  # test_ray_page.py has a cluster for those.
-            assert main([*words, *SHORTER.get(words[0], []), *["--deals", "1-2"] * ("--deals" in words)]) == 0, words
+            shorter = [] if "--load" in words else SHORTER.get(words[0], [])
+            assert main([*words, *shorter, *["--deals", "1-2"] * ("--deals" in words)]) == 0, words
 
 
 def pages_with(found):
