@@ -21,6 +21,8 @@ AGENTS = {
     LANES: ("random", "greedy", "ppo", "distilled", "value", "search"),
     INDEFATIGABLE: ("random", "greedy", "ppo", "search"),
 }
+#: The rows in which `distilled` has other weights than `ppo`.
+DISTILLED = ("standard-6", "pysol-0")
 #: For each game: a row's label, the end of its files' names, and its options.
 ROWS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
     LANES: [
@@ -53,9 +55,8 @@ def main() -> None:
     for game_id, rows in ROWS.items():
         print_header(game_id, "Agent", "Won", "Mean cards", "Of the deals known to be winnable")
         for label, stem, options in rows:
-            reports = [
-                play(name, game_id, args.out / f"{name}-{stem}.csv", args.workers, options) for name in AGENTS[game_id]
-            ]
+            names = [name for name in AGENTS[game_id] if name != "distilled" or stem in DISTILLED]
+            reports = [play(name, game_id, args.out / f"{name}-{stem}.csv", args.workers, options) for name in names]
             for report in reports:
                 cells = report.summary()
                 print_row(
