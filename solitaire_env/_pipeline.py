@@ -18,11 +18,8 @@ class _RuleLibrary(JITCodeLibrary):  # type: ignore[misc]
     """A rule's LLVM code, kept for linking into kernels.
 
     Numba would optimise each rule with all that it calls, and make machine code of it that nothing ever runs. That is
-    half of the time to compile a kernel.
+    half of the time to compile a kernel. The quick passes over each function stay, as they make kernels faster.
     """
-
-    def _optimize_functions(self, module: Any) -> None:
-        pass
 
     def _optimize_final_module(self) -> None:
         pass

@@ -128,9 +128,11 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
     def _bind(self) -> None:
         """Gather what `step` needs into one tuple, as each attribute look-up costs 5% of a step."""
         options, engine = self.options, self.options.variant.engine
+        shape, dtype = engine.observation_layout(options.observation)
         self._hot = (
             engine.step(options.observation),
-            *engine.observation_layout(options.observation),
+            shape[0] if len(shape) == 1 else shape,  # NumPy allocates sooner from a number than from a tuple.
+            dtype,
             engine.definition.ACTIONS,
             np.dtype(np.int8),
             options.illegal == "raise",
@@ -263,7 +265,8 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
             episode.prove()
             ended = game.lost
             episode.memory[episode.engine.offset["over"]] = ended
-        self._check_for_loop(game, _LONG_LOOP)
+        if not len(episode.actions) % _LOOP_INTERVAL:
+            self._check_for_loop(game, _LONG_LOOP)
         info = self._show(game, mask, illegal)
         gained = result % ENDED // GAINED
         reward = float(gained if self.options.reward == "cards" else bool(gained and info["is_success"]))

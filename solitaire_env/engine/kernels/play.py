@@ -14,7 +14,6 @@ from solitaire_env.jit import (
     by_type,
     cold_routine,
     copy_bytes,
-    keep_scalar,
     routine,
     rule,
     stack,
@@ -164,7 +163,6 @@ def _judge(episode: Record) -> bool:
     for word in range(_LEGAL_WORDS):
         words[word] = 0
     for i in range(count):
-        keep_scalar()
         episode.legal[moves[i]] = 1
     episode.choices = count
     if count == 0:
