@@ -114,6 +114,12 @@ class Engine:
         record, arrays = np.empty(1, self.episode), (np.empty(1, kind) for kind in ("u8", "i8", "i8", "i1"))
         return direct(self.repeats.recall, record, record, bytearray(), *arrays)
 
+    @cached_property
+    def deal_random(self) -> Callable[[Array, Array, Array, Array, int, int], None]:
+        """`new_deals.deal_random`."""
+        arrays = np.empty(1, self.episode), np.empty(1, "i8"), np.empty(1, self.definition.STATE)
+        return direct(self.new_deals.deal_random, *arrays, np.empty((1, 1), "u8"), 0, 0)
+
     def step(self, observation: str) -> Callable[[Array, int, bool, Array, Array], int]:
         """`single.step`, for one kind of observation."""
         return _step(self, observation)

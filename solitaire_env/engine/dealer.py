@@ -121,7 +121,7 @@ class Dealer:
             engine.new_deals.deal_decks(*games, *self.head_starts, decks)
             self.number = numbers[-1]
         elif deals == "random":
-            engine.new_deals.deal_random(*games, *self.head_starts)
+            engine.deal_random(*games, *self.head_starts)
         elif definition.BUILDS_WINNABLE:
             line = np.empty(_LONGEST_LINE, np.uint8)
             self.line = line[: engine.new_deals.build_winnable(*games, line)]
@@ -160,7 +160,7 @@ class Dealer:
     def _deal_until_won(self, episode: Array, generator: Array) -> None:
         engine, head_starts = self.variant.engine, self.head_starts
         for _ in range(_MOST_TRIES):
-            engine.new_deals.deal_random(episode, FIRST, self.variant.blank, generator, *head_starts)
+            engine.deal_random(episode, FIRST, self.variant.blank, generator, *head_starts)
             found = best_first(engine, episode["state"], engine.definition.MAX_NODES)
             if found.status == "winnable":
                 self.line = found.line

@@ -84,12 +84,13 @@ class Batch:
         shape, dtype = engine.observation_layout(self.options.observation)
         views = np.empty((size, *shape), dtype), np.empty((size, engine.definition.ACTIONS), np.int8)
         self._endings = Endings(*views, np.empty(size, np.int64), np.empty(size, np.bool_))
+        self._blank = self.options.variant.blank
         self._proofs = [engine.new_proof() for _ in range(self._threads)]
-        self._kernel: Callable[..., tuple[int, int]] | None = None
+        self._kernel: Callable[..., tuple[int, int, int]] | None = None
         self._recent_actions: deque[bytes] = deque(maxlen=LOOP_AT_LIMIT)
 
     def __getstate__(self) -> dict[str, Any]:
-        scratch = "_endings", "_proofs", "_kernel", "_recent_actions"
+        scratch = "_endings", "_blank", "_proofs", "_kernel", "_recent_actions"
         return {name: value for name, value in vars(self).items() if name not in scratch}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -154,20 +155,21 @@ class Batch:
         results, kernel_deals = self._new_results(), self.options.deals == "random"
         if not kernel_deals and not same_step:
             self._dealer.deal(self._episodes, np.flatnonzero(self.over), self._generators)
-        faults = self._advance(actions, results, SAME_STEP if same_step else NEXT_STEP, kernel_deals)
+        faults, longest = self._advance(actions, results, SAME_STEP if same_step else NEXT_STEP, kernel_deals)
         if not kernel_deals and same_step and len(ended := np.flatnonzero(self.over)):
             self._dealer.deal(self._episodes, ended, self._generators)
             self._advance(actions, results, RESTART, False)
         if faults:
             self._illegal = count_illegal(self._illegal, faults)
         truncated = results.flags[IS_TRUNCATED]
-        if not (self.options.no_repeat or self._warned_of_loop):
+        if LOOP_AT_LIMIT <= self._limit < longest + LOOP_AT_LIMIT and not self._warned_of_loop:
             self._check_for_loops(actions[:_WATCHED_GAMES], truncated[:_WATCHED_GAMES])
         return _view(results), results.rewards, results.flags[IS_TERMINATED], truncated
 
     def _check_for_loops(self, actions: Array, truncated: Array) -> None:
+        """Note the actions of a step at which some game is near the step limit. Check the games that it truncates."""
         self._recent_actions.append(actions.tobytes())
-        if self._limit >= LOOP_AT_LIMIT and 1 in truncated.tobytes():
+        if not self.options.no_repeat and truncated.any():
             recent = np.frombuffer(b"".join(self._recent_actions), actions.dtype).reshape(-1, len(actions))
             self._warned_of_loop = any(
                 warn_if_looping(self._engine.definition, moves.tobytes(), LOOP_AT_LIMIT)
@@ -231,10 +233,10 @@ class Batch:
         numbers = np.empty(size), np.empty(size, np.int64), np.empty((IS_SUCCESS + 1, size), np.bool_)
         return Results(self._observations.empty(), self._masks.empty(), *numbers)
 
-    def _advance(self, actions: Array, results: Results, mode: int, kernel_deals: bool) -> int:
-        """Run the kernel on every thread. Return the number of illegal actions."""
+    def _advance(self, actions: Array, results: Results, mode: int, kernel_deals: bool) -> tuple[int, int]:
+        """Run the kernel on every thread. Return the number of illegal actions, and the most steps of any game."""
         options = self.options
-        games = Games(self._episodes, self._generators, self._tables, options.variant.blank)
+        games = Games(self._episodes, self._generators, self._tables, self._blank)
         portion = min(1 + self.size // (_PORTIONS * self._threads), _LARGEST_PORTION)
         settings = StepSettings(
             mode, kernel_deals, *options.head_starts, self._limit, options.reward == "win", self.skip_forced, portion
@@ -243,7 +245,7 @@ class Batch:
         calls = [(games, actions, results, self._endings, settings, taken, proof) for proof in self._proofs]
         if self._kernel is None:
             self._kernel = direct(self._engine.batch.advance, *calls[0])
-        faults, remembered = zip(*run_all(self._kernel, calls), strict=True)
+        faults, longest, remembered = zip(*run_all(self._kernel, calls), strict=True)
         if options.no_repeat:
             self._repeat_masks = results.masks.copy()
             # A step adds at most one position to a game's table.
@@ -251,7 +253,7 @@ class Batch:
             if room > before.shape[1]:
                 self._tables = np.zeros((self.size, room), np.uint64)
                 self._tables[:, : before.shape[1]] = before
-        return sum(faults)
+        return sum(faults), max(longest)
 
 
 def _view(results: Results) -> View:

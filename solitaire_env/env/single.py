@@ -14,6 +14,8 @@ from solitaire_env.engine.kernels.arguments import (
     ENDED,
     GAINED,
     ILLEGAL,
+    LONG_LOOP,
+    LOOP_CHECK_DUE,
     NO_MOVE,
     PROOF_DUE,
     REFUSED,
@@ -39,9 +41,6 @@ from solitaire_env.play.notation import refusal
 from solitaire_env.render import Renderer
 
 _INTEGERS = frozenset({int, np.int64, np.int32})
-#: This env does not know the step limit, which a wrapper applies. So it also looks for a loop of this many moves, at
-#: this interval.
-_LONG_LOOP, _LOOP_INTERVAL = 200, 64
 
 
 class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
@@ -207,7 +206,7 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
             The observation and `info`.
         """
         game = requested_game(self.options.variant, options)
-        if self._game is not None:
+        if self._game is not None and not self._game.lost:
             self._check_for_loop(self._game, LOOP_AT_LIMIT)
         if seed is not None:
             seed = whole_number("seed", seed, 0)
@@ -220,7 +219,7 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
             game = Game.from_episode(dealer.next_episode(self._generator), dealer.number)
         self._game = game
         observation, mask = game.episode.look(self.options.observation)
-        return observation, self._show(game, mask, illegal=False)
+        return observation, self._show(game, mask, game.cards, illegal=False)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Play one action.
@@ -244,10 +243,7 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
         observation, mask = empty(shape, dtype), empty(actions, int8)
         result = kernel(episode.record, action, strict, observation, mask)
         if result < usual:
-            played = episode.actions
-            played.append(action)
-            if not len(played) % _LOOP_INTERVAL:
-                self._check_for_loop(game, _LONG_LOOP)
+            episode.actions.append(action)
             info = {"action_mask": mask, "cards": result & CARDS_BYTE, "illegal": False, "is_success": False}
             return observation, 0.0 if result < GAINED else reward * (result // GAINED), False, False, info
 
@@ -265,23 +261,24 @@ class SolitaireEnv(StorableSpec, gym.Env[Array, Any]):
             episode.prove()
             ended = game.lost
             episode.memory[episode.engine.offset["over"]] = ended
-        if not len(episode.actions) % _LOOP_INTERVAL:
-            self._check_for_loop(game, _LONG_LOOP)
-        info = self._show(game, mask, illegal)
+        if result & LOOP_CHECK_DUE and not ended:
+            # This env does not know the step limit, which a wrapper applies, so it cannot wait for that.
+            self._check_for_loop(game, LONG_LOOP)
+        info = self._show(game, mask, result & CARDS_BYTE, illegal)
         gained = result % ENDED // GAINED
         reward = float(gained if self.options.reward == "cards" else bool(gained and info["is_success"]))
         return observation, reward, ended, False, info
 
     def _check_for_loop(self, game: Game, length: int) -> None:
-        if not (self.options.no_repeat or self._warned_of_loop or game.lost):
+        if not (self.options.no_repeat or self._warned_of_loop):
             self._warned_of_loop = warn_if_looping(game.definition, game.episode.actions, length)
 
-    def _show(self, game: Game, mask: Array, illegal: bool) -> dict[str, Any]:
+    def _show(self, game: Game, mask: Array, cards: int, illegal: bool) -> dict[str, Any]:
         if self.render_mode == "human":
             self._renderer.render(game)
         if self.options.no_repeat:
             mask = game.action_mask(no_repeat=True).view(np.int8)
-        return {"action_mask": mask, "cards": game.cards, "illegal": illegal, "is_success": game.won}
+        return {"action_mask": mask, "cards": cards, "illegal": illegal, "is_success": cards == game.definition.CARDS}
 
     def action_masks(self) -> Array:
         """The mask as bool, under the name that MaskablePPO looks for."""

@@ -7,7 +7,9 @@ from solitaire_env.jit import Array
 # `single.step` returns the cards at home in its low byte, GAINED times the cards that the move sent home in the next
 # byte, and flags above that.
 CARDS_BYTE, GAINED = 255, 256
-ENDED, NO_MOVE, ILLEGAL, REFUSED, WAS_OVER, PROOF_DUE = (1 << bit for bit in range(16, 22))
+ENDED, NO_MOVE, ILLEGAL, REFUSED, WAS_OVER, PROOF_DUE, LOOP_CHECK_DUE = (1 << bit for bit in range(16, 23))
+#: LOOP_CHECK_DUE is set each time that this many more moves have sent no card home.
+LONG_LOOP = 200
 #: The action with which `single.step` only writes the observation and the mask.
 LOOK = -1
 

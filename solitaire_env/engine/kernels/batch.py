@@ -42,16 +42,17 @@ CARDS = definition.CARDS
 @kernel
 def advance(
     games: Games, actions: Array, results: Results, endings: Endings, settings: StepSettings, taken: Array, proof: Array
-) -> tuple[int, int]:
-    """Step the games. Return the number of illegal actions, and the most positions in any game's `no_repeat` table.
+) -> tuple[int, int, int]:
+    """Step the games.
 
+    Return the number of illegal actions, the most steps of any game, and the most positions in a `no_repeat` table.
     Threads share the work through the counter `taken`, which starts at 0: each claims the next few games when free.
     """
     episodes, generators, tables, blank = games
     observations, masks, rewards, cards, flags = results
     mode, deals, lowest, highest, limit, reward_win, skip_forced, portion = settings
     no_repeat, no_counts = tables.shape[1] > 0, view(taken, 0, np.int64)
-    faults = longest = stop = 0
+    faults = longest = remembered = stop = 0
     i = -1
     while True:
         i += 1
@@ -81,7 +82,7 @@ def advance(
                     illegal = play.is_illegal(episode, action)
                     faults += illegal
                 terminated, truncated = play.has_ended(episode), episode.steps == limit
-                episode.over = terminated | truncated
+                episode.over, longest = terminated | truncated, max(longest, episode.steps)
             rewards[i] = (gained > 0) * (episode.state.cards == CARDS) if reward_win else gained
             flags[IS_TERMINATED, i], flags[IS_TRUNCATED, i] = terminated, truncated
 
@@ -103,10 +104,10 @@ def advance(
         play.write_mask(episode, masks[i])
         if no_repeat:
             repeats.hide_repeats(episode, tables[i], no_counts, masks[i])
-            longest = max(longest, wide(episode.seen))
+            remembered = max(remembered, wide(episode.seen))
         cards[i] = episode.state.cards
         flags[IS_ILLEGAL, i], flags[IS_SUCCESS, i] = illegal, episode.state.cards == CARDS
-    return faults, longest
+    return faults, longest, remembered
 
 
 @routine

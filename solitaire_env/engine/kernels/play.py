@@ -30,6 +30,7 @@ STATE_BYTES = definition.STATE.itemsize
 MOVE_ROOM = ACTIONS + 1
 _QUADS = (FEATURES + 3) // 4
 _LEGAL_WORDS = (ACTIONS + 7) // 8
+_FEW_MOVES = 8
 
 #: `proves_lost` runs after this many moves with no card going home. `is_hopeless` runs after half as many.
 PATIENCE = 32
@@ -42,7 +43,7 @@ _SHORT_LIST = 32
 EPISODE = np.dtype(
     [
         ("state", definition.STATE),
-        ("steps", "i8"),
+        ("steps", "i8"),  # in a batch, the episode's steps; in the single env, the moves since a card went home
         ("seen", "i4"),  # how many positions `no_repeat` remembers
         ("patience", "u1"),  # the moves left before the next proof is tried
         ("choices", "u1"),  # how many moves are legal
@@ -162,11 +163,15 @@ def _judge(episode: Record) -> bool:
     words = view(episode.legal, _LEGAL_WORDS, np.uint64)
     for word in range(_LEGAL_WORDS):
         words[word] = 0
-    for i in range(count):
-        episode.legal[moves[i]] = 1
     episode.choices = count
     if count == 0:
         episode.lost = state.cards < CARDS
+    else:
+        # Most positions have few moves. A loop of fixed length marks those without a mispredicted branch.
+        for i in range(_FEW_MOVES):
+            episode.legal[moves[min(i, count - 1)]] = 1
+        for i in range(_FEW_MOVES, count):
+            episode.legal[moves[i]] = 1
     patience = episode.patience
     if patience == 0:
         episode.patience = PATIENCE

@@ -6,15 +6,21 @@ compiled once, and only when a game first needs it.
 
 from typing import TYPE_CHECKING
 
-from solitaire_env.engine.kernels.arguments import ENDED, GAINED, ILLEGAL, LOOK, NO_MOVE, PROOF_DUE, REFUSED, WAS_OVER
+from solitaire_env.engine.kernels.arguments import (
+    ENDED,
+    GAINED,
+    ILLEGAL,
+    LONG_LOOP,
+    LOOK,
+    LOOP_CHECK_DUE,
+    NO_MOVE,
+    PROOF_DUE,
+    REFUSED,
+    WAS_OVER,
+)
 from solitaire_env.games.protocol import Definition
 from solitaire_env.games.templates import instantiate
-from solitaire_env.jit import (
-    Array,
-    brief_kernel,
-    copy_bytes,
-    wide,
-)
+from solitaire_env.jit import Array, brief_kernel, copy_bytes, wide
 
 if TYPE_CHECKING:
     from solitaire_env.engine.kernels import play
@@ -64,7 +70,9 @@ def step(episodes: Array, action: int, strict: bool, observation: Array, mask: A
         if episode.legal[action]:
             before = wide(episode.state.cards)
             flags = PROOF_DUE * play.move_before_proof(episode, action)
-            flags |= GAINED * (wide(episode.state.cards) - before)
+            gained = wide(episode.state.cards) - before
+            episode.steps = 0 if gained else episode.steps + 1
+            flags |= GAINED * gained if gained else LOOP_CHECK_DUE * (episode.steps % LONG_LOOP == 0)
         elif not play.is_illegal(episode, action):
             flags = NO_MOVE
         elif strict:
