@@ -12,17 +12,16 @@ from typing import Any
 
 from timing import print_header, print_row
 
-from solitaire_agents import Report, benchmark_verdicts, compare, evaluate
+from solitaire_agents import Report, benchmark_verdicts, compare, evaluate, shipped
 from solitaire_agents.evaluation.intervals import average, percent, share_interval
 from solitaire_agents.jobs.processes import all_cores
+from solitaire_env import Game
 
 LANES, INDEFATIGABLE = "ShadyLanes-v0", "Indefatigable-v0"
 AGENTS = {
     LANES: ("random", "greedy", "ppo", "distilled", "value", "search"),
     INDEFATIGABLE: ("random", "greedy", "ppo", "search"),
 }
-#: The rows in which `distilled` has other weights than `ppo`.
-DISTILLED = ("standard-6", "pysol-0")
 #: For each game: a row's label, the end of its files' names, and its options.
 ROWS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
     LANES: [
@@ -35,6 +34,12 @@ ROWS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
         (f"`{rules}`", f"indefatigable-{rules}", {"rules": rules}) for rules in ("standard", "pysol", "rows")
     ],
 }
+
+
+def has_own_distilled(game_id: str, deals: str = "random", **rules: Any) -> bool:
+    """Whether `distilled` has other weights than `ppo` for this game."""
+    variant = Game(game_id, **rules).variant
+    return shipped.find("distilled", variant, deals) != shipped.find("ppo", variant, deals)
 
 
 def play(name: str, game_id: str, out: Path, workers: int, options: dict[str, Any]) -> Report:
@@ -55,7 +60,7 @@ def main() -> None:
     for game_id, rows in ROWS.items():
         print_header(game_id, "Agent", "Won", "Mean cards", "Of the deals known to be winnable")
         for label, stem, options in rows:
-            names = [name for name in AGENTS[game_id] if name != "distilled" or stem in DISTILLED]
+            names = [name for name in AGENTS[game_id] if name != "distilled" or has_own_distilled(game_id, **options)]
             reports = [play(name, game_id, args.out / f"{name}-{stem}.csv", args.workers, options) for name in names]
             for report in reports:
                 cells = report.summary()

@@ -56,7 +56,6 @@ MOVES = {
     "training.td_kernels": ("training.td.kernels",),
     "training.td_settings": ("training.td.settings",),
     "training.vec_env": ("sb3.vec_env",),
-    "training.wrapping": ("training.ppo.wrapping",),
     "training_env": ("training.shaping",),
     "tuning": ("players.rollouts.tuning",),
     "vec_env": ("sb3.vec_env",),

@@ -169,9 +169,10 @@ def add_start(parser: argparse.ArgumentParser) -> Any:
     return group
 
 
-def add_workers(parser: argparse.ArgumentParser, default: str) -> None:
+def add_workers(parser: argparse.ArgumentParser, default: str, out_folder: bool = False) -> None:
     """Add `--out`, `--workers` and `--ray`. `default` tells the help how many workers there are otherwise."""
-    parser.add_argument("--out", metavar="FILE", help="a row a deal, as .csv, .jsonl or .json; run again to resume")
+    kind, holds = ("FOLDER", "a file for each report") if out_folder else ("FILE", "as .csv, .jsonl or .json")
+    parser.add_argument("--out", metavar=kind, help=f"a row a deal, {holds}; run again to resume")
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--workers", type=count, metavar="N", help=f"local processes (default: {default})")
     group.add_argument("--ray", metavar="ADDRESS", help="run on the Ray cluster at HOST:PORT, or auto")

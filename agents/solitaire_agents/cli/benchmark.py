@@ -43,15 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--load", nargs="+", action="extend", default=[], metavar="FILE", help="saved scores to check and to show"
     )
     parser.add_argument("--format", type=str.lower, choices=("text", "markdown", "latex"), help="default: text")
-    parser.add_argument("--out", default=unset, metavar="FOLDER", help="keep games as they end; run again to resume")
-    group = parser.add_mutually_exclusive_group()
-    group.add_argument("--workers", type=arguments.count, default=unset, metavar="N", help="processes (default 1)")
-    group.add_argument("--ray", default=unset, metavar="ADDRESS", help="run on the Ray cluster at HOST:PORT, or auto")
+    arguments.add_workers(parser, "1", out_folder=True)
 
 
 def run(args: argparse.Namespace) -> None:
     """Play the benchmark, or load its scores, and print the table."""
-    options = arguments.given(args, _PLAYING)
+    options = {name: value for name, value in arguments.given(args, _PLAYING).items() if value is not None}
     if not args.agents and (options or args.save or not args.load):
         raise ValueError("name an agent to play, such as greedy; without one, only --load and --format have a use")
     if args.save:

@@ -22,29 +22,28 @@ class Table(str):
         rows = [header, *([printable(cell) for cell in line] for line in lines)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         table = super().__new__(cls, "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
-        table._parts = header, lines, caption
+        table._parts = header, rows[1:], caption
         return table
 
     def to_markdown(self) -> str:
         """Return the table in Markdown."""
-        return markdown_table(*self._printable())
+        return markdown_table(*self._parts[:2])
 
     def to_latex(self) -> str:
         """Return the table as a LaTeX `tabular`, which needs no package."""
-        return latex_table(*self._printable())
+        return latex_table(*self._parts[:2])
 
-    def _printable(self) -> tuple[Sequence[str], list[list[str]]]:
-        header, lines, _ = self._parts
-        return header, [[printable(cell) for cell in line] for line in lines]
+    def to_html(self) -> str:
+        """Return the table in HTML, with its caption."""
+        return html_table(*self._parts)
+
+    _repr_html_ = to_html
 
     def __getnewargs__(self) -> tuple[Any, ...]:
         return self._parts
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))
-
-    def _repr_html_(self) -> str:
-        return html_table(*self._parts)
 
 
 def html_table(header: Sequence[str], lines: Sequence[Sequence[str]], caption: str = "") -> str:

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from solitaire_agents.evaluation.benchmark_tasks import TASKS, mean_score, task_named
+from solitaire_agents.evaluation.display import Table
 from solitaire_agents.evaluation.intervals import Interval
 from solitaire_agents.evaluation.verdicts import BENCHMARK_DEALS
 from solitaire_agents.shipped import REFERENCE
@@ -54,11 +55,11 @@ class Result(NamedTuple):
         ]
 
 
-def table_parts(results: Sequence[Result]) -> tuple[list[str], list[list[str]], str]:
-    """The header, the lines and the caption of a table with a row for each result."""
+def results_table(results: Sequence[Result]) -> Table:
+    """A table with a row for each result."""
     tasks = [task.title + " (cards)" * (task.measure == "cards") for task in TASKS.values()]
     caption = "The score with its 95% interval, and the games won on each task"
-    return ["Method", "Track", "Seeds", "Score", *tasks], [result.cells() for result in results], caption
+    return Table(["Method", "Track", "Seeds", "Score", *tasks], [result.cells() for result in results], caption)
 
 
 @cache

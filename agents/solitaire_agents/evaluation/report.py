@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from solitaire_agents._extras import explained
-from solitaire_agents.evaluation.display import Table, html_table
+from solitaire_agents.evaluation.display import Table
 from solitaire_agents.evaluation.intervals import average, bounded_mean, percent, share_interval
 from solitaire_agents.evaluation.records import (
     DEAL_KINDS,
@@ -332,7 +332,7 @@ class Report:
         return str(table([self]))
 
     def _repr_html_(self) -> str:
-        return html_table(*_table_parts([self]))
+        return table([self]).to_html()
 
 
 def table(reports: Sequence[Report]) -> Table:
@@ -342,19 +342,16 @@ def table(reports: Sequence[Report]) -> Table:
         reports: One report or more. Agents of the same name are told apart by their versions, or by numbers.
 
     Returns:
-        A string with a line for each report, which a notebook shows as an HTML table. It has `to_markdown()` and
-        `to_latex()`.
+        A string with a line for each report, which a notebook shows as an HTML table. It has `to_markdown()`,
+        `to_latex()` and `to_html()`.
     """
-    return Table(*_table_parts(report_list(reports)))
-
-
-def _table_parts(reports: list[Report]) -> tuple[list[str], list[list[str]], str]:
+    reports = report_list(reports)
     titles = [report.title for report in reports]
     lines = [report.summary() | {"agent": name} for report, name in zip(reports, distinct_names(reports), strict=True)]
     if len(set(titles)) > 1:
         lines = [line | {"played": title} for line, title in zip(lines, titles, strict=True)]
     caption = f"{titles[0]}, with 95% intervals" if len(set(titles)) == 1 else "With 95% intervals"
-    return list(lines[0]), [list(line.values()) for line in lines], caption
+    return Table(list(lines[0]), [list(line.values()) for line in lines], caption)
 
 
 def report_list(reports: Iterable[Report]) -> list[Report]:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from solitaire_agents.evaluation.benchmark_tasks import TASKS, TRACKS, score_margin, task_named
-from solitaire_agents.evaluation.display import Table, html_table
+from solitaire_agents.evaluation.display import Table
 from solitaire_agents.evaluation.records import variant_of
-from solitaire_agents.evaluation.reference import Result, reference_results, table_parts
+from solitaire_agents.evaluation.reference import Result, reference_results, results_table
 from solitaire_agents.evaluation.report import Report, report_list
 from solitaire_agents.evaluation.score_files import check_figures, read_scores, write_scores
 from solitaire_agents.evaluation.verdicts import BENCHMARK_DEALS
@@ -70,14 +70,14 @@ class Scores:
             reference: False leaves out the reference methods.
 
         Returns:
-            A string with a line for each method, which a notebook shows as an HTML table. It has `to_markdown()` and
-            `to_latex()`.
+            A string with a line for each method, which a notebook shows as an HTML table. It has `to_markdown()`,
+            `to_latex()` and `to_html()`.
         """
         for other in others:
             if not isinstance(other, Scores):
                 raise TypeError(f"Scores are needed, as from benchmark or Scores.load, not {type(other).__name__}")
         ours = [result_of(scores) for scores in (self, *others)]
-        return Table(*table_parts(ours + reference_results() if flag("reference", reference) else ours))
+        return results_table(ours + reference_results() if flag("reference", reference) else ours)
 
     def to_markdown(self, *others: "Scores", reference: bool = True) -> str:
         """Return `table` in Markdown.
@@ -131,7 +131,7 @@ class Scores:
         return str(self.table())
 
     def _repr_html_(self) -> str:
-        return html_table(*table_parts([result_of(self), *reference_results()]))
+        return self.table().to_html()
 
 
 def result_of(scores: Scores) -> Result:

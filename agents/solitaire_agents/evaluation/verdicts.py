@@ -6,6 +6,7 @@ In a checkout, this searches again for the verdicts that are missing or unknown,
     python -m solitaire_agents.evaluation.verdicts shady-lanes-pysol --width 10000
 """
 
+import argparse
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Unpack
 from solitaire_agents import shipped
 from solitaire_agents.evaluation.survey import COLUMNS, SolveJob, Survey, Verdict
 from solitaire_agents.jobs.chunks import run_job
+from solitaire_agents.jobs.processes import all_cores
 from solitaire_agents.jobs.rows import read_rows, write_rows
 from solitaire_agents.players.value.beam import MOST_WIDTH, beam_pass
 from solitaire_agents.players.value.files import shipped_weights
@@ -67,13 +69,12 @@ class _BeamJob(SolveJob):
     def __init__(self, variant: Variant, max_nodes: int | None, width: int) -> None:
         super().__init__(variant, max_nodes)
         self.width = whole_number("width", width, 1, MOST_WIDTH)
-        if shipped_weights(variant) is None:
+        if (weights := shipped_weights(variant)) is None:
             raise ValueError(f"a width is for the value network's beam, and {variant} has no value weights")
+        self.weights = weights
 
     def solve(self, game: Game) -> Solution:
-        weights = shipped_weights(self.variant)
-        assert weights is not None
-        return beam_pass(game, weights, self.width)
+        return beam_pass(game, self.weights, self.width)
 
 
 def improve(path: Path, job: SolveJob, deals: Sequence[int], workers: int = 1) -> None:
@@ -91,10 +92,6 @@ def improve(path: Path, job: SolveJob, deals: Sequence[int], workers: int = 1) -
 
 def main() -> None:
     """Improve the shipped verdicts of some tasks, or of every rule set and task."""
-    import argparse
-
-    from solitaire_agents.jobs.processes import all_cores
-
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("tasks", nargs="*", metavar="TASK", help="games or tasks (default: every rule set and task)")
     parser.add_argument("--max-nodes", type=int, help="the budget, in positions a deal")

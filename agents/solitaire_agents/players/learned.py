@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 from collections.abc import Iterable, Sequence
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from solitaire_agents.players.base import checked_game, checked_states
 from solitaire_agents.players.model_input import ModelInput, model_of
 from solitaire_agents.players.network import NetworkAgent
-from solitaire_agents.sb3.policy_files import NORMALIZER, Network, load_weights
+from solitaire_agents.sb3.policy_files import NORMALIZER, Network, as_tensors, load_weights
 from solitaire_agents.shipped import Selection
 from solitaire_env import Game, States
 from solitaire_env._shared.checks import flag
@@ -30,13 +30,6 @@ def _digest(tensors: Iterable[torch.Tensor]) -> str:
 
 def _takes_masks(method: Any) -> bool:
     return "action_masks" in inspect.signature(method).parameters
-
-
-def _policy_logits(policy: Any, seen: Any, masks: Array) -> Any:
-    """The logits of any actor-critic policy, by SB3's public methods."""
-    policy.set_training_mode(False)
-    given = {"action_masks": masks} if _takes_masks(policy.get_distribution) else {}
-    return policy.get_distribution(policy.obs_to_tensor(seen)[0], **given).distribution.logits
 
 
 class PolicyAgent(NetworkAgent):
@@ -70,10 +63,9 @@ class PolicyAgent(NetworkAgent):
     @property
     def policy(self) -> MaskableActorCriticPolicy:
         """A new SB3 policy with these weights."""
-        policy, weights = self.network.build(), self.network.weights
-        statistics = [weights[name].numpy() for name in NORMALIZER if name in weights]
+        policy, network = self.network.build(), self.network
         # `ModelAgent` reads this, since a policy does not otherwise record how its input was normalised.
-        vars(policy)["solitaire_normalizer"] = partial(_normalize, *statistics) if statistics else None
+        vars(policy)["solitaire_normalizer"] = network.normalized if NORMALIZER[0] in network.weights else None
         return policy
 
     def for_game(self, variant: Variant, deals: str = "random") -> Self:
@@ -115,14 +107,9 @@ def _agent_of(path: Path, game_id: str) -> PolicyAgent:
     return PolicyAgent(load_weights(path, game_id, None))
 
 
-def _normalize(mean: Array, deviation: Array, clip: Array, observations: Array) -> Array:
-    normalized: Array = np.clip((observations - mean) / deviation, -clip, clip).astype(np.float32)
-    return normalized
-
-
 def _unpack(shape: Any, arrays: dict[str, Array], name: str, seed: int) -> PolicyAgent:
     """Pickles of the first release name this function."""
-    return PolicyAgent(Network(shape, {key: torch.tensor(array) for key, array in arrays.items()}), name, seed)
+    return PolicyAgent(Network(shape, as_tensors(arrays)), name, seed)
 
 
 class ModelAgent(NetworkAgent):
@@ -187,17 +174,17 @@ class ModelAgent(NetworkAgent):
             self.name = state["name"]
 
     def _forward(self, observations: Array, masks: Array) -> Any:
-        seen = self._input.prepare(observations, masks)
-        if hasattr(self._policy, "get_distribution"):
-            return _policy_logits(self._policy, seen, masks if self.masked else np.ones_like(masks))
+        policy, seen = self._policy, self._input.prepare(observations, masks)
+        policy.set_training_mode(False)
+        if hasattr(policy, "get_distribution"):
+            allowed = masks if self.masked else np.ones_like(masks)
+            given = {"action_masks": allowed} if _takes_masks(policy.get_distribution) else {}
+            return policy.get_distribution(policy.obs_to_tensor(seen)[0], **given).distribution.logits
         if self.masked:
-            self._policy.set_training_mode(False)
-            tensors = self._policy.obs_to_tensor(seen)[0]
-            if hasattr(self._policy, "quantile_net"):
-                return self._policy.quantile_net(tensors).mean(1)
-            return self._policy.q_net(tensors)
+            tensors = policy.obs_to_tensor(seen)[0]
+            return policy.quantile_net(tensors).mean(1) if hasattr(policy, "quantile_net") else policy.q_net(tensors)
         # Any other policy has an action, and no distribution.
-        actions, _ = self._policy.predict(seen, deterministic=True)
+        actions, _ = policy.predict(seen, deterministic=True)
         return np.where(np.arange(masks.shape[1]) == actions[:, None], 0.0, -np.inf)
 
     def _forward_with_memory(self, observations: Array, masks: Array, memory: tuple[Array, ...]) -> Any:

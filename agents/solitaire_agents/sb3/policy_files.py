@@ -60,6 +60,14 @@ class Shape:
         return {"net_arch": [self.width] * self.layers}
 
 
+def settings_of(policy: Any) -> dict[str, Any]:
+    """The `policy`, `width` and `layers` of a built-in policy. It is empty for SB3's MLP, and for any other class."""
+    name = next((name for name, kind in POLICY_CLASSES.items() if type(policy) is kind), "mlp")
+    if name == SHARED_MLP:
+        return {"policy": name, "width": max(policy.net_arch, default=1), "layers": len(policy.net_arch)}
+    return {} if name == "mlp" else {"policy": name, "width": policy.width, "layers": policy.layers}
+
+
 @dataclass(frozen=True)
 class Network:
     """A policy's weights, and all that it takes to build the policy."""
@@ -98,6 +106,13 @@ class Network:
         policy.load_state_dict(self.policy_weights)
         return policy
 
+    def normalized(self, observations: Array) -> Array:
+        """The observations as float64, scaled as the run's `VecNormalize` did if it had one."""
+        if NORMALIZER[0] not in self.weights:
+            return observations.astype(np.float64)
+        mean, deviation, clip = (self.weights[name].numpy() for name in NORMALIZER)
+        return np.asarray(np.clip((observations - mean) / deviation, -clip, clip), np.float64)
+
     def logits_function(self) -> Callable[[Array], Array]:
         """A function from a batch of the game's observations to the logits of all actions, legal or not."""
         policy = self.build()
@@ -111,10 +126,7 @@ class Network:
         def logits(observations: Array) -> Array:
             if self.wrapped_space is not None:
                 raise ValueError(f"this agent {_WRAPPED}")
-            seen = torch.tensor(observations, dtype=torch.float64)
-            if NORMALIZER[0] in self.weights:
-                mean, deviation, clip = (self.weights[name] for name in NORMALIZER)
-                seen = ((seen - mean) / deviation).clamp(-clip, clip)
+            seen = torch.tensor(self.normalized(observations))
             if built_in:
                 scores = policy.action_net(policy.mlp_extractor.forward_actor(seen.flatten(1)))
             else:

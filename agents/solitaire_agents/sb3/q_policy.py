@@ -1,5 +1,6 @@
 """The policy of `MaskedDQN`: a dueling Q-network (Wang and others, 2016) that reads the mask from its input."""
 
+import reprlib
 from typing import Any
 
 import torch
@@ -79,3 +80,13 @@ class MaskedQPolicy(DQNPolicy):
         kept = ("observation_space", "action_space", "lr_schedule", "optimizer_class", "optimizer_kwargs")
         saved = super()._get_constructor_parameters()
         return {name: saved[name] for name in kept} | {"network": self._network} | self._network_kwargs
+
+
+def policy_of(source: Any) -> BasePolicy:
+    """The SB3 policy of a model or a trained agent, or the policy itself. Of a `MaskedDQN`, the online network."""
+    policy = getattr(source, "policy", source)
+    if not isinstance(policy, BasePolicy):
+        raise TypeError(
+            f"start_from is 'ppo', a run's folder, a trained agent or an SB3 model, not {reprlib.repr(source)}"
+        )
+    return policy.q_net.network if isinstance(policy, MaskedQPolicy) else policy

@@ -3,6 +3,7 @@
 from statistics import fmean
 from typing import Any
 
+from solitaire_agents.evaluation.playing import PlayJob
 from solitaire_agents.players.base import Agent
 from solitaire_env import Game, winnable_deal
 from solitaire_env.env.options import EnvOptions
@@ -27,11 +28,5 @@ def held_out_games(env: EnvOptions, count: int) -> list[Game]:
 
 def play_out(agent: Agent, games: list[Game]) -> tuple[float, float]:
     """Play the games to their end, and return the win rate and the mean cards."""
-    playing = games
-    for _ in range(STEP_LIMIT):
-        playing = [game for game in playing if not (game.won or game.lost)]
-        if not playing:
-            break
-        for game, move in zip(playing, agent.act_batch(playing), strict=True):
-            game.play(move)
+    PlayJob(agent, games[0].variant, "random", STEP_LIMIT, strict=True).play(games)
     return fmean(game.won for game in games), fmean(game.cards for game in games)

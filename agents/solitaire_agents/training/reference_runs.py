@@ -34,7 +34,6 @@ from typing import Any, NamedTuple
 from solitaire_agents.evaluation import reference
 from solitaire_agents.evaluation.benchmark_tasks import MILLION, TASKS, VERSION, task_named
 from solitaire_agents.evaluation.benchmarking import benchmark
-from solitaire_agents.evaluation.display import Table
 from solitaire_agents.evaluation.scores import Scores, result_of
 from solitaire_agents.jobs.methods import differences, read_method
 from solitaire_agents.jobs.processes import all_cores, run_locally
@@ -179,7 +178,7 @@ def ship(entries: dict[str, dict[str, Any]]) -> None:
     # A list of numbers gets one line.
     write_text(reference.FILE, re.sub(r"\[[^\[\]{}\"]*\]", lambda match: re.sub(r"\s+", "", match[0]), text) + "\n")
     reference.reference_methods.cache_clear()
-    print(Table(*reference.table_parts(reference.reference_results())).to_markdown())
+    print(reference.results_table(reference.reference_results()).to_markdown())
 
 
 def matches_shipped(parent: Path, run: ReferenceRun) -> bool:

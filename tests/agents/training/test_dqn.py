@@ -75,6 +75,13 @@ def test_a_model_that_a_run_starts_from_gives_it_its_network(policy):
     assert (agent.network.shape, agent.version) == (first.agent("").network.shape, first.agent("").version)
 
 
+def test_ppo_starts_from_the_card_network_of_a_masked_dqn():
+    first = learner(policy="piles")
+    brief = {"steps": 8, "n_envs": 2, "n_steps": 4, "learning_rate": 0, "evaluations": 0, "progress": False}
+    agent = train(EASY, algorithm="ppo", start_from=first.model, **brief)
+    assert (agent.network.shape, agent.version) == (first.agent("").network.shape, first.agent("").version)
+
+
 def test_the_command_logs_and_evaluates_a_run(tmp_path):
     given = TINY | {"steps": 40, "evaluations": 1, "eval_games": 2}
     flags = [word for name, value in given.items() for word in (f"--{name.replace('_', '-')}", str(value))]

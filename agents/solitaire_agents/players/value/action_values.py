@@ -86,9 +86,7 @@ def _search(state: State, searcher: Any, graph: Any, mask: int) -> tuple[int, in
         for i in range(number):
             if moves[i] == DRAW:
                 continue
-            child = nodes[count]
-            copy_bytes(child.state, nodes[parent].state, STATE_BYTES)
-            play.apply(child.state, wide(moves[i]))
+            child = turns.make_child(nodes, count, parent, wide(moves[i]))
             found = turns.find_or_add(nodes, searcher.slots, mask, count)
             edges[edge_count, 0], edges[edge_count, 1] = parent, found
             edge_count += 1

@@ -64,7 +64,8 @@ def beam_pass(game: Game, weights: ValueWeights, width: int) -> Solution:
     kernels: Any = instantiate("solitaire_agents.players.value.beam_kernels", definition)
     room = _LAST_STAGE * width + definition.ACTIONS
     pool, heap, wastes = aligned_zeros((room,), turns.NODE), np.empty(room, np.int64), np.empty(room, np.uint64)
-    activations, no_line = aligned_zeros((1,), turns.ACTIVATIONS), np.empty(0, np.uint8)
+    slots, activations = np.zeros(2 << room.bit_length(), np.uint32), aligned_zeros((1,), turns.ACTIVATIONS)
+    searcher = Searcher(weights.network, _WIN_BONUS, 0, 0, pool, slots, heap, np.empty(0, np.uint8), activations)
 
     starts = game.episode.state()
     stock = starts["stock"][0, 0, : game.stock_size].tolist()
@@ -73,10 +74,7 @@ def beam_pass(game: Game, weights: ValueWeights, width: int) -> Solution:
     origins = drawn = np.empty(0, np.int64)
     best = (game.cards, 0, 0)
     while len(starts):
-        most = width if stock else _LAST_STAGE * width
-        slots = np.zeros(2 << (most + definition.ACTIONS).bit_length(), np.uint32)
-        searcher = Searcher(weights.network, _WIN_BONUS, 0, 0, pool, slots, heap, no_line, activations)
-        nodes = pool[: kernels.search_stage(starts, searcher, wastes, most)]
+        nodes = pool[: kernels.search_stage(starts, searcher, wastes, width if stock else _LAST_STAGE * width)]
         cards = nodes["state"]["cards"]
         if cards.max() > best[0]:
             best = int(cards.max()), len(stages), int(cards.argmax())

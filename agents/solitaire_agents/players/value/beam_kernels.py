@@ -29,16 +29,9 @@ def _waste_key(state: State) -> Any:
 
 @routine
 def _is_new(nodes: Array, slots: Array, wastes: Array, index: int) -> bool:
-    """Enter `nodes[index]` in the hash table, unless a node with its key is there. A slot holds an index plus 1."""
+    """Enter `nodes[index]` in the hash table, unless a node with its key is there."""
     wastes[index] = _waste_key(nodes[index].state)
-    key = definition.turn_key(nodes[index].state) + wastes[index]
-    slot = wide(key) & (len(slots) - 1)
-    while slots[slot]:
-        if nodes[slots[slot] - 1].key == key:
-            return False
-        slot = (slot + 1) & (len(slots) - 1)
-    slots[slot], nodes[index].key = index + 1, key
-    return True
+    return bool(turns.find_or_add(nodes, slots, len(slots) - 1, index, wastes[index]) == index)
 
 
 @kernel
@@ -64,12 +57,9 @@ def search_stage(starts: Array, searcher: Any, wastes: Array, width: int) -> int
         for i in range(play.useful_moves(nodes[parent].state, moves)):
             if moves[i] == TURN:
                 continue
-            child = nodes[count]
-            copy_bytes(child.state, nodes[parent].state, STATE_BYTES)
-            play.apply(child.state, wide(moves[i]))
+            child = turns.make_child(nodes, count, parent, wide(moves[i]))
             if not _is_new(nodes, searcher.slots, wastes, count):
                 continue
-            child.parent, child.action = parent, moves[i]
             urgency = turns.appraise(child, stock, searcher.network, work, searcher.win_bonus)
             if child.state.cards == CARDS:
                 return count + 1

@@ -117,12 +117,23 @@ def pop(heap: Array, size: int) -> int:
 
 
 @rule
-def find_or_add(nodes: Array, slots: Array, mask: int, count: int) -> int:
+def make_child(nodes: Array, count: int, parent: int, action: int) -> Record:
+    """Write the position after `action` to `nodes[count]`, and return that node."""
+    child = nodes[count]
+    copy_bytes(child.state, nodes[parent].state, STATE_BYTES)
+    play.apply(child.state, action)
+    child.parent, child.action, child.depth = parent, action, nodes[parent].depth + 1
+    return child
+
+
+@rule
+def find_or_add(nodes: Array, slots: Array, mask: int, count: int, waste_key: Any = 0) -> int:
     """The index of the node with the same key as `nodes[count]`. If there is none, add that node and return `count`.
 
-    A slot is in use only if its node points back at it, so the table is never cleared.
+    A slot is in use only if its node points back at it, so the table is never cleared. A search from several positions
+    gives a `waste_key`, as `turn_key` tells only the wastes of one turn apart.
     """
-    key = definition.turn_key(nodes[count].state)
+    key = definition.turn_key(nodes[count].state) + np.uint64(waste_key)
     slot = wide(key) & mask
     while slots[slot] < count and nodes[slots[slot]].slot == slot:
         if nodes[slots[slot]].key == key:
@@ -162,12 +173,9 @@ def search_turn(start: State, searcher: Any) -> tuple[int, int]:
         for i in range(play.useful_moves(nodes[parent].state, moves)):
             if moves[i] == DRAW:
                 continue
-            child = nodes[count]
-            copy_bytes(child.state, nodes[parent].state, STATE_BYTES)
-            play.apply(child.state, wide(moves[i]))
+            child = make_child(nodes, count, parent, wide(moves[i]))
             if find_or_add(nodes, searcher.slots, mask, count) < count:
                 continue
-            child.parent, child.action, child.depth = parent, moves[i], nodes[parent].depth + 1
             urgency = appraise(child, stock, searcher.network, work, searcher.win_bonus)
             if child.ending != GOES_ON and (best < 0 or child.score > nodes[best].score):
                 best = count

@@ -1,31 +1,20 @@
 """DQN as a `Learner`: `MaskedDQN` on the batched engine."""
 
-import math
-import os
 from collections.abc import Generator
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
 
-from solitaire_agents.players.learned import PolicyAgent
-from solitaire_agents.players.loading import load_agent
 from solitaire_agents.sb3.masked_dqn import MaskedDQN
 from solitaire_agents.sb3.n_step_buffer import NStepDictReplayBuffer
-from solitaire_agents.sb3.policy_files import Network, Shape, as_arrays, as_tensors, save_weights
 from solitaire_agents.training import hardware
-from solitaire_agents.training.dqn.networks import network_of
 from solitaire_agents.training.dqn.replay import replay_state, restore_replay
 from solitaire_agents.training.dqn.settings import DQNSettings
-from solitaire_agents.training.generators import generator_state, restore_generators
-from solitaire_agents.training.learner import Learner
 from solitaire_agents.training.own_parts import OwnParts
 from solitaire_agents.training.plans import Plan
-from solitaire_agents.training.policies import evaluate_policy, policy_state, restore_policy
-from solitaire_agents.training.shaping import TrainingEnv
+from solitaire_agents.training.policy_learner import PolicyLearner
 from solitaire_env import DictObservation
 from solitaire_env.jit import Array
 
@@ -37,18 +26,14 @@ _LOGGED = {
 }
 
 
-class DQNLearner(Learner):
+class DQNLearner(PolicyLearner):
     """Trains a dueling Q-network. It is stored as a policy whose logits are the advantages, which plays the same."""
+
+    model: "_SteppedDQN"
 
     def __init__(self, plan: Plan, device: str, own: OwnParts) -> None:
         super().__init__(plan, device, own)
         settings: DQNSettings = plan.settings
-        self.total_steps = math.ceil(settings.steps / settings.n_envs) * settings.n_envs
-        self._games = TrainingEnv(plan)
-        if own.starts is not None:
-            self._games.set_starts(deals=own.starts, deal_order=own.deal_order)
-        shape = Shape(plan.game_id, plan.options["observation"], settings.policy, settings.width, settings.layers)
-        self._blank = Network(shape, {})
         env: Any = self._games
         # The last bits of the first weights depend on the number of threads.
         with hardware.training_with(settings):
@@ -65,9 +50,9 @@ class DQNLearner(Learner):
                 target_update_interval=max(settings.target_update_interval, settings.n_envs),
                 exploration_fraction=settings.exploration_fraction,
                 exploration_final_eps=settings.exploration_final_eps,
-                policy_kwargs={"network": shape.policy_class, **shape.policy_kwargs},
+                policy_kwargs={"network": self._blank.policy_class, **self._blank.policy_kwargs},
                 seed=settings.seed,
-                device=hardware.torch_device(device),
+                device=self._device,
             )
         self.model.set_logger(Logger(None, []))
 
@@ -80,15 +65,9 @@ class DQNLearner(Learner):
             )
 
     def start_from(self, source: Any) -> None:
-        """Take the weights of a run's folder, a trained agent, a `MaskedDQN`, or a policy with the same network."""
-        if isinstance(source, str | os.PathLike):
-            source = load_agent(source, self.plan.game_id, **self.plan.env_options)
-        weights = network_of(source).state_dict()
-        try:
-            for q_net in (self.model.policy.q_net, self.model.policy.q_net_target):
-                q_net.network.load_state_dict(weights)
-        except RuntimeError:
-            raise ValueError(f"{self.plan.start_from} is not a trained policy of this kind, width and layers") from None
+        """Give the weights of `source` to the target network too."""
+        super().start_from(source)
+        self.model.q_net_target.load_state_dict(self.model.q_net.state_dict())
 
     def updates(self) -> Generator[None, None, None]:
         """Make a move in every game and learn from the replay buffer, again and again."""
@@ -103,33 +82,14 @@ class DQNLearner(Learner):
         values = self.model.logger.name_to_value
         return self._games.take_results() | {ours: values[name] for name, ours in _LOGGED.items() if name in values}
 
-    def agent(self, name: str) -> PolicyAgent:
-        """An agent that plays the move of the highest Q-value."""
-        return PolicyAgent(self._network(), name, self.plan.settings.seed)
-
-    def evaluate(self) -> tuple[float, float]:
-        """Play the best move among those that lead somewhere new, on a batch of held-out deals."""
-        return evaluate_policy(self.model.policy.q_net.network, self.plan)
-
     def state(self) -> dict[str, Array]:
-        """Both networks, the optimiser, the replay buffer, the games in play and the random generators."""
-        model = self.model
-        learned = policy_state(model.policy) | replay_state(model.replay_buffer)
-        return learned | self._games.state() | generator_state(model.device)
+        """That of any policy's learner, and the replay buffer."""
+        return super().state() | replay_state(self.model.replay_buffer)
 
     def restore(self, arrays: dict[str, Array]) -> None:
         """Go on from a `state`."""
-        restore_policy(self.model.policy, arrays)
+        super().restore(arrays)
         restore_replay(self.model.replay_buffer, arrays)
-        self._games.restore(arrays)
-        restore_generators(arrays, self.model.device)
-
-    def save_weights(self, path: Path) -> None:
-        """Write the online network."""
-        save_weights(path, self._network(), self.steps)
-
-    def _network(self) -> Network:
-        return replace(self._blank, weights=as_tensors(as_arrays(self.model.policy.q_net.network.state_dict())))
 
 
 class _SteppedDQN(MaskedDQN):

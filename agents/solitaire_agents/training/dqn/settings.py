@@ -79,27 +79,17 @@ class DQNSettings(RunSettings):
 
     @classmethod
     def settle(cls, given: dict[str, Any], own: OwnParts, start_from: Any) -> tuple[dict[str, Any], OwnParts]:
-        """The arguments of a new run, with the network of the agent or the model that it starts from.
-
-        Args:
-            given: The settings and the environment's options that were passed, by name.
-            own: The user's objects.
-            start_from: The argument of that name: None, a name, a path or a model.
-        """
+        """`given` and `own`, with the network of an agent or a model as `start_from`."""
         if not is_object(start_from):
             return given, own
-        from solitaire_agents.training.dqn.networks import network_of, network_settings
+        from solitaire_agents.sb3.policy_files import settings_of
+        from solitaire_agents.sb3.q_policy import policy_of
 
-        return network_settings(network_of(start_from)) | given, own
+        return settings_of(policy_of(start_from)) | given, own
 
     @classmethod
     def chosen(cls, env: EnvOptions, given: dict[str, Any]) -> Self:
-        """The settings in `given`, and for the rest the defaults that suit `env` and the run's length.
-
-        Args:
-            env: The checked options of the environment.
-            given: Settings by name.
-        """
+        """The settings in `given`, and for the rest the defaults that suit `env` and the run's length."""
         policy = suited_policy(env, given if env.observation == "tokens" else {"policy": SHARED_MLP} | given)
         steps = whole_number("steps", given.get("steps", cls.steps), 1)
         suited: dict[str, Any] = {"policy": policy, "learning_starts": min(cls.learning_starts, steps // 10)}

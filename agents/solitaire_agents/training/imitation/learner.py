@@ -12,9 +12,8 @@ from solitaire_agents.players.loading import as_agent
 from solitaire_agents.players.value.agent import ValueAgent
 from solitaire_agents.training.imitation.labels import labels
 from solitaire_agents.training.imitation.settings import ImitationSettings
-from solitaire_agents.training.policies import rows_of
-from solitaire_agents.training.ppo.learner import PPOLearner
-from solitaire_agents.training.ppo.model import SteppedPPO
+from solitaire_agents.training.policy_learner import rows_of
+from solitaire_agents.training.ppo.learner import PPOLearner, SteppedPPO
 from solitaire_env import States
 from solitaire_env.jit import Array
 

@@ -1,16 +1,15 @@
 """The settings of a run of `algorithm="imitation"`."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
-from solitaire_agents.training.own_parts import OwnParts
-from solitaire_agents.training.ppo.settings import LADDER_DEFAULTS, Settings, finish_checks, suited_policy
+from solitaire_agents.training.ppo.settings import LADDER_DEFAULTS, RolloutSettings, Settings, suited_policy
 from solitaire_agents.training.settings import RunSettings, setting, setting_of
 from solitaire_env.env.options import EnvOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class ImitationSettings(RunSettings):
+class ImitationSettings(RolloutSettings, RunSettings):
     """The settings of `train(..., algorithm="imitation")`.
 
     The pupil plays, the teacher labels every position that it reaches, and the policy learns those labels (DAgger).
@@ -50,9 +49,6 @@ class ImitationSettings(RunSettings):
         ValueError: If a setting is out of range.
     """
 
-    ENV_OPTIONS: ClassVar[tuple[str, ...]] = Settings.ENV_OPTIONS
-    NETWORK: ClassVar[tuple[str, ...]] = Settings.NETWORK
-
     steps: int = setting_of(Settings, "steps", 200_000)
     teacher: Any = setting("value", None, None, "the agent to imitate; search in a game with no stock")
     temperature: float = setting(0.2, 1e-6, 100, "the loss, in cards, at which an action has 1/e of the best's weight")
@@ -76,31 +72,11 @@ class ImitationSettings(RunSettings):
     threads: int = setting_of(Settings, "threads")
 
     @classmethod
-    def settle(cls, given: dict[str, Any], own: OwnParts, start_from: Any) -> tuple[dict[str, Any], OwnParts]:
-        """The arguments of a new run, with the network that a policy class or a model implies, as for PPO.
-
-        Args:
-            given: The settings and the environment's options that were passed, by name.
-            own: The user's objects, such as a policy class.
-            start_from: The argument of that name: None, a name, a path or a model.
-        """
-        return Settings.settle(given, own, start_from)
-
-    @classmethod
     def chosen(cls, env: EnvOptions, given: dict[str, Any]) -> Self:
-        """The settings for training on `env`: those in `given`, and for the rest the defaults that suit it.
-
-        Args:
-            env: The checked options of the environment.
-            given: Settings by name.
-        """
+        """The settings in `given`, and for the rest the defaults that suit `env`."""
         suited: dict[str, Any] = {"policy": suited_policy(env, given)}
         if not env.variant.engine.definition.HAS_STOCK:
             suited["teacher"] = "search"
         elif env.head_starts[1]:
             suited["win_bonus"] = LADDER_DEFAULTS["win_bonus"]
         return cls(**suited | given)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        finish_checks(self)

@@ -1,13 +1,12 @@
 """PPO as a `Learner`: sb3-contrib's MaskablePPO on the batched engine."""
 
-import math
 import numbers
-import os
 from collections.abc import Generator
-from dataclasses import replace
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
+from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList, ConvertCallback
 from stable_baselines3.common.logger import KVWriter, Logger
@@ -15,24 +14,12 @@ from stable_baselines3.common.utils import LinearSchedule
 
 from solitaire_agents.networks.pile_network import PileNetwork
 from solitaire_agents.networks.soap import Soap
-from solitaire_agents.networks.tensor_files import read_notes
-from solitaire_agents.players.learned import PolicyAgent
-from solitaire_agents.players.loading import NAMES, find_weights, load_agent
 from solitaire_agents.sb3.distribution import MaskedDistribution
-from solitaire_agents.sb3.policy_files import Network, Shape, as_arrays, as_tensors, save_weights
 from solitaire_agents.training import hardware
-from solitaire_agents.training.generators import generator_state, restore_generators
-from solitaire_agents.training.learner import Learner
 from solitaire_agents.training.own_parts import OwnParts
 from solitaire_agents.training.plans import Plan
-from solitaire_agents.training.policies import evaluate_policy, policy_state, restore_policy
-from solitaire_agents.training.ppo.model import SteppedPPO
-from solitaire_agents.training.ppo.networks import policy_of
+from solitaire_agents.training.policy_learner import PolicyLearner
 from solitaire_agents.training.ppo.settings import Settings
-from solitaire_agents.training.ppo.wrapping import WrappedEnv
-from solitaire_agents.training.shaping import TrainingEnv
-from solitaire_env._shared.files import PathLike
-from solitaire_env.jit import Array
 
 #: Those of SB3's own figures that the log leaves out.
 _UNLOGGED = {f"train/{name}" for name in ("policy_gradient_loss", "loss", "n_updates", "clip_range")}
@@ -40,27 +27,37 @@ _UNLOGGED = {f"train/{name}" for name in ("policy_gradient_loss", "loss", "n_upd
 _ADAM = {"eps": 1e-5, "fused": True}
 
 
-class PPOLearner(Learner):
+class SteppedPPO(MaskablePPO):
+    """MaskablePPO that hands control back after each update."""
+
+    def updates(self, observations: Any, total_steps: int, callback: BaseCallback) -> Generator[None, None, None]:
+        """Do what `learn` does, up to `total_steps` in all, from the `observations` of an env that has been reset."""
+        self._last_obs, self._last_episode_starts = observations, np.ones(self.n_envs, np.bool_)
+        total_timesteps, callback = self._setup_learn(total_steps - self.num_timesteps, callback, False)
+        callback.on_training_start(locals(), globals())
+        assert self.env is not None
+        with suppress(GeneratorExit):
+            while self.num_timesteps < total_timesteps:
+                # The rate is set by the steps before the rollout, so that the last update still learns.
+                self._update_current_progress_remaining(self.num_timesteps, total_timesteps)
+                if not self.collect_rollouts(self.env, callback, self.rollout_buffer, self.n_steps):
+                    break
+                self.train()
+                yield
+        callback.on_training_end()
+
+
+class PPOLearner(PolicyLearner):
     """Trains a policy with MaskablePPO. A subclass can learn from the same rollouts by another loss."""
 
     #: Those of the model's own figures that the log keeps.
     LOSSES: tuple[str, ...] = ("entropy_loss", "value_loss", "approx_kl", "clip_fraction", "explained_variance")
+    model: SteppedPPO
 
     def __init__(self, plan: Plan, device: str, own: OwnParts) -> None:
         super().__init__(plan, device, own)
         settings: Settings = plan.settings
-        self._settings, self._own = settings, own
-        stride = settings.n_envs * settings.n_steps
-        self.total_steps = math.ceil(settings.steps / stride) * stride
-        self._device = hardware.torch_device(device)
         hardware.require_memory(plan, self._device)
-        self._games = TrainingEnv(plan)
-        if own.starts is not None:
-            self._games.set_starts(deals=own.starts, deal_order=own.deal_order)
-        self._wrapped = WrappedEnv(self._games, own.wrapper)
-        built_in = "mlp" if settings.policy == "own" else settings.policy
-        shape = Shape(plan.game_id, plan.options["observation"], built_in, settings.width, settings.layers)
-        self._blank = Network(shape, {}, own.policy, own.policy_kwargs, self._wrapped.changed_space)
         kwargs = self._blank.policy_kwargs
         if settings.optimizer == "soap":
             kwargs["optimizer_class"] = Soap
@@ -73,7 +70,7 @@ class PPOLearner(Learner):
                 env=self._wrapped.env,
                 learning_rate=LinearSchedule(settings.learning_rate, 0.0, 1.0),
                 n_steps=settings.n_steps,
-                batch_size=min(settings.batch_size, stride),
+                batch_size=min(settings.batch_size, self._update_steps),
                 n_epochs=settings.epochs,
                 gamma=settings.gamma,
                 gae_lambda=settings.gae_lambda,
@@ -91,25 +88,7 @@ class PPOLearner(Learner):
             policy.mlp_extractor.in_16_bits = settings.bfloat16 and hardware.has_bfloat16(self._device)
 
     def _new_model(self, **keywords: Any) -> SteppedPPO:
-        return SteppedPPO(clip_range=self._settings.clip_range, ent_coef=self._settings.entropy, **keywords)
-
-    def accept(self, device: str, own: OwnParts) -> None:
-        """PPO takes any torch device, and all of a user's parts."""
-
-    def start_from(self, source: Any) -> None:
-        """Take the weights of "ppo", a run's folder, a trained agent or an SB3 model."""
-        if isinstance(source, str | os.PathLike):
-            options = self.plan.env_options
-            if "own" in _notes_of(source):
-                options |= {"policy": self._own.policy, "policy_kwargs": self._own.policy_kwargs}
-            source = load_agent(source, self.plan.game_id, **options)
-            if not isinstance(source, PolicyAgent):
-                raise ValueError(f"{self.plan.start_from} is not a trained policy of this kind, width and layers")
-        try:
-            self.model.policy.load_state_dict(policy_of(source).state_dict())
-        except RuntimeError:
-            raise ValueError(f"{self.plan.start_from} is not a trained policy of this kind, width and layers") from None
-        self._wrapped.take_statistics(source)
+        return SteppedPPO(clip_range=self.plan.settings.clip_range, ent_coef=self.plan.settings.entropy, **keywords)
 
     def updates(self) -> Generator[None, None, None]:
         """Collect a rollout and learn from it, again and again. An SB3 callback may end it early."""
@@ -120,7 +99,7 @@ class PPOLearner(Learner):
         callbacks = [
             each if isinstance(each, BaseCallback) else ConvertCallback(each) for each in self._own.step_callbacks
         ]
-        with hardware.training_with(self._settings):
+        with hardware.training_with(self.plan.settings):
             for _ in self.model.updates(self._wrapped.reset(), self.total_steps, CallbackList(callbacks)):
                 self.steps = self.model.num_timesteps
                 yield
@@ -132,34 +111,6 @@ class PPOLearner(Learner):
         losses = {name: values.pop(f"train/{name}") for name in (*self.LOSSES, "learning_rate")}
         others = {name: value for name, value in values.items() if name not in _UNLOGGED}
         return others | self._games.take_results() | losses
-
-    def agent(self, name: str) -> PolicyAgent:
-        """An agent that plays the likeliest move."""
-        return PolicyAgent(self._network(), name, self._settings.seed)
-
-    def evaluate(self) -> tuple[float, float]:
-        """Play the likeliest move among those that lead somewhere new, on a batch of held-out deals."""
-        return evaluate_policy(self.model.policy, self.plan, self._wrapped.like_this)
-
-    def state(self) -> dict[str, Array]:
-        """The weights, the optimiser, the random generators, the games in play and a `VecNormalize`'s statistics."""
-        learned = policy_state(self.model.policy) | self._wrapped.state()
-        return learned | generator_state(self._device) | self._games.state()
-
-    def restore(self, arrays: dict[str, Array]) -> None:
-        """Go on from a `state`."""
-        restore_policy(self.model.policy, arrays)
-        restore_generators(arrays, self._device)
-        self._games.restore(arrays)
-        self._wrapped.restore(arrays)
-
-    def save_weights(self, path: Path) -> None:
-        """Write the policy, with the statistics that normalise its observations if it has any."""
-        save_weights(path, self._network(), self.steps)
-
-    def _network(self) -> Network:
-        weights = as_tensors(as_arrays(self.model.policy.state_dict()) | self._wrapped.normalizer_weights())
-        return replace(self._blank, weights=weights)
 
 
 class _Recorder(KVWriter):
@@ -173,9 +124,3 @@ class _Recorder(KVWriter):
 
     def close(self) -> None:
         pass
-
-
-def _notes_of(source: PathLike) -> dict[str, Any]:
-    """The notes with the weights at this path. They are empty for a shipped agent's name."""
-    is_path = os.path.exists(source) and source not in NAMES
-    return read_notes(find_weights(source)) if is_path else {}

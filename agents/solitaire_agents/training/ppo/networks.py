@@ -1,18 +1,17 @@
 """Choosing PPO's network from the settings, a user's policy class, and the model that a run starts from."""
 
-import os
-import reprlib
 from dataclasses import replace
 from typing import Any
 
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
+from stable_baselines3.common.policies import ActorCriticPolicy
 
 from solitaire_agents.networks.shape import POLICIES
 from solitaire_agents.sb3.card_policy import CardPolicy, TokenPolicy
 from solitaire_agents.sb3.masked_policy import MaskedPolicy
 from solitaire_agents.sb3.policy_files import POLICY_CLASSES
-from solitaire_agents.training.own_parts import OwnParts
+from solitaire_agents.sb3.q_policy import policy_of
+from solitaire_agents.training.own_parts import OwnParts, is_object
 
 _SIZE = ("width", "layers")
 _BUILT_IN = {POLICY_CLASSES[name]: name for name in POLICIES}
@@ -22,7 +21,7 @@ def settle_network(given: dict[str, Any], own: OwnParts, start_from: Any) -> tup
     """The settings and the user's parts, with the network described once. What would be ignored is refused."""
     given, policy, kwargs = dict(given), own.policy, dict(own.policy_kwargs or {})
     described = policy or kwargs or given.keys() & {"policy", *_SIZE}
-    if not (described or start_from is None or isinstance(start_from, str | os.PathLike)):
+    if is_object(start_from) and not described:
         policy, kwargs = _network_of(start_from)
     if policy is not None and not issubclass(policy, MaskableActorCriticPolicy):
         raise TypeError(
@@ -45,21 +44,13 @@ def settle_network(given: dict[str, Any], own: OwnParts, start_from: Any) -> tup
     return given, replace(own, policy=policy, policy_kwargs=kwargs or None)
 
 
-def policy_of(source: Any) -> BasePolicy:
-    """The SB3 policy of a model or a trained agent, or the policy itself."""
-    policy = getattr(source, "policy", source)
-    if not isinstance(policy, BasePolicy):
-        raise TypeError(
-            f"start_from is 'ppo', a run's folder, a trained agent or an SB3 model, not {reprlib.repr(source)}"
-        )
-    return policy
-
-
 def _network_of(source: Any) -> tuple[type, dict[str, Any]]:
     """A policy class for MaskablePPO, and its keyword arguments, that the weights of `source` fit."""
     policy: Any = policy_of(source)
     kwargs = dict(getattr(getattr(source, "network", source), "policy_kwargs", {}))
     kwargs = {name: value for name, value in kwargs.items() if not name.startswith("optimizer_")}
+    if kwargs.get("network") is type(policy):  # The source is a MaskedDQN.
+        del kwargs["network"]
     if type(policy) not in (*_BUILT_IN, ActorCriticPolicy, MaskedPolicy):
         return type(policy), kwargs
     kwargs = {name: value for name, value in kwargs.items() if name not in ("network", "use_sde", *_SIZE)}

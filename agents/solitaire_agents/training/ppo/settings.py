@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 from solitaire_agents._extras import explained
 from solitaire_agents.networks.shape import LAYERS, MOST_LAYERS, MOST_WIDTH, PILES, POLICIES, WIDTH, stored_name
+from solitaire_agents.training.commands import as_flags
 from solitaire_agents.training.own_parts import OwnParts, is_object
 from solitaire_agents.training.settings import BaseSettings, RunSettings, setting, setting_of
 from solitaire_env.cards import KING
@@ -24,12 +25,35 @@ _NO_STOCK_DEFAULTS = {"steps": 1_500_000, "learning_rate": 0.006}
 LADDER_DEFAULTS = {"steps": 800_000, "n_envs": 250, "n_steps": 16, "epochs": 1, "gamma": 0.999, "win_bonus": 3.0}
 
 
-def _as_flags(values: dict[str, Any]) -> str:
-    return " ".join(f"--{name.replace('_', '-')} {value}" for name, value in values.items())
+class RolloutSettings(BaseSettings):
+    """What the settings of PPO share with those of other algorithms that learn from its rollouts."""
+
+    ENV_OPTIONS: ClassVar[tuple[str, ...]] = ENV_OPTIONS
+    NETWORK: ClassVar[tuple[str, ...]] = ("policy", "width", "layers")
+    policy: str
+    n_envs: int
+    n_steps: int
+
+    @classmethod
+    def settle(cls, given: dict[str, Any], own: OwnParts, start_from: Any) -> tuple[dict[str, Any], OwnParts]:
+        """`given` and `own`, with the network that a policy class, or a model as `start_from`, implies."""
+        if given.get("policy") == "own":
+            raise ValueError("for a policy of your own, pass its class to train, as policy=MyPolicy")
+        if not (own.policy or own.policy_kwargs or is_object(start_from)):
+            return given, own
+        with explained():
+            from solitaire_agents.training.ppo.networks import settle_network
+        return settle_network(given, own, start_from)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "policy", stored_name(self.policy))
+        if self.n_envs * self.n_steps > MOST_STEPS_PER_UPDATE:
+            raise ValueError(f"n_envs times n_steps must be at most {MOST_STEPS_PER_UPDATE:,}")
 
 
 @dataclass(frozen=True)
-class Settings(BaseSettings):
+class Settings(RolloutSettings):
     """The settings of a PPO run. `train` takes each as a keyword argument, and `solitaire train` as a flag.
 
     `train` changes some of the defaults below. For `CardPolicy` and `TokenPolicy` it uses `width=32`, `layers=1`,
@@ -73,13 +97,11 @@ class Settings(BaseSettings):
         ValueError: If a setting is out of range.
     """
 
-    ENV_OPTIONS: ClassVar[tuple[str, ...]] = ENV_OPTIONS
-    NETWORK: ClassVar[tuple[str, ...]] = ("policy", "width", "layers")
     OLD_VALUES: ClassVar[dict[str, Any]] = {"optimizer": "adam"}
     HELP: ClassVar[str] = (
-        f"For the policies piles and tokens, the defaults of ppo are {_as_flags(CARD_DEFAULTS)}, "
-        f"with {_as_flags(_NO_STOCK_DEFAULTS)} in a game with no stock; "
-        f"and for Shady Lanes with a head start, {_as_flags(LADDER_DEFAULTS)}"
+        f"For the policies piles and tokens, the defaults of ppo are {' '.join(as_flags(CARD_DEFAULTS))}, "
+        f"with {' '.join(as_flags(_NO_STOCK_DEFAULTS))} in a game with no stock; "
+        f"and for Shady Lanes with a head start, {' '.join(as_flags(LADDER_DEFAULTS))}"
     )
 
     # Released programs pass these by position, so a new setting goes at the end.
@@ -111,30 +133,8 @@ class Settings(BaseSettings):
     optimizer: str = setting("adam", ("adam", "soap"), None, "adam, or soap, which needs far fewer steps")
 
     @classmethod
-    def settle(cls, given: dict[str, Any], own: OwnParts, start_from: Any) -> tuple[dict[str, Any], OwnParts]:
-        """The arguments of a new run, with the network that a policy class or a model implies.
-
-        Args:
-            given: The settings and the environment's options that were passed, by name.
-            own: The user's objects, such as a policy class.
-            start_from: The argument of that name: None, a name, a path or a model.
-        """
-        if given.get("policy") == "own":
-            raise ValueError("for a policy of your own, pass its class to train, as policy=MyPolicy")
-        if not (own.policy or own.policy_kwargs or is_object(start_from)):
-            return given, own
-        with explained():
-            from solitaire_agents.training.ppo.networks import settle_network
-        return settle_network(given, own, start_from)
-
-    @classmethod
     def chosen(cls, env: EnvOptions, given: dict[str, Any]) -> Self:
-        """The settings for training on `env`: those in `given`, and for the rest the defaults that suit it.
-
-        Args:
-            env: The checked options of the environment.
-            given: Settings by name.
-        """
+        """The settings in `given`, and for the rest the defaults that suit the policy and `env`."""
         definition = env.variant.engine.definition
         suited: dict[str, Any] = {"policy": suited_policy(env, given)}
         if suited["policy"] in _OBSERVATION_OF:
@@ -149,7 +149,6 @@ class Settings(BaseSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        finish_checks(self)
         if self.n_envs * self.n_steps % self.batch_size == 1:
             raise ValueError("batch_size would leave a last batch of one step: choose a divisor of n_envs * n_steps")
 
@@ -166,13 +165,6 @@ def suited_policy(env: EnvOptions, given: dict[str, Any]) -> str:
             f"use observation={_OBSERVATION_OF[policy]!r} in a game that has it, or policy='mlp'"
         )
     return str(policy)
-
-
-def finish_checks(settings: Any) -> None:
-    """Give the policy its stored name, and refuse a rollout that is too large."""
-    object.__setattr__(settings, "policy", stored_name(settings.policy))
-    if settings.n_envs * settings.n_steps > MOST_STEPS_PER_UPDATE:
-        raise ValueError(f"n_envs times n_steps must be at most {MOST_STEPS_PER_UPDATE:,}")
 
 
 SETTING_NAMES = tuple(each.name for each in fields(Settings))

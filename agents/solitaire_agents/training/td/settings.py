@@ -48,15 +48,7 @@ class TDSettings(RunSettings):
 
     @classmethod
     def chosen(cls, env: EnvOptions, given: dict[str, Any]) -> Self:
-        """The settings for training on `env`.
-
-        Args:
-            env: The checked options of the environment.
-            given: Settings by name. The rest have their defaults.
-
-        Raises:
-            ValueError: If the game has no inputs for a value network.
-        """
+        """The settings in `given`. A ValueError is raised if the game of `env` has no inputs for a value network."""
         if not has_value_inputs(env.variant.game_id):
             raise ValueError(
                 f"td learns the value of a position before a hidden card is turned up, and "
