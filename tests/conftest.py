@@ -1,4 +1,6 @@
+import gc
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -6,6 +8,8 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+# With torch and Numba loaded, a full collection takes a large part of a second.
+gc.set_threshold(100_000)
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # A shell starts a background job with Ctrl-C ignored, and the tests of interruptions need it to arrive.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -32,7 +36,7 @@ def install():
 def from_wheel(install, pytestconfig, tmp_path_factory):
     """A folder in which a wheel of this checkout is installed. The processes of a parallel run share it.
 
-    They share its compiled code too, since Numba keeps that beside the installed source.
+    It gets a copy of the checkout's compiled code, which Numba uses where the source is the same.
     """
     from filelock import FileLock
 
@@ -43,6 +47,11 @@ def from_wheel(install, pytestconfig, tmp_path_factory):
             build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
             subprocess.run(build, cwd=pytestconfig.rootpath, check=True)
             install(next(folder.glob("*.whl")), folder / "site")
+            for top in (pytestconfig.rootpath, pytestconfig.rootpath / "agents"):
+                for path in top.glob("solitaire_*/**/*.nb[ci]"):
+                    copy = folder / "site" / path.relative_to(top)
+                    copy.parent.mkdir(exist_ok=True)
+                    shutil.copy(path, copy)
     return folder / "site"
 
 

@@ -153,6 +153,8 @@ def run(*words, **options):
 
 
 def python(code, cwd=None, **env):
+    # As in conftest.py. It saves a third of the time to start and to exit.
+    code = f"import atexit, gc; gc.set_threshold(100_000); atexit.register(gc.freeze); del atexit, gc\n{code}"
     return run(sys.executable, "-c", code, cwd=cwd, env=os.environ | env, timeout=300)
 
 

@@ -39,5 +39,6 @@ def test_the_wheel_trains_evaluates_and_draws(from_wheel, wheel_environ, tmp_pat
     solitaire = [sys.executable, from_wheel / "bin" / "solitaire"]
     brief = ["--steps", "8000", "--evaluations", "0", "--games", "5", "--start-from", "ppo", "--out", "mine"]
     assert "mine minus greedy" in run(*solitaire, "train", "indefatigable", *brief, **options)
-    run(*solitaire, "watch", "indefatigable", "--deal", "1", "--gif", "game.gif", **options)
+    empty_cache = wheel_environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    run(*solitaire, "watch", "indefatigable", "--deal", "1", "--gif", "game.gif", cwd=tmp_path, env=empty_cache)
     assert (tmp_path / "game.gif").read_bytes().startswith(b"GIF")

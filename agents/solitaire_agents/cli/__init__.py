@@ -13,6 +13,7 @@ from solitaire_agents._extras import explained
 from solitaire_agents.cli import benchmark, evaluate, play, solve, train, watch
 from solitaire_agents.cli.arguments import Parser
 from solitaire_agents.jobs.interrupts import exit_status, interruptible
+from solitaire_agents.jobs.processes import collect_garbage_seldom
 
 
 def build_parser() -> Parser:
@@ -35,6 +36,8 @@ def build_parser() -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command in `argv`, by default the program's own, and return its exit status."""
+    if argv is None:
+        collect_garbage_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     args = build_parser().parse_args(argv)

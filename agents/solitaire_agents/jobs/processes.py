@@ -1,5 +1,7 @@
 """The pool of local processes that evaluation, solving and training share."""
 
+import atexit
+import gc
 import multiprocessing
 import os
 import pickle
@@ -26,6 +28,12 @@ _MOST_ON_WINDOWS = 61
 def all_cores() -> int:
     """How many cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def collect_garbage_seldom() -> None:
+    """For a process of our own. Scanning torch's and Numba's objects takes a third of the time to start and to exit."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def run_locally(
@@ -123,6 +131,7 @@ def _without_missing_main() -> Iterator[None]:
 def _serve(pipe: Any, reports: bool) -> None:
     """In a worker: run the task on each chunk that arrives, until the pipe closes."""
     ignore_interrupts()
+    collect_garbage_seldom()
     if not reports:
         threading.Thread(target=_exit_with_parent, daemon=True).start()
 

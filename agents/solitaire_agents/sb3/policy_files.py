@@ -96,13 +96,15 @@ class Network:
         """The weights without the statistics of `VecNormalize`."""
         return {name: tensor for name, tensor in self.weights.items() if name not in NORMALIZER}
 
-    def build(self) -> MaskableActorCriticPolicy:
-        """A new SB3 policy with these weights."""
+    def build(self, to_train: bool = True) -> MaskableActorCriticPolicy:
+        """A new SB3 policy with these weights. Unless it is `to_train`, a built-in one gets no optimiser."""
+        # Torch takes over a second to import what its first optimiser needs.
+        kwargs = self.policy_kwargs | ({} if to_train or self.own_class else {"optimizer_class": lambda *_, **__: None})
         observations, actions = make_spaces(EnvOptions.of(self.shape.game, {"observation": self.shape.observation}))
         seen = observations if self.wrapped_space is None else self.wrapped_space
         # New layers draw random numbers, which must not come out of a running training's stream.
         with torch.random.fork_rng(devices=[]):
-            policy = self.policy_class(seen, actions, lambda _: 0.0, **self.policy_kwargs)
+            policy = self.policy_class(seen, actions, lambda _: 0.0, **kwargs)
         policy.load_state_dict(self.policy_weights)
         return policy
 
@@ -115,7 +117,7 @@ class Network:
 
     def logits_function(self) -> Callable[[Array], Array]:
         """A function from a batch of the game's observations to the logits of all actions, legal or not."""
-        policy = self.build()
+        policy = self.build(to_train=False)
         policy.set_training_mode(False)
         # A user's code may insist on single precision.
         built_in = self.own_class is None and "features_extractor_class" not in self.policy_kwargs
@@ -204,7 +206,7 @@ def load_weights(
         raise ValueError(f"{path} {_WRAPPED}")
     network = Network(shape, tensors, policy, recall_policy(own, policy, policy_kwargs, path) or None)
     try:
-        network.build()
+        network.build(to_train=False)
     except (RuntimeError, TypeError, ValueError):
         cause = "is damaged" if policy is None else f"is damaged, or {policy.__name__} has changed"
         raise ValueError(f"{path} {cause}: its weights do not fit the policy that it describes") from None
