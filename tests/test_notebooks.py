@@ -1,4 +1,4 @@
-"""The notebooks. Those that are marked run with `python run.py test-manual`."""
+"""The notebooks. `python run.py test-manual` runs them with their training cut short; add `-m slow` for all of it."""
 
 import json
 import re
@@ -50,14 +50,18 @@ def test_a_notebook_is_saved_with_its_pictures_and_without_litter(path):
         assert not re.search(r"\r|(?<![\w.])/\w+/\w+|[A-Z]:\\", text), "a progress bar or an absolute path"
 
 
-@pytest.mark.manual
+@pytest.mark.parametrize(
+    "steps", [pytest.param("8000", marks=pytest.mark.manual), pytest.param(None, id="full", marks=pytest.mark.slow)]
+)
 @each_notebook
-def test_a_notebook_runs_from_an_installed_wheel(path, from_wheel, wheel_environ, tmp_path):
+def test_a_notebook_runs_from_an_installed_wheel(path, steps, from_wheel, wheel_environ, tmp_path):
     import nbformat
     from nbclient import NotebookClient
 
     notebook = nbformat.read(path, 4)
     saved = pictures(notebook)
+    for cell in notebook.cells if steps else ():
+        cell.source = re.sub(r'(?<="steps": )[\d_]+', steps, cell.source)
     where = (
         "import solitaire_agents, solitaire_env; print(solitaire_agents.__file__, solitaire_env.__file__, sep='\\n')"
     )

@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import subprocess
+from functools import cache
 
 import pytest
 
@@ -97,6 +98,11 @@ def test_seeds_in_processes_train_as_single_runs_do(tmp_path):
     assert versions[0] != versions[1]
 
 
+@cache
+def unbroken_version():
+    return train(LANES, 25_600, 1, **TINY).version
+
+
 @pytest.mark.manual
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_to_every_process_saves_every_seed_and_changes_no_weight(tmp_path, number):
@@ -108,7 +114,7 @@ def test_a_signal_to_every_process_saves_every_seed_and_changes_no_weight(tmp_pa
         said = process.communicate()[1]
     assert (process.returncode, "--resume" in said, "Traceback" in said) == (128 + number, True, False)
     assert 0 < min(steps_done(tmp_path / seed) for seed in ("seed0", "seed1")) < 25_600
-    assert resume(tmp_path / "seed1").version == train(LANES, 25_600, 1, **TINY).version
+    assert resume(tmp_path / "seed1").version == unbroken_version()
 
 
 def test_a_curve_has_each_methods_mean_and_band_and_the_baselines():
