@@ -30,6 +30,8 @@ def as_action(definition: Definition, move: Any) -> int:
     """The action for a move as text, or for anything that holds one integer."""
     if isinstance(move, str):
         return parse_move(definition, move)
+    if type(move) is int and 0 <= move < definition.ACTIONS:
+        return move
     try:
         return integer("the action", move, 0, definition.ACTIONS - 1)
     except TypeError:

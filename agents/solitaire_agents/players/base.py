@@ -197,5 +197,6 @@ def fresh_actions(game: Game) -> Array:
     if len(actions) == 1:
         return actions
     visits = game.visits()[actions]
-    fresh: Array = actions[visits == visits.min()]
+    # `argmin` takes a third of the time of `min`.
+    fresh: Array = actions[visits == visits[visits.argmin()]]
     return fresh

@@ -30,7 +30,8 @@ class GreedyAgent(Agent):
 
     def act(self, game: Game) -> str:
         """Return a move of the best kind for `game`, from among those that avoid a loop."""
-        moves = [game.definition.MOVES[int(action)] for action in fresh_actions(game).tolist()]
+        actions, names, turn = fresh_actions(game).tolist(), game.definition.MOVES, game.definition.TURN
+        moves: list[str] = [names[action] for action in actions]
         home = [move for move in moves if move.endswith("-f")]
-        best = home or [move for move in moves if move != game.definition.TURN] or moves
+        best = home or [move for move in moves if move != turn] or moves
         return best[self.chance(game) % len(best)]

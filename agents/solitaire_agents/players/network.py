@@ -153,7 +153,7 @@ class NetworkAgent(Agent):
             raise ValueError(f"this agent's weights are for {self.game_id}, not for {game_id}")
 
     def _observe(self, games: Sequence[Game]) -> Array:
-        return np.stack([game.observe(self.observation) for game in games])
+        return np.array([game.observe(self.observation) for game in games])
 
     def _call(self, observations: Array, masks: Array, *memory: Any) -> Any:
         with torch_for_playing(), user_code():

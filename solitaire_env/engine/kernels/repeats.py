@@ -32,6 +32,8 @@ ACTIONS, TURN = definition.ACTIONS, definition.ACTIONS - 1
 _STATE, _STATE_WORDS = definition.STATE, definition.STATE.itemsize // 8
 _KEYS = random_words(_STATE_WORDS)
 _LEGAL_WORDS = (ACTIONS + 7) // 8
+#: A word whose bytes are 0 or 1, times this, has those eight bits in its top byte.
+_BYTES_TO_BITS = np.uint64(0x0102040810204080)
 
 
 @rule
@@ -53,12 +55,14 @@ def leave(episode: Record, action: int, table: Array, counts: Array) -> None:
 @routine
 def count_visits(episode: Record, positions: int, table: Array, counts: Array, actions: Array, times: Array) -> int:
     """List the legal actions that lead to a visited position, and its number of visits. Return how many there are."""
-    words, count = view(episode.legal, _LEGAL_WORDS, np.int64), 0
-    for word in range(_LEGAL_WORDS):
-        legal = words[word]
+    words, count = view(episode.legal, _LEGAL_WORDS, np.uint64), 0
+    for first in range(0, _LEGAL_WORDS, 8):
+        legal = np.uint64(0)
+        for word in range(first, min(first + 8, _LEGAL_WORDS)):
+            legal |= words[word] * _BYTES_TO_BITS >> np.uint64(56) << np.uint64(8 * (word - first))
         while legal:
-            action = 8 * word + (bit_length(legal & -legal) >> 3)
-            legal &= legal - 1
+            rest = legal & (legal - np.uint64(1))
+            action, legal = 8 * first + bit_length(wide(legal ^ rest)) - 1, rest
             count = offer(actions, count, action, not definition.is_one_way(episode.state, action))
 
     # Each stage runs for all moves before the next. Hashing a state straight after writing it stalls the processor.
