@@ -8,13 +8,14 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
+import numpy as np
 from timing import RELEASE, ROOT, checkout, importing_from, machine, print_header, print_row
 
 from solitaire_env import games
 
+WARM_STARTS = 9
 #: It prints the CPU time after the first step, and after 3,000 more, by when all that stepping needs is compiled.
 PROGRAM = """
 import time
@@ -41,12 +42,6 @@ def start(folder: Path, program: str, cache: str) -> list[float]:
     return [float(line) for line in done.stdout.split()]
 
 
-def cold_then_warm(program: str, folder: Path) -> list[float]:
-    """The two times of `program` with an empty cache, and its first time once the cache is full."""
-    with tempfile.TemporaryDirectory() as cache:
-        return [*start(folder, program, cache), start(folder, program, cache)[0]]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--games", nargs="+", default=list(games.REGISTRY), help="the ids to time (default: all games)")
@@ -57,8 +52,11 @@ def main() -> None:
     with checkout() as release, ThreadPoolExecutor() as pool:
         for game_id in arguments.games:
             program = PROGRAM.format(make="make_vec" if arguments.vector else "make", game_id=game_id)
-            # Both run at once, so that they meet the same load.
-            times = pool.map(partial(cold_then_warm, program), (release, ROOT))
+            with tempfile.TemporaryDirectory() as old_cache, tempfile.TemporaryDirectory() as new_cache:
+                # Both run at once, so that they meet the same load. The first run fills the caches.
+                both = (release, ROOT), (program, program), (old_cache, new_cache)
+                cold, *warm = (np.array(list(pool.map(start, *both))) for _ in range(1 + WARM_STARTS))
+            times = np.column_stack([cold, np.median(warm, 0)[:, 0]])
             cases = "to step 1, empty cache", "to step 3,001, empty cache", "to step 1, full cache"
             for case, old, new in zip(cases, *times, strict=True):
                 print_row(f"{game_id}, {case}", f"{old:.1f}", f"{new:.1f}", f"{new / old:.2f}")

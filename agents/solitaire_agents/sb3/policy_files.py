@@ -99,7 +99,9 @@ class Network:
     def build(self, to_train: bool = True) -> MaskableActorCriticPolicy:
         """A new SB3 policy with these weights. Unless it is `to_train`, a built-in one gets no optimiser."""
         # Torch takes over a second to import what its first optimiser needs.
-        kwargs = self.policy_kwargs | ({} if to_train or self.own_class else {"optimizer_class": lambda *_, **__: None})
+        kwargs = self.policy_kwargs
+        if not (to_train or self.own_class):
+            kwargs["optimizer_class"] = lambda *_, **__: None
         observations, actions = make_spaces(EnvOptions.of(self.shape.game, {"observation": self.shape.observation}))
         seen = observations if self.wrapped_space is None else self.wrapped_space
         # New layers draw random numbers, which must not come out of a running training's stream.
