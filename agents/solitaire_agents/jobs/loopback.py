@@ -19,6 +19,8 @@ SETTINGS = {
     "RAY_enable_metrics_collection": "0",
     # At their usual low priority, workers starve on a busy machine.
     "RAY_worker_niceness": "0",
+    # The head forks a server for each ray:// client, and gRPC's fork handlers sometimes crash it.
+    "GRPC_ENABLE_FORK_SUPPORT": "0",
 }
 #: The size of each node's object store. Ray's default is a third of the machine's memory.
 STORE_BYTES = 300_000_000
