@@ -70,7 +70,11 @@ class PolicyLearner(Learner):
         return PolicyAgent(self._network(), name, self.plan.settings.seed)
 
     def evaluate(self) -> tuple[float, float]:
-        """Play the best move among those that lead somewhere new, on a batch of held-out deals."""
+        """Play the best move among those that lead somewhere new, on a batch of held-out deals.
+
+        This is quicker than `agent`, and differs from it in two cases. Rounding may break a tie the other way. Where
+        every move repeats a position, this considers them all, and the agent only the least visited.
+        """
         plan, count = self.plan, self.plan.settings.eval_games
         deals = "winnable" if plan.options["deals"] == "winnable" else "random"
         seen = {"observation": plan.options["observation"], "reward": plan.options["reward"], "no_repeat": True}

@@ -18,14 +18,16 @@ from helpers import INDEFATIGABLE, LANES, command, lines_in, sample, wait_for
 from solitaire_agents import evaluate, load_agent, resume, train, train_seeds
 from solitaire_agents.cli import build_parser, main
 from solitaire_agents.sb3.policy_files import read_tensors, write_tensors
+from solitaire_agents.sb3.vec_env import SolitaireVecEnv
 from solitaire_agents.training.algorithms import ALGORITHMS
-from solitaire_agents.training.held_out import held_out_games, play_out
+from solitaire_agents.training.held_out import held_out_games
 from solitaire_agents.training.plans import Plan
 from solitaire_agents.training.ppo.settings import SETTING_NAMES
 from solitaire_agents.training.runs import read_plan
 from solitaire_agents.training.settings import SettingKeywords
 from solitaire_agents.training.shaping import TrainingEnv
 from solitaire_env import Game, action_mask
+from solitaire_env.games import STEP_LIMIT
 from tiny_runs import FLAGS, TINY, logged_steps
 
 
@@ -323,11 +325,31 @@ def test_a_run_trains_on_its_head_starts_and_resumes(tmp_path):
     assert (read_plan(tmp_path).settings.win_bonus, Plan.of(LANES, {}).settings.win_bonus) == (3, 0)
 
 
-def test_the_runs_own_evaluation_scores_as_its_agent_plays():
-    rows = []
+@pytest.mark.parametrize("seed", [0, 2, 18])
+def test_the_runs_own_evaluation_scores_as_its_agent_plays(seed, monkeypatch):
+    """Rounding breaks ties, and differs between processors. So each move is checked, and then the exact score."""
+    rows, steps, step_async = [], [], SolitaireVecEnv.step_async
+
+    def recorded(self, actions):
+        if self.num_envs == 30:
+            steps.append(actions.tolist())
+        step_async(self, actions)
+
+    monkeypatch.setattr(SolitaireVecEnv, "step_async", recorded)
     options = TINY | {"eval_games": 30, "head_start": 9, "skip_forced": False}
-    agent = train(LANES, 128, callback=rows.append, **options)
-    played = play_out(agent, held_out_games(Plan.of(LANES, options).env, 30))
+    agent = train(LANES, 128, seed, callback=rows.append, **options)
+    games = held_out_games(Plan.of(LANES, options).env, 30)
+    for actions in steps:
+        for game, action in zip(games, actions, strict=True):
+            if game.won or game.lost:
+                continue
+            move = game.definition.MOVES[action]
+            if game.visits()[game.legal_actions()].min() == 0:
+                odds = agent.probabilities(game)
+                assert odds[move] == pytest.approx(max(odds.values()), rel=1e-5)
+            game.play(move)
+    assert all(game.won or game.lost or game.move_count == STEP_LIMIT for game in games)
+    played = np.mean([(game.won, game.cards) for game in games], axis=0)
     assert (rows[-1]["eval_win_rate"], rows[-1]["eval_mean_cards"]) == pytest.approx(played)
 
 
