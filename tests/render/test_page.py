@@ -231,6 +231,22 @@ def test_the_address_holds_the_move(open_page, reviewed):
         assert shown(page) == count
 
 
+def test_an_address_that_is_entered_wins_over_one_that_the_page_has_yet_to_write(open_page, reviewed):
+    page = open_page(reviewed[0])
+    page.evaluate("() => { window.timers = []; window.setTimeout = (callback) => timers.push(callback) }")
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("End")
+    assert page.evaluate("[location.hash, timers.length]") == ["#move=2", 1]
+    # The browser reports a change of address a moment later, and the page's timer can run in between.
+    page.evaluate("""() => new Promise((done) => {
+      addEventListener("hashchange", () => done());
+      location.hash = "move=5";
+      timers.shift()();
+    })""")
+    assert shown(page) == 4
+    assert page.evaluate("() => { while (timers.length) timers.shift()(); return location.hash }") == "#move=5"
+
+
 def test_only_the_reviews_own_choice_is_called_the_best_and_the_words_are_explained(open_page, reviewed):
     page = open_page(reviewed[0])
     assert ("is the best move" in page.inner_text(".verdict"), page.locator(".tag.best").count()) == (True, 1)

@@ -9,11 +9,12 @@ class Address {
     this.go = go;
     this.wanted = null;
     this.timer = null;
-    addEventListener("hashchange", () => this.follow());
+    // The event has the address that was entered: a delayed write may have replaced `location` since.
+    addEventListener("hashchange", (event) => this.follow(new URL(event.newURL)));
   }
 
-  follow() {
-    const move = /^#move=(\d+)/.exec(location.hash)?.[1];
+  follow(url) {
+    const move = /^#move=(\d+)/.exec(url.hash)?.[1];
     if (move) this.go(Number(move) - 1);
   }
 

@@ -43,7 +43,7 @@ class Player {
     this.listen(ownsPage ? document : root);
     this.setSpeed(this.speed);
     this.draw();
-    this.address?.follow();
+    this.address?.follow(location);
     // A redraw changes the table's height, which an observer may not do at once.
     const refit = () => root.clientWidth && this.table.fit(this.table.element.clientWidth) && this.draw();
     new ResizeObserver(() => requestAnimationFrame(refit)).observe(root);
