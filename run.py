@@ -51,7 +51,7 @@ COLAB_TESTS = [
     "tests/agents/sb3/test_sb3.py",
     "tests/agents/training/test_training.py",
 ]
-RAY_TESTS = ["tests/agents/jobs", "tests/test_released_interface.py"]
+RAY_TESTS = ["tests/agents/common"]
 
 
 class Environment:

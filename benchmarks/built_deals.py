@@ -5,11 +5,10 @@ python benchmarks/built_deals.py
 
 import time
 
-from timing import print_header, print_row
-
 from solitaire_agents import evaluate
 from solitaire_agents.evaluation.intervals import percent
 from solitaire_env import winnable_deal
+from timing import print_header, print_row
 
 
 def main() -> None:

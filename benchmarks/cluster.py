@@ -7,11 +7,10 @@ import time
 from statistics import median
 from typing import Any
 
-from timing import machine, print_header, print_row
-
 from solitaire_agents import solve_deals
-from solitaire_agents.jobs.cluster import connected
-from solitaire_agents.jobs.loopback import loopback_cluster
+from solitaire_agents.common.loopback import loopback_cluster
+from solitaire_agents.common.ray import connected
+from timing import machine, print_header, print_row
 
 FIRST = 100_001
 WORK = {"Indefatigable-v0": 40_000, "ShadyLanes-v0": 16}

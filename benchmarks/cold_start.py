@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from timing import RELEASE, ROOT, checkout, importing_from, machine, print_header, print_row
 
 from solitaire_env import games
+from timing import RELEASE, ROOT, checkout, importing_from, machine, print_header, print_row
 
 WARM_STARTS = 9
 #: It prints the CPU time after the first step, and after 3,000 more, by when all that stepping needs is compiled.

@@ -13,10 +13,9 @@ import tempfile
 import time
 from statistics import median
 
-from timing import machine, print_header, print_row
-
 from solitaire_agents import evaluate, load_agent
-from solitaire_agents.jobs.processes import all_cores
+from solitaire_agents.common.processes import all_cores
+from timing import machine, print_header, print_row
 
 GAME = "Indefatigable-v0"
 

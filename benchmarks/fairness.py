@@ -8,10 +8,9 @@ import time
 from collections.abc import Callable
 from statistics import median
 
-from timing import machine, one_core, print_header, print_row
-
 from solitaire_agents import benchmark, evaluate
 from solitaire_agents.evaluation.benchmark_tasks import TASKS
+from timing import machine, one_core, print_header, print_row
 
 LIMIT = 1.10
 

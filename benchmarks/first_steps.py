@@ -18,11 +18,11 @@ from typing import Any
 
 import gymnasium as gym
 import torch
-from timing import ROOT, machine, print_header, print_row
 
 from solitaire_agents import MaskedDQN, Report, evaluate
 from solitaire_agents.evaluation.intervals import percent, share_interval
 from solitaire_env import DictObservation
+from timing import ROOT, machine, print_header, print_row
 
 TASK = "ShadyLanesEasy-v0"
 PAGE = ROOT / "docs" / "index.md"

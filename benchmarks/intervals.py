@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from timing import print_header, print_row
+from solitaire_agents.examples import ppo
 
 from solitaire_agents import NetworkAgent, Report, compare, evaluate
-from solitaire_agents.examples import ppo
+from timing import print_header, print_row
 
 SIZES = (20, 50, 100, 1000)
 FIRST_DEAL = 20_001

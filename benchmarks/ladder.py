@@ -10,10 +10,10 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
-from timing import print_header, print_row
 
 from solitaire_agents import evaluate, solve_deals
 from solitaire_agents.evaluation.intervals import percent, share_interval
+from timing import print_header, print_row
 
 GAME = "ShadyLanes-v0"
 HEAD_STARTS = range(9, -1, -1)

@@ -9,9 +9,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from timing import cartpole, machine, one_core, print_header, print_row
-
 from solitaire_env import Game, Solution, solve
+from timing import cartpole, machine, one_core, print_header, print_row
 
 REFERENCE = Path(__file__).parents[1] / "tests" / "data" / "indefatigable-unwinnable.jsonl"
 

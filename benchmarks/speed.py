@@ -12,12 +12,12 @@ from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
-import peers
-from timing import Trial, against, cartpole, machine, one_core, print_header, print_row, replay_single
 
+import peers
 from solitaire_env import Game, SolitaireVectorEnv, States, games
 from solitaire_env.engine.compiler import OBSERVATIONS, engine_for
 from solitaire_env.jit import Array
+from timing import Trial, against, cartpole, machine, one_core, print_header, print_row, replay_single
 
 STEPS = 400
 #: Large batches are timed in turns of this many steps, so that a change in the machine's load hits both sides.

@@ -10,12 +10,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from timing import print_header, print_row
-
 from solitaire_agents import Report, benchmark_verdicts, compare, evaluate, shipped
+from solitaire_agents.common.processes import all_cores
 from solitaire_agents.evaluation.intervals import average, percent, share_interval
-from solitaire_agents.jobs.processes import all_cores
 from solitaire_env import Game
+from timing import print_header, print_row
 
 LANES, INDEFATIGABLE = "ShadyLanes-v0", "Indefatigable-v0"
 AGENTS = {

@@ -16,10 +16,10 @@ from typing import Any, TypeVar
 
 import gymnasium as gym
 import numpy as np
-from timing import machine, print_header, print_row
 
 from solitaire_agents import ValueAgent, evaluate, load_agent, review, train
 from solitaire_env import Game
+from timing import machine, print_header, print_row
 
 Result = TypeVar("Result")
 

@@ -5,11 +5,10 @@ python benchmarks/winnability.py
 
 import argparse
 
-from timing import print_header, print_row
-
 from solitaire_agents import solve_deals
+from solitaire_agents.common.processes import all_cores
 from solitaire_agents.evaluation.intervals import percent
-from solitaire_agents.jobs.processes import all_cores
+from timing import print_header, print_row
 
 
 def main() -> None:

@@ -12,8 +12,7 @@ It loads neither torch nor SB3::
 is many for a planner, and `solve` searches for a win. Agents, training and evaluation are in `solitaire_agents`.
 """
 
-from solitaire_env import _moved  # noqa: F401
-from solitaire_env._shared.old_paths import old_names
+from solitaire_env import legacy  # noqa: F401
 from solitaire_env.engine.variant import RuleOptions
 from solitaire_env.env.masks import action_mask
 from solitaire_env.env.options import EnvKeywords
@@ -48,5 +47,4 @@ __all__ = [
     "winnable_deal",
     "write_gif",
 ]
-__getattr__ = old_names(__name__)
 __version__ = "0.2.0"

@@ -20,7 +20,6 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, overload, register_jitable
 
 from solitaire_env._pipeline import KernelCache, KernelCompiler, RuleCompiler
-from solitaire_env._shared.old_paths import old_names
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
@@ -260,5 +259,3 @@ count_bits: Callable[[int], int] = intrinsic(_count_bits)
 bit_length: Callable[[int], int] = intrinsic(_bit_length)
 #: Stops the loop that it is in from being vectorised, which makes a loop of table look-ups slower.
 keep_scalar: Callable[[], None] = intrinsic(_keep_scalar)
-
-__getattr__ = old_names(__name__)

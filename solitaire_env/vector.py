@@ -8,7 +8,6 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from solitaire_env._shared.checks import is_several, whole_number
 from solitaire_env.engine.variant import DEFAULT, Default, given
 from solitaire_env.env.batch import Batch, View
 from solitaire_env.env.common import METADATA, UNKNOWN_SEED, first_seed, make_spaces, requested_game
@@ -18,6 +17,7 @@ from solitaire_env.games import STEP_LIMIT
 from solitaire_env.jit import Array
 from solitaire_env.play.states import States
 from solitaire_env.render import Renderer
+from solitaire_env.utils.checks import is_several, whole_number
 
 
 class SolitaireVectorEnv(StorableSpec, VectorEnv[Array, Any, Array]):

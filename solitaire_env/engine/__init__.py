@@ -1,5 +1,5 @@
 """A game, compiled: its kernels, its variants, one episode of it, dealing and searching."""
 
-from solitaire_env._shared.old_paths import old_names
+from solitaire_env.engine.compiler import engine_for
 
-__getattr__ = old_names(__name__)
+__all__ = ["engine_for"]

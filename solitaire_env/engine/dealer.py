@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from solitaire_env._shared.checks import is_several
 from solitaire_env.engine.episode import Episode
 from solitaire_env.engine.searches import best_first
 from solitaire_env.engine.variant import Variant
 from solitaire_env.games.shuffles import STRIDE, generator_state, mix, numbered_deck
 from solitaire_env.jit import Array
+from solitaire_env.utils.checks import is_several
 
 #: The only index of a batch of one.
 FIRST = np.zeros(1, np.int64)

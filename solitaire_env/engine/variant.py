@@ -8,11 +8,11 @@ from typing import Any, Self, TypedDict
 
 import numpy as np
 
-from solitaire_env._shared.checks import choice, flag, whole_number
 from solitaire_env.engine.compiler import Engine, engine_for
 from solitaire_env.games import TASKS, full_id, task_id
 from solitaire_env.games.protocol import MOST_REDEALS, UNLIMITED
 from solitaire_env.jit import Array
+from solitaire_env.utils.checks import choice, flag, whole_number
 
 RULE_OPTIONS = ("rules", "redeals", "when_stuck", "head_start")
 

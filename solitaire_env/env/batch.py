@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from solitaire_env._shared.checks import whole_number
 from solitaire_env.engine.dealer import as_bytes
 from solitaire_env.engine.kernels import visits
 from solitaire_env.engine.kernels.arguments import (
@@ -37,6 +36,7 @@ from solitaire_env.jit import Array, direct
 from solitaire_env.play.actions import checked_actions, refuse_illegal
 from solitaire_env.play.game import Game
 from solitaire_env.play.states import MAX_GAMES, States
+from solitaire_env.utils.checks import whole_number
 
 #: A thread takes a sixteenth of its share of the games at once, and at most this many.
 _PORTIONS, _LARGEST_PORTION = 16, 512

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias, TypedDict
 
-from solitaire_env._shared.checks import choice, flag, is_sequence
 from solitaire_env.engine.compiler import OBSERVATIONS
 from solitaire_env.engine.dealer import DEAL_ORDERS, Dealer, Deals, Pool, with_head_starts
 from solitaire_env.engine.variant import DEFAULT, RULE_OPTIONS, Variant, refuse_unknown
@@ -15,6 +14,7 @@ from solitaire_env.games.protocol import Position
 from solitaire_env.games.shuffles import deal_numbers
 from solitaire_env.play.game import Game
 from solitaire_env.play.states import States
+from solitaire_env.utils.checks import choice, flag, is_sequence
 
 ENV_OPTIONS = ("deals", "deal_order", "observation", "reward", "illegal", "no_repeat", "render_mode")
 RENDER_MODES = ("ansi", "rgb_array", "human")

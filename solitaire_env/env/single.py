@@ -7,7 +7,6 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy import empty
 
-from solitaire_env._shared.checks import integer, whole_number
 from solitaire_env.engine.dealer import new_generator
 from solitaire_env.engine.kernels.arguments import (
     CARDS_BYTE,
@@ -39,6 +38,7 @@ from solitaire_env.jit import Array
 from solitaire_env.play.game import Game
 from solitaire_env.play.notation import refusal
 from solitaire_env.render import Renderer
+from solitaire_env.utils.checks import integer, whole_number
 
 _INTEGERS = frozenset({int, np.int64, np.int32})
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
 
-from solitaire_env._shared.checks import is_sequence
 from solitaire_env.play.game import Game
 from solitaire_env.play.states import States
+from solitaire_env.utils.checks import is_sequence
 
 _JSON_SCALARS = (str, int, float, bool, type(None))
 

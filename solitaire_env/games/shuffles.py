@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_env._shared.checks import is_sequence, whole_number
 from solitaire_env.jit import Array, rule, stack, wide
+from solitaire_env.utils.checks import is_sequence, whole_number
 
 LAST_DEAL = 10**20 - 1
 #: PySolFC shuffles the deals below this one with the generator of Microsoft's FreeCell, and the rest with Python's.

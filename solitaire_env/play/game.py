@@ -5,8 +5,6 @@ from typing import Any, Never, Self, SupportsIndex, Unpack
 
 import numpy as np
 
-from solitaire_env._shared.checks import choice, whole_number
-from solitaire_env._shared.files import PathLike
 from solitaire_env.engine.compiler import OBSERVATIONS
 from solitaire_env.engine.dealer import Dealer, new_generator
 from solitaire_env.engine.episode import Episode
@@ -17,6 +15,8 @@ from solitaire_env.jit import Array
 from solitaire_env.play.notation import as_action, refusal
 from solitaire_env.play.positions import read_position, write_position
 from solitaire_env.play.saves import read_saved_game, write_saved_game
+from solitaire_env.utils.checks import choice, whole_number
+from solitaire_env.utils.files import PathLike
 
 
 class Game:

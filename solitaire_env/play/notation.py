@@ -4,10 +4,10 @@ import re
 import reprlib
 from typing import Any
 
-from solitaire_env._shared.checks import integer
 from solitaire_env.cards import NO_CARD, Card, squeeze
 from solitaire_env.engine.episode import Episode
 from solitaire_env.games.protocol import Definition, Fields, Piles, State
+from solitaire_env.utils.checks import integer
 
 
 def parse_move(definition: Definition, move: Any) -> int:

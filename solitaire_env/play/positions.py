@@ -8,12 +8,12 @@ from itertools import pairwise
 from typing import Any
 
 from solitaire_env import games
-from solitaire_env._shared.checks import is_sequence
 from solitaire_env.cards import ACE, NAMES, SUITS, Card, parse_card, rank, squeeze, suit
 from solitaire_env.engine.dealer import Dealer, new_generator
 from solitaire_env.engine.variant import Variant, redeal_count
 from solitaire_env.games.protocol import UNLIMITED, Definition, Fields, Piles, Position, State, Zone
 from solitaire_env.jit import Array
+from solitaire_env.utils.checks import is_sequence
 
 _ONE_PILE = ("stock", "waste")
 

@@ -5,7 +5,6 @@ import os
 import reprlib
 from typing import Any
 
-from solitaire_env._shared.files import MAX_BYTES, NotJSON, PathLike, check_format, read_json, write_text
 from solitaire_env.engine.dealer import Dealer, new_generator
 from solitaire_env.engine.episode import Episode
 from solitaire_env.engine.variant import Variant
@@ -14,6 +13,7 @@ from solitaire_env.games.protocol import Fields, Position
 from solitaire_env.games.shuffles import deal_number
 from solitaire_env.play.notation import parse_move, refusal
 from solitaire_env.play.positions import game_of, read_position, write_position
+from solitaire_env.utils.files import MAX_BYTES, NotJSON, PathLike, check_format, read_json, write_text
 
 FORMAT = 1
 _KEYS = ("format", "game", "options", "deal", "start", "moves")

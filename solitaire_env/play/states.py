@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from solitaire_env._shared.checks import choice, whole_number
 from solitaire_env.engine.compiler import OBSERVATIONS
 from solitaire_env.engine.dealer import Dealer, as_bytes, new_generator, with_head_starts
 from solitaire_env.engine.episode import Episode
@@ -16,6 +15,7 @@ from solitaire_env.games.shuffles import deal_numbers, generator_state
 from solitaire_env.jit import Array
 from solitaire_env.play.actions import checked_actions, refuse_illegal
 from solitaire_env.play.game import Game
+from solitaire_env.utils.checks import choice, whole_number
 
 #: The most games in a `States` or a vector env.
 MAX_GAMES = 1 << 20

@@ -2,11 +2,11 @@
 
 from PIL import Image
 
-from solitaire_env._shared.checks import flag
-from solitaire_env._shared.files import PathLike, replacing
 from solitaire_env.play.game import Game
 from solitaire_env.render.layout import Layout, tallest_pile
 from solitaire_env.render.table import draw_table
+from solitaire_env.utils.checks import flag
+from solitaire_env.utils.files import PathLike, replacing
 
 MOST_FRAMES = 2000
 #: In seconds.

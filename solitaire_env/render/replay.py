@@ -11,11 +11,11 @@ from pathlib import Path
 
 from PIL import Image
 
-from solitaire_env._shared.files import PathLike, write_text
 from solitaire_env.play.game import Game
 from solitaire_env.render.poster import draw_poster
 from solitaire_env.render.text import status_line, title_line
 from solitaire_env.render.timeline import JudgedMove, frames_of, page_data
+from solitaire_env.utils.files import PathLike, write_text
 
 _SOURCES = Path(__file__).with_name("page")
 #: They are joined in this order, and share one scope.

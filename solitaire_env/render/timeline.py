@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from solitaire_env._shared.checks import real_number
 from solitaire_env.cards import KING, NAMES
 from solitaire_env.play.game import Game
 from solitaire_env.play.notation import parse_move
 from solitaire_env.render import faces
 from solitaire_env.render.layout import Layout, Place, move_places
 from solitaire_env.render.text import redeals_left, title_line
+from solitaire_env.utils.checks import real_number
 
 #: A move that costs at least this many cards is marked. Smaller estimates are mostly noise.
 COSTLY = 0.5

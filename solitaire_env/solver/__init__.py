@@ -1,5 +1,5 @@
 """The solver: whether a game can be won, deals that can, and the move that lost one."""
 
-from solitaire_env._shared.old_paths import old_names
+from solitaire_env.solver.solutions import Solution
 
-__getattr__ = old_names(__name__)
+__all__ = ["Solution"]

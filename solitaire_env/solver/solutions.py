@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Unpack
 
-from solitaire_env._shared.checks import whole_number
 from solitaire_env.engine.dealer import Dealer, new_generator
 from solitaire_env.engine.searches import Status, search
 from solitaire_env.engine.variant import RuleOptions, Variant
 from solitaire_env.play.game import Game
+from solitaire_env.utils.checks import whole_number
 
 #: Nodes are numbered in 32 bits.
 MOST_NODES = 1_000_000_000

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from solitaire_env._shared.files import locked, replacing, write_text
+from solitaire_env.utils.files import locked, replacing, write_text
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import pytest
 
 from helpers import DATA, IDS, INDEFATIGABLE, LANES, VARIANTS, indefatigable, label, lanes, python, wander, wolter
 from solitaire_env import Game
-from solitaire_env._shared.files import locked
+from solitaire_env.utils.files import locked
 
 
 @pytest.mark.parametrize("game_id", IDS)

@@ -16,9 +16,9 @@ import pytest
 from helpers import DATA, INDEFATIGABLE, LANES, RULE_SETS, VARIANTS, endgame, label, sample, wander, wolter
 from referee import Referee
 from solitaire_agents import evaluate
+from solitaire_agents.common.rows import read_rows
 from solitaire_agents.evaluation.survey import COLUMNS
 from solitaire_agents.evaluation.verdicts import verdict_file
-from solitaire_agents.jobs.rows import read_rows
 from solitaire_env import Game, first_mistake, solve, winnable_deal
 from solitaire_env.engine import searches
 

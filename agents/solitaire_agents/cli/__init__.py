@@ -12,8 +12,8 @@ import solitaire_env
 from solitaire_agents._extras import explained
 from solitaire_agents.cli import benchmark, evaluate, play, solve, train, watch
 from solitaire_agents.cli.arguments import Parser
-from solitaire_agents.jobs.interrupts import exit_status, interruptible
-from solitaire_agents.jobs.processes import collect_garbage_seldom
+from solitaire_agents.common.processes import collect_garbage_seldom
+from solitaire_agents.common.signals import exit_status, interruptible
 
 
 def build_parser() -> Parser:

@@ -7,9 +7,9 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from solitaire_agents.evaluation.display import printable
-from solitaire_agents.jobs.chunks import MOST_DEALS, MOST_WORKERS
-from solitaire_agents.jobs.processes import all_cores
+from solitaire_agents.common.parallel import MOST_DEALS, MOST_WORKERS
+from solitaire_agents.common.processes import all_cores
+from solitaire_agents.evaluation.tables import printable
 from solitaire_env import Game, winnable_deal
 from solitaire_env.engine.variant import RULE_OPTIONS
 

@@ -12,8 +12,8 @@ import os
 from typing import Any
 
 from solitaire_agents.cli import arguments
+from solitaire_agents.evaluation.benchmark import benchmark
 from solitaire_agents.evaluation.benchmark_tasks import TRACKS, task_named
-from solitaire_agents.evaluation.benchmarking import benchmark
 from solitaire_agents.evaluation.score_files import check_path
 from solitaire_agents.evaluation.scores import Scores
 

@@ -5,8 +5,8 @@ from statistics import fmean
 from typing import Any
 
 from solitaire_agents.cli.evaluate import print_reports
+from solitaire_agents.evaluation.evaluate import evaluate
 from solitaire_agents.evaluation.report import Report, table
-from solitaire_agents.evaluation.scoring import evaluate
 from solitaire_agents.training.plans import Plan
 
 #: The lowest head start at which the default run wins most games of standard Shady Lanes.

@@ -12,9 +12,9 @@ import importlib.util
 from itertools import pairwise
 
 from solitaire_agents.cli import arguments
-from solitaire_agents.evaluation.comparison import compare
+from solitaire_agents.evaluation.compare import compare
+from solitaire_agents.evaluation.evaluate import evaluate
 from solitaire_agents.evaluation.report import Report, distinct_names, table
-from solitaire_agents.evaluation.scoring import evaluate
 from solitaire_agents.players.base import BATCH_SIZE
 from solitaire_agents.players.loading import NAMES, make_agent
 from solitaire_agents.players.user import UserAgent

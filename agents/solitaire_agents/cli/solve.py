@@ -13,8 +13,8 @@ import warnings
 
 from solitaire_agents.cli import arguments
 from solitaire_agents.evaluation.survey import solve_deals, solve_with_values
-from solitaire_env._shared.files import check_writable
 from solitaire_env.render import draw_text
+from solitaire_env.utils.files import check_writable
 
 _LINE_WIDTH = 100
 

@@ -21,18 +21,18 @@ from typing import Any
 from solitaire_agents.cli import arguments
 from solitaire_agents.cli.arguments import UNSET
 from solitaire_agents.cli.closing_table import print_closing_tables
-from solitaire_agents.jobs.methods import RUN
+from solitaire_agents.common.run_info import RUN
 from solitaire_agents.training.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
 from solitaire_agents.training.allocator import keep_freed_memory
 from solitaire_agents.training.commands import plain_path, shell_line
 from solitaire_agents.training.own_parts import OwnParts
 from solitaire_agents.training.plans import Plan
 from solitaire_agents.training.settings import MOST_SEEDS
-from solitaire_env._shared.checks import whole_number
 from solitaire_env.engine.compiler import OBSERVATIONS
 from solitaire_env.engine.variant import RULE_OPTIONS
 from solitaire_env.env.options import ENV_OPTIONS
 from solitaire_env.games import plain_name, registered_id
+from solitaire_env.utils.checks import whole_number
 
 _MOST_GAMES = 1_000_000
 

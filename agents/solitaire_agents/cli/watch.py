@@ -19,12 +19,12 @@ from solitaire_agents.evaluation.showing import probabilities_of, show
 from solitaire_agents.players.base import Agent
 from solitaire_agents.players.loading import NAMES, as_agent
 from solitaire_env import Game, solve
-from solitaire_env._shared.checks import real_number
-from solitaire_env._shared.files import check_writable
 from solitaire_env.games import STEP_LIMIT
 from solitaire_env.render import draw_text, write_gif
 from solitaire_env.render.animation import DEFAULT_DELAY, LONGEST_DELAY
 from solitaire_env.render.text import status_line
+from solitaire_env.utils.checks import real_number
+from solitaire_env.utils.files import check_writable
 
 _CLEAR_SCREEN = "\x1b[H\x1b[2J"
 

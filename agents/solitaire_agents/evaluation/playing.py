@@ -4,19 +4,19 @@ import reprlib
 import warnings
 from typing import Any
 
-from solitaire_agents.evaluation.display import printable
+from solitaire_agents.common.parallel import variant_cells
+from solitaire_agents.common.rows import Row
 from solitaire_agents.evaluation.records import starting_game
 from solitaire_agents.evaluation.report import COLUMNS, Played, checked_row
+from solitaire_agents.evaluation.tables import printable
 from solitaire_agents.evaluation.verdicts import shipped_verdicts
-from solitaire_agents.jobs.chunks import variant_cells
-from solitaire_agents.jobs.rows import Row
 from solitaire_agents.players.base import Agent
 from solitaire_agents.players.network import NetworkAgent
 from solitaire_agents.players.user import UserAgent
 from solitaire_env import Game, solve
-from solitaire_env._shared.checks import whole_number
 from solitaire_env.engine.variant import Variant
 from solitaire_env.play.notation import as_action
+from solitaire_env.utils.checks import whole_number
 
 #: How many of a result file's games an agent must repeat before it may add to the file.
 _REPLAYED_GAMES = 4

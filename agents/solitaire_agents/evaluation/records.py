@@ -3,8 +3,8 @@
 from functools import cache
 from typing import Any
 
-from solitaire_agents.jobs.chunks import VARIANT_COLUMNS
-from solitaire_agents.jobs.rows import Row
+from solitaire_agents.common.parallel import VARIANT_COLUMNS
+from solitaire_agents.common.rows import Row
 from solitaire_env import Game, games, winnable_deal
 from solitaire_env.engine.variant import Variant
 

@@ -5,11 +5,11 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from solitaire_agents.evaluation.benchmark_tasks import TASKS, mean_score, task_named
-from solitaire_agents.evaluation.display import Table
 from solitaire_agents.evaluation.intervals import Interval
+from solitaire_agents.evaluation.tables import Table
 from solitaire_agents.evaluation.verdicts import BENCHMARK_DEALS
 from solitaire_agents.shipped import REFERENCE
-from solitaire_env._shared.files import check_format, read_json
+from solitaire_env.utils.files import check_format, read_json
 
 FILE = REFERENCE / "benchmark.json"
 FORMAT = 1

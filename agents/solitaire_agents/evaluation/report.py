@@ -10,7 +10,8 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from solitaire_agents._extras import explained
-from solitaire_agents.evaluation.display import Table
+from solitaire_agents.common.parallel import VARIANT_COLUMNS
+from solitaire_agents.common.rows import FORMAT, Columns, Row, read_rows, write_rows
 from solitaire_agents.evaluation.intervals import average, bounded_mean, percent, share_interval
 from solitaire_agents.evaluation.records import (
     DEAL_KINDS,
@@ -22,12 +23,11 @@ from solitaire_agents.evaluation.records import (
     variant_of,
 )
 from solitaire_agents.evaluation.survey import Survey
+from solitaire_agents.evaluation.tables import Table
 from solitaire_agents.evaluation.verdicts import shipped_verdicts
-from solitaire_agents.jobs.chunks import VARIANT_COLUMNS
-from solitaire_agents.jobs.rows import FORMAT, Columns, Row, read_rows, write_rows
 from solitaire_env import Game, solve
-from solitaire_env._shared.checks import choice
-from solitaire_env._shared.files import PathLike
+from solitaire_env.utils.checks import choice
+from solitaire_env.utils.files import PathLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

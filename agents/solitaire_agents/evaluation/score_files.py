@@ -7,15 +7,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from solitaire_agents.common.parallel import variant_cells
+from solitaire_agents.common.rows import Row
 from solitaire_agents.evaluation.benchmark_tasks import VERSION, task_named
 from solitaire_agents.evaluation.records import replayed
 from solitaire_agents.evaluation.report import Played, Report, checked_row
-from solitaire_agents.jobs.chunks import variant_cells
-from solitaire_agents.jobs.rows import Row
-from solitaire_env._shared.checks import flag, whole_number
-from solitaire_env._shared.files import PathLike, check_format, check_writable, read_json, write_text
 from solitaire_env.engine.variant import Variant
 from solitaire_env.games import STEP_LIMIT
+from solitaire_env.utils.checks import flag, whole_number
+from solitaire_env.utils.files import PathLike, check_format, check_writable, read_json, write_text
 
 FORMAT = 1
 MAX_BYTES = 1_000_000_000

@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 
 from solitaire_agents.evaluation.benchmark_tasks import TASKS, TRACKS, score_margin, task_named
-from solitaire_agents.evaluation.display import Table
 from solitaire_agents.evaluation.records import variant_of
 from solitaire_agents.evaluation.reference import Result, reference_results, results_table
 from solitaire_agents.evaluation.report import Report, report_list
 from solitaire_agents.evaluation.score_files import check_figures, read_scores, write_scores
+from solitaire_agents.evaluation.tables import Table
 from solitaire_agents.evaluation.verdicts import BENCHMARK_DEALS
-from solitaire_env._shared.checks import choice, flag
-from solitaire_env._shared.files import PathLike
 from solitaire_env.engine.variant import Variant
 from solitaire_env.games import STEP_LIMIT
 from solitaire_env.jit import Array
+from solitaire_env.utils.checks import choice, flag
+from solitaire_env.utils.files import PathLike
 
 
 @dataclass(frozen=True, repr=False)

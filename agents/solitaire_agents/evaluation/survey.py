@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple, Unpack
 
+from solitaire_agents.common.parallel import VARIANT_COLUMNS, distinct_deals, run_job, variant_cells
+from solitaire_agents.common.rows import Columns, Row
 from solitaire_agents.evaluation.intervals import average, bounded_mean, percent, share_interval
 from solitaire_agents.evaluation.records import cards_at_start, check_result
-from solitaire_agents.jobs.chunks import VARIANT_COLUMNS, distinct_deals, run_job, variant_cells
-from solitaire_agents.jobs.rows import Columns, Row
 from solitaire_agents.players.value.beam import widening_beam
 from solitaire_agents.players.value.files import shipped_weights
 from solitaire_env import Game, RuleOptions, Solution, solve
-from solitaire_env._shared.checks import choice
-from solitaire_env._shared.files import PathLike
 from solitaire_env.engine.variant import Variant
 from solitaire_env.solver.solutions import node_budget
+from solitaire_env.utils.checks import choice
+from solitaire_env.utils.files import PathLike
 
 COLUMNS: Columns = {
     "deal": int,

@@ -13,15 +13,15 @@ from pathlib import Path
 from typing import Unpack
 
 from solitaire_agents import shipped
+from solitaire_agents.common.parallel import run_job
+from solitaire_agents.common.processes import all_cores
+from solitaire_agents.common.rows import read_rows, write_rows
 from solitaire_agents.evaluation.survey import COLUMNS, SolveJob, Survey, Verdict
-from solitaire_agents.jobs.chunks import run_job
-from solitaire_agents.jobs.processes import all_cores
-from solitaire_agents.jobs.rows import read_rows, write_rows
 from solitaire_agents.players.value.beam import MOST_WIDTH, beam_pass
 from solitaire_agents.players.value.files import shipped_weights
 from solitaire_env import Game, RuleOptions, Solution, games
-from solitaire_env._shared.checks import whole_number
 from solitaire_env.engine.variant import Variant
+from solitaire_env.utils.checks import whole_number
 
 BENCHMARK_DEALS = range(1, 1001)
 FOLDER = shipped.VERDICTS

@@ -1,5 +1,1 @@
 """Torch networks, and the files that hold weights."""
-
-from solitaire_env._shared.old_paths import old_names
-
-__getattr__ = old_names(__name__)

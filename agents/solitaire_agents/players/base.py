@@ -10,11 +10,11 @@ from typing import Any, Self
 import numpy as np
 
 from solitaire_env import Game, States
-from solitaire_env._shared.checks import whole_number
 from solitaire_env.engine.variant import Variant
 from solitaire_env.games.protocol import Definition
 from solitaire_env.jit import Array
 from solitaire_env.play.notation import as_action
+from solitaire_env.utils.checks import whole_number
 
 #: How many games an evaluation plays side by side, unless the agent asks for another number.
 BATCH_SIZE = 250

@@ -9,7 +9,6 @@ import numpy as np
 
 from solitaire_agents.players.base import checked_game, fresh_actions
 from solitaire_env import Game, States
-from solitaire_env._shared.old_paths import old_names
 from solitaire_env.games.templates import instantiate
 
 #: Gives the actions to play next in a game, or none if it finds no gain.
@@ -117,6 +116,3 @@ def _idle(game: Game) -> bytes:
         if ahead.lost or ahead.won:
             break
     return bytes(ahead.episode.actions[game.move_count :])
-
-
-__getattr__ = old_names(__name__)

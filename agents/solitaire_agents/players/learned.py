@@ -17,10 +17,10 @@ from solitaire_agents.players.network import NetworkAgent
 from solitaire_agents.sb3.policy_files import NORMALIZER, Network, as_tensors, load_weights
 from solitaire_agents.shipped import Selection
 from solitaire_env import Game, States
-from solitaire_env._shared.checks import flag
 from solitaire_env.engine.variant import Variant
 from solitaire_env.games import full_id
 from solitaire_env.jit import Array
+from solitaire_env.utils.checks import flag
 
 
 def _digest(tensors: Iterable[torch.Tensor]) -> str:

@@ -13,7 +13,7 @@ from typing import Any, Unpack, cast
 
 from solitaire_agents import shipped
 from solitaire_agents._extras import explained
-from solitaire_agents.jobs.methods import read_method
+from solitaire_agents.common.run_info import read_method
 from solitaire_agents.networks.shape import WEIGHTS
 from solitaire_agents.players.base import Agent
 from solitaire_agents.players.baselines import GreedyAgent, RandomAgent
@@ -24,10 +24,9 @@ from solitaire_agents.players.value.agent import ValueAgent
 from solitaire_agents.players.value.files import ValueWeights, is_value_file, load_shipped
 from solitaire_agents.shipped import Selection
 from solitaire_env import EnvKeywords
-from solitaire_env._shared.files import PathLike
-from solitaire_env._shared.old_paths import old_names
 from solitaire_env.engine.variant import Variant
 from solitaire_env.env.options import EnvOptions
+from solitaire_env.utils.files import PathLike
 
 NAMES = ("random", "greedy", *shipped.NETWORKS, "search")
 _UNTRAINED: dict[str, type[Agent]] = {"random": RandomAgent, "greedy": GreedyAgent, "search": SearchAgent}
@@ -209,6 +208,3 @@ def make_agent(agent: Any, game_id: str, seed: int, normalizer: Any, options: di
     if hasattr(agent, "state_dict") and not hasattr(agent, "act"):
         raise TypeError("a torch module is not a function of the game: evaluate NetworkAgent(module)")
     return UserAgent(agent, no_repeat, observation or "features", getattr(agent, "name", None) or name)
-
-
-__getattr__ = old_names(__name__)

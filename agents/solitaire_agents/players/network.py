@@ -11,10 +11,10 @@ import numpy as np
 from solitaire_agents.players.base import Agent, checked_states, fresh_actions, user_code
 from solitaire_agents.players.torch_modules import call_module, is_module, to_numpy, torch_for_playing
 from solitaire_env import Game, States
-from solitaire_env._shared.checks import choice
 from solitaire_env.engine.compiler import OBSERVATIONS
 from solitaire_env.games import full_id
 from solitaire_env.jit import Array
+from solitaire_env.utils.checks import choice
 
 #: One game's memory: an array for each of its parts, such as an LSTM's two states.
 Memory: TypeAlias = tuple[Array, ...]

@@ -13,12 +13,12 @@ from solitaire_agents.players.following import PlanFollower, TurnFollower
 from solitaire_agents.players.value.files import ValueWeights, own_weights
 from solitaire_agents.players.value.look_ahead import LookAhead, shipped_budget, shipped_look_ahead
 from solitaire_env import Game, Solution, games, solve
-from solitaire_env._shared.checks import whole_number
-from solitaire_env._shared.files import check_format, read_json
 from solitaire_env.engine.variant import Variant
 from solitaire_env.games.protocol import Definition, Fields
 from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import Array
+from solitaire_env.utils.checks import whole_number
+from solitaire_env.utils.files import check_format, read_json
 
 ROLLOUT_FORMAT = 1
 #: In a rollout, a win counts as this many cards more.

@@ -11,9 +11,9 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import nn
 
-from solitaire_agents.networks.pile_network import PileNetwork
+from solitaire_agents.networks.piles import PileNetwork
 from solitaire_agents.networks.shape import LAYERS, TOKEN_LAYERS, TOKEN_WIDTH, WIDTH
-from solitaire_agents.networks.token_network import TokenNetwork
+from solitaire_agents.networks.tokens import TokenNetwork
 from solitaire_agents.sb3.distribution import MaskedDistribution
 from solitaire_env import games
 from solitaire_env.games.protocol import Definition

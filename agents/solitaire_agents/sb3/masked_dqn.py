@@ -13,8 +13,8 @@ from stable_baselines3.common.utils import LinearSchedule
 from solitaire_agents.sb3.masked_policy import dict_keys
 from solitaire_agents.sb3.n_step_buffer import NStepDictReplayBuffer
 from solitaire_agents.sb3.q_policy import MaskedQPolicy
-from solitaire_env._shared.checks import whole_number
 from solitaire_env.jit import Array
+from solitaire_env.utils.checks import whole_number
 
 _LEARNING_RATE = LinearSchedule(3e-3, 0.0, 1.0)
 #: By default there is one gradient step for this many transitions, however many envs collect them.

@@ -18,7 +18,7 @@ from solitaire_agents.sb3.card_policy import (
     warn_of_mlp_keywords,
 )
 from solitaire_agents.sb3.distribution import MaskedDistribution
-from solitaire_env._shared.checks import choice
+from solitaire_env.utils.checks import choice
 
 
 class MaskedPolicy(ActorCriticPolicy):

@@ -10,15 +10,15 @@ import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
+from solitaire_agents.networks.files import read_arrays, write_arrays
 from solitaire_agents.networks.own_policy import recall_policy, record_policy
 from solitaire_agents.networks.shape import MOST_LAYERS, MOST_WIDTH, SHARED_MLP
-from solitaire_agents.networks.tensor_files import read_arrays, write_arrays
 from solitaire_agents.sb3.card_policy import CardPolicy, TokenPolicy
 from solitaire_agents.sb3.shared_mlp import SharedMlpPolicy
-from solitaire_env._shared.checks import choice, whole_number
 from solitaire_env.env.common import make_spaces
 from solitaire_env.env.options import EnvOptions
 from solitaire_env.jit import Array
+from solitaire_env.utils.checks import choice, whole_number
 
 #: The built-in policies, by the names that files hold.
 POLICY_CLASSES: dict[str, type[MaskableActorCriticPolicy]] = {

@@ -10,7 +10,6 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from solitaire_env import States
-from solitaire_env._shared.checks import whole_number
 from solitaire_env.engine.variant import DEFAULT, Default
 from solitaire_env.env.batch import Batch, View
 from solitaire_env.env.common import METADATA, make_spaces, requested_game
@@ -18,6 +17,7 @@ from solitaire_env.env.options import DealsOption, EnvKeywords, EnvOptions
 from solitaire_env.games import STEP_LIMIT
 from solitaire_env.jit import Array
 from solitaire_env.render import Renderer
+from solitaire_env.utils.checks import whole_number
 
 
 class SolitaireVecEnv(VecEnv):

@@ -13,9 +13,9 @@ from solitaire_agents.training.runs import is_finished, is_in_place, occupied, r
 from solitaire_agents.training.seed_sets import plans_to_resume
 from solitaire_agents.training.seeds import extend_seeds, run_all
 from solitaire_agents.training.trainer import Trainer, training
-from solitaire_env._shared.checks import flag
-from solitaire_env._shared.files import PathLike
 from solitaire_env.env.options import DealsOption
+from solitaire_env.utils.checks import flag
+from solitaire_env.utils.files import PathLike
 
 
 def train(

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from solitaire_env._shared.files import PathLike
+from solitaire_env.utils.files import PathLike
 
 
 def is_interactive() -> bool:

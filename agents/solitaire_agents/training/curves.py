@@ -16,20 +16,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
+from solitaire_agents.common.run_info import read_method, warn_if_mixed
 from solitaire_agents.evaluation.benchmark_tasks import TASKS, task_named, task_with
 from solitaire_agents.evaluation.plots import NotebookFigure
 from solitaire_agents.evaluation.reference import reference_curves
 from solitaire_agents.evaluation.verdicts import shipped_verdicts
-from solitaire_agents.jobs.methods import read_method, warn_if_mixed
 from solitaire_agents.players.baselines import GreedyAgent, RandomAgent
 from solitaire_agents.training.held_out import held_out_games, play_out
 from solitaire_agents.training.log_files import read_log
 from solitaire_agents.training.plans import Plan
 from solitaire_agents.training.runs import read_history, read_plan, seed_folders
 from solitaire_env import solve
-from solitaire_env._shared.checks import flag
-from solitaire_env._shared.files import PathLike
 from solitaire_env.env.options import EnvOptions
+from solitaire_env.utils.checks import flag
+from solitaire_env.utils.files import PathLike
 
 _PANELS = {"win_rate": "Games won", "mean_cards": "Cards home"}
 _BASELINE_STYLES = {"random": ":", "greedy": "--", "solver, at least": "-."}

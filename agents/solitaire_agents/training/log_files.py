@@ -6,9 +6,9 @@ import reprlib
 import unicodedata
 from pathlib import Path
 
-from solitaire_agents.jobs.spreadsheets import read_header, read_records
+from solitaire_agents.common.spreadsheets import read_header, read_records
 from solitaire_agents.training.plans import FORMAT
-from solitaire_env._shared.files import MAX_BYTES, check_format
+from solitaire_env.utils.files import MAX_BYTES, check_format
 
 _RESULTS = ("win_rate", "mean_cards", "eval_win_rate", "eval_mean_cards")
 _COLUMNS = ("steps", "format", *_RESULTS)

@@ -12,7 +12,7 @@ from pathlib import Path
 from solitaire_agents._extras import explained
 from solitaire_agents.training.plans import FORMAT, Plan
 from solitaire_agents.training.runs import CURVE, LOG, TENSORBOARD
-from solitaire_env._shared.files import read_lines, replacing
+from solitaire_env.utils.files import read_lines, replacing
 
 #: The first columns of every log. The learner's losses, and what callbacks record, follow them.
 _COLUMNS = ("steps", "seconds", "win_rate", "mean_cards", "episode_steps", "eval_win_rate", "eval_mean_cards")

@@ -19,9 +19,9 @@ from solitaire_agents.training.plans import BENCHMARK, Plan, refuse_benchmark
 from solitaire_agents.training.runs import RUN, read_plan
 from solitaire_agents.training.settings import BaseSettings, SettingKeywords
 from solitaire_env import Game, States, games
-from solitaire_env._shared.checks import choice, is_sequence
 from solitaire_env.engine.variant import RULE_OPTIONS, Variant
 from solitaire_env.env.options import EnvKeywords, EnvOptions
+from solitaire_env.utils.checks import choice, is_sequence
 
 
 class TrainKeywords(EnvKeywords, SettingKeywords, total=False):

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from solitaire_agents.networks.own_policy import name_of, recall_policy, record_policy
-from solitaire_env._shared.checks import is_sequence
+from solitaire_env.utils.checks import is_sequence
 
 #: Is given each new row of the log, and stops the run by returning False.
 RowCallback = Callable[[dict[str, float]], bool | None]

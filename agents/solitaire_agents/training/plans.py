@@ -12,10 +12,10 @@ import solitaire_env
 from solitaire_agents.training.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
 from solitaire_agents.training.commands import as_flags, is_interactive, plain_path, program, shell_line
 from solitaire_env import games
-from solitaire_env._shared.checks import choice
-from solitaire_env._shared.files import PathLike, check_format
 from solitaire_env.engine.variant import RULE_OPTIONS, refuse_unknown
 from solitaire_env.env.options import EnvOptions
+from solitaire_env.utils.checks import choice
+from solitaire_env.utils.files import PathLike, check_format
 
 #: Of `run.json` and `progress.csv`. Format 1 lacks the algorithm, which was PPO, the user's parts and the versions.
 FORMAT = 2

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 
-from solitaire_agents.networks.tensor_files import read_notes
+from solitaire_agents.networks.files import read_notes
 from solitaire_agents.players.learned import PolicyAgent
 from solitaire_agents.players.loading import NAMES, find_weights, load_agent
 from solitaire_agents.sb3.policy_files import Network, Shape, as_arrays, as_tensors, save_weights

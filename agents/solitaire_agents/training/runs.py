@@ -8,12 +8,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from solitaire_agents.jobs.methods import RUN as RUN
-from solitaire_agents.jobs.methods import seed_folders as seed_folders
+from solitaire_agents.common.run_info import RUN as RUN
+from solitaire_agents.common.run_info import seed_folders as seed_folders
+from solitaire_agents.networks.files import read_notes
 from solitaire_agents.networks.shape import WEIGHTS
-from solitaire_agents.networks.tensor_files import read_notes
 from solitaire_agents.training.plans import Plan
-from solitaire_env._shared.files import PathLike, locked, read_json, write_text
+from solitaire_env.utils.files import PathLike, locked, read_json, write_text
 
 CHECKPOINT, LOG, CURVE, TENSORBOARD = "checkpoint.safetensors", "progress.csv", "curve.png", "tensorboard"
 #: A run that replaces another is written to the first of these subfolders. Renaming it to the second makes it the

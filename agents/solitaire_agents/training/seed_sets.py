@@ -8,12 +8,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from solitaire_agents.jobs.methods import differences
+from solitaire_agents.common.run_info import differences
 from solitaire_agents.training.plans import Plan
 from solitaire_agents.training.runs import CHECKPOINT, RUN, read_plan, seed_folder, seed_folders
 from solitaire_agents.training.settings import MOST_SEEDS
-from solitaire_env._shared.checks import whole_number
-from solitaire_env._shared.files import read_json, write_text
+from solitaire_env.utils.checks import whole_number
+from solitaire_env.utils.files import read_json, write_text
 
 #: Lies beside the seeds' folders until all are finished. It is a `run.json` with two more keys: "seeds", and
 #: "replaces", which has the `stamp` of each old run that is to be overwritten, by its folder's name.

@@ -9,10 +9,10 @@ from multiprocessing import parent_process
 from pathlib import Path
 from typing import Any, Unpack
 
-from solitaire_agents.jobs.interrupts import interruptible
-from solitaire_agents.jobs.methods import warn_if_mixed
-from solitaire_agents.jobs.processes import all_cores, run_locally
-from solitaire_agents.jobs.progress import Progress
+from solitaire_agents.common.processes import all_cores, run_locally
+from solitaire_agents.common.progress import Progress
+from solitaire_agents.common.run_info import warn_if_mixed
+from solitaire_agents.common.signals import interruptible
 from solitaire_agents.training import runs
 from solitaire_agents.training.allocator import keep_freed_memory
 from solitaire_agents.training.new_runs import TrainKeywords, new_plan
@@ -22,8 +22,8 @@ from solitaire_agents.training.runs import RUN, read_plan, seed_folders
 from solitaire_agents.training.seed_sets import UNFINISHED, Unfinished, plans_by_folder, runs_to_replace, stamp
 from solitaire_agents.training.settings import MOST_SEEDS
 from solitaire_agents.training.trainer import Trainer, training
-from solitaire_env._shared.checks import flag, whole_number
-from solitaire_env._shared.files import PathLike
+from solitaire_env.utils.checks import flag, whole_number
+from solitaire_env.utils.files import PathLike
 
 
 def train_seeds(

@@ -6,9 +6,8 @@ from dataclasses import Field, dataclass, field, fields
 from typing import Any, ClassVar, Self, TypedDict
 
 from solitaire_agents.training.own_parts import OwnParts, as_text
-from solitaire_env._shared.checks import choice, flag, real_number, whole_number
-from solitaire_env._shared.old_paths import old_names
 from solitaire_env.env.options import EnvOptions
+from solitaire_env.utils.checks import choice, flag, real_number, whole_number
 
 #: The most seeds that one command trains.
 MOST_SEEDS = 1000
@@ -145,6 +144,3 @@ class SettingKeywords(TypedDict, total=False):
     evaluations: int
     eval_games: int
     checkpoint_seconds: float
-
-
-__getattr__ = old_names(__name__)

@@ -8,10 +8,10 @@ from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from solitaire_agents.jobs.interrupts import deferred, interruptible
-from solitaire_agents.jobs.progress import Progress
+from solitaire_agents.common.progress import Progress
+from solitaire_agents.common.signals import deferred, interruptible
+from solitaire_agents.networks.files import read_arrays, write_arrays
 from solitaire_agents.networks.shape import WEIGHTS
-from solitaire_agents.networks.tensor_files import read_arrays, write_arrays
 from solitaire_agents.players.loading import run_name
 from solitaire_agents.training.algorithms import ALGORITHMS
 from solitaire_agents.training.isolation import generators_kept
@@ -20,7 +20,7 @@ from solitaire_agents.training.logs import History, Logs
 from solitaire_agents.training.own_parts import OwnParts
 from solitaire_agents.training.plans import Plan
 from solitaire_agents.training.runs import CHECKPOINT, RUN, TENSORBOARD, accept_run, create_run, is_finished, read_plan
-from solitaire_env._shared.checks import real_number
+from solitaire_env.utils.checks import real_number
 
 #: The most rows that a run logs, besides those of its evaluations.
 _LOG_ROWS = 200

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+import ppo
 from helpers import IDS
-from solitaire_agents.examples import ppo
 
 
 @pytest.mark.parametrize("game_id", IDS)

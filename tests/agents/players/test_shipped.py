@@ -9,7 +9,7 @@ import pytest
 
 from helpers import IDS, INDEFATIGABLE, LANES, RULE_SETS, indefatigable, lanes, wander
 from solitaire_agents import compare, evaluate, load_agent, shipped
-from solitaire_agents.networks.tensor_files import read_notes
+from solitaire_agents.networks.files import read_notes
 from solitaire_agents.players.loading import NAMES
 from solitaire_agents.players.search import SearchAgent
 from solitaire_env import Game, States

@@ -11,7 +11,7 @@ import pytest
 
 from helpers import INDEFATIGABLE, LANES, lanes, python, wander
 from solitaire_agents import SearchAgent, ValueAgent, compare, evaluate, load_agent, review, shipped
-from solitaire_agents.networks.tensor_files import read_arrays, write_arrays
+from solitaire_agents.networks.files import read_arrays, write_arrays
 from solitaire_agents.players.value.look_ahead import Budget, LookAhead, Prospects
 from solitaire_env import Game, States
 

@@ -2,9 +2,9 @@ import pytest
 
 from helpers import LANES
 from solitaire_agents import solve_deals
+from solitaire_agents.common.rows import read_rows
 from solitaire_agents.evaluation.survey import COLUMNS, SolveJob, solve_with_values
 from solitaire_agents.evaluation.verdicts import improve
-from solitaire_agents.jobs.rows import read_rows
 from solitaire_agents.players.value.beam import beam_pass, widening_beam
 from solitaire_agents.players.value.files import shipped_weights
 from solitaire_env import Game, solve

@@ -16,7 +16,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from helpers import IDS, INDEFATIGABLE, LANES
 from solitaire_agents import CardPolicy, MaskedPolicy, TokenPolicy, evaluate, make_vec_env
-from solitaire_agents.networks.pile_network import PileNetwork
+from solitaire_agents.networks.piles import PileNetwork
 from solitaire_agents.sb3.distribution import MaskedDistribution
 from solitaire_env import DictObservation
 

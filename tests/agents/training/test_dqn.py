@@ -6,7 +6,7 @@ import torch
 
 from solitaire_agents import load_agent, resume, train
 from solitaire_agents.cli import main
-from solitaire_agents.networks.tensor_files import read_arrays
+from solitaire_agents.networks.files import read_arrays
 from solitaire_agents.training.dqn.learner import DQNLearner
 from solitaire_agents.training.own_parts import OwnParts
 from solitaire_agents.training.plans import Plan

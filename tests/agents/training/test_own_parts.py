@@ -15,7 +15,7 @@ from stable_baselines3.common.vec_env import VecEnvWrapper, VecFrameStack, VecNo
 
 from helpers import LANES
 from solitaire_agents import CardPolicy, MaskedPolicy, load_agent, resume, train, train_seeds
-from solitaire_agents.networks.tensor_files import read_arrays
+from solitaire_agents.networks.files import read_arrays
 from solitaire_env import DictObservation, Game, States
 from tiny_runs import TINY, logged, logged_steps
 

@@ -3,9 +3,9 @@ from functools import partial
 
 import pytest
 
+import reference_runs
 from solitaire_agents import benchmark, learning_curve, reference_curves, train
 from solitaire_agents.evaluation import reference
-from solitaire_agents.training import reference_runs
 from solitaire_agents.training.log_files import read_log
 from tiny_runs import TINY
 

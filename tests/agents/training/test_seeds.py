@@ -11,8 +11,8 @@ import pytest
 from helpers import INDEFATIGABLE, LANES, command, lines_in, wait_for
 from solitaire_agents import benchmark_verdicts, learning_curve, load_agent, resume, train, train_seeds
 from solitaire_agents.cli import main
-from solitaire_agents.jobs.methods import warn_if_mixed
-from solitaire_agents.jobs.progress import Progress
+from solitaire_agents.common.progress import Progress
+from solitaire_agents.common.run_info import warn_if_mixed
 from solitaire_agents.training.commands import program, shell_line
 from solitaire_agents.training.curves import Run, draw_curves
 from solitaire_agents.training.plans import Plan

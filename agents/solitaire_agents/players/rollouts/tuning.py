@@ -8,14 +8,14 @@ import json
 
 import numpy as np
 
-from solitaire_agents.jobs.progress import Progress
+from solitaire_agents.common.progress import Progress
 from solitaire_agents.players.search import ROLLOUT_FORMAT, default_rollouts, rollout_file
-from solitaire_env._shared.files import write_text
 from solitaire_env.engine.dealer import new_generator
 from solitaire_env.engine.variant import Variant
 from solitaire_env.games import plain_name
 from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import Array
+from solitaire_env.utils.files import write_text
 
 #: A generation tries this many pairs of opposite changes, of this size, each on this many games.
 _PAIRS, _NOISE, _GAMES = 240, 0.3, 40

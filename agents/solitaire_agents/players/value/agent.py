@@ -11,9 +11,9 @@ from solitaire_agents.players.value.files import ValueWeights, load_shipped
 from solitaire_agents.players.value.searcher import ROOM, Searcher, new_searcher, rate_actions, turns_of
 from solitaire_agents.shipped import Selection
 from solitaire_env import Game, States
-from solitaire_env._shared.checks import flag, whole_number
 from solitaire_env.engine.variant import Variant
 from solitaire_env.jit import Array
+from solitaire_env.utils.checks import flag, whole_number
 
 #: A search ends this many positions after its last improvement: while the stock lasts, and once it is gone.
 PATIENCE, FINAL_PATIENCE = 1500, 20_000

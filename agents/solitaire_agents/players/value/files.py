@@ -11,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 
 from solitaire_agents import shipped
+from solitaire_agents.networks.files import read_arrays, read_notes, write_arrays
 from solitaire_agents.networks.shape import WEIGHTS
-from solitaire_agents.networks.tensor_files import read_arrays, read_notes, write_arrays
 from solitaire_agents.players.value.network import MOST_WIDTH, WIDTH_STEP, ValueNetwork, aligned, layer_shapes
 from solitaire_env import games
 from solitaire_env.engine.variant import Variant

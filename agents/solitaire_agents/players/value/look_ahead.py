@@ -12,11 +12,11 @@ from solitaire_agents.players.value.agent import FINAL_PATIENCE, best_turns
 from solitaire_agents.players.value.files import ValueWeights, shipped_weights
 from solitaire_agents.players.value.searcher import Searcher, new_searcher, turns_of
 from solitaire_env import Game
-from solitaire_env._shared.files import check_format, read_json
 from solitaire_env.cards import NAMES
 from solitaire_env.engine.variant import Variant
 from solitaire_env.games.protocol import Fields
 from solitaire_env.jit import Array
+from solitaire_env.utils.files import check_format, read_json
 
 VALUE_JSON_FORMAT = 1
 

@@ -7,8 +7,8 @@ from solitaire_agents.networks.shape import MOST_LAYERS, MOST_WIDTH, PILES, POLI
 from solitaire_agents.training.own_parts import OwnParts, is_object
 from solitaire_agents.training.ppo.settings import suited_policy
 from solitaire_agents.training.settings import RunSettings, setting
-from solitaire_env._shared.checks import whole_number
 from solitaire_env.env.options import ENV_OPTIONS, EnvOptions
+from solitaire_env.utils.checks import whole_number
 
 #: With this many transitions, a checkpoint stays under the size limit of our files.
 _LARGEST_BUFFER = 1_000_000

@@ -12,7 +12,7 @@ from stable_baselines3.common.callbacks import BaseCallback, CallbackList, Conve
 from stable_baselines3.common.logger import KVWriter, Logger
 from stable_baselines3.common.utils import LinearSchedule
 
-from solitaire_agents.networks.pile_network import PileNetwork
+from solitaire_agents.networks.piles import PileNetwork
 from solitaire_agents.networks.soap import Soap
 from solitaire_agents.sb3.distribution import MaskedDistribution
 from solitaire_agents.training import hardware

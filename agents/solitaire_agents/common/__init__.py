@@ -1,0 +1,1 @@
+"""Work over many deals: chunks, result files, local processes and Ray."""

@@ -1,1 +1,0 @@
-"""Whole programs that train with other libraries than Stable-Baselines3."""

@@ -1,5 +1,0 @@
-"""Work over many deals: chunks, result files, local processes and Ray."""
-
-from solitaire_env._shared.old_paths import old_names
-
-__getattr__ = old_names(__name__)

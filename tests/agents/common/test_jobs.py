@@ -1,0 +1,204 @@
+"""Runs over many deals: workers, result files and resume."""
+
+import os
+import subprocess
+import sys
+import traceback
+
+import pytest
+
+from helpers import INDEFATIGABLE, LANES, ROOT, blocks, lines_in
+from solitaire_agents import Report, evaluate, solve_deals
+from solitaire_agents.common import processes
+from solitaire_agents.common.rows import read_rows
+from solitaire_agents.evaluation.intervals import share_interval
+from solitaire_agents.evaluation.survey import COLUMNS, SolveJob
+
+each_kind = pytest.mark.parametrize("name", ["rows.csv", "rows.jsonl", "rows.json"])
+
+
+@pytest.fixture
+def solved(monkeypatch):
+    """The deals that this process hands to the solver."""
+    deals, run = [], SolveJob.run
+    monkeypatch.setattr(SolveJob, "run", lambda job, chunk: deals.extend(chunk) or run(job, chunk))
+    return deals
+
+
+def test_the_interval_is_widened_by_the_unknowns():
+    survey = solve_deals(INDEFATIGABLE, range(1, 101), redeals=0, max_nodes=330)
+    won, unknown = survey.count("winnable"), survey.count("unknown")
+    assert min(won, unknown, survey.count("unwinnable")) > 0
+    assert survey.interval == (share_interval(won, 100)[0], share_interval(won + unknown, 100)[1])
+
+
+def test_workers_write_the_same_file_as_one_process(tmp_path):
+    for workers in (1, 2):
+        solve_deals(INDEFATIGABLE, range(1, 1601), out=tmp_path / f"{workers}.csv", workers=workers)
+    assert (tmp_path / "1.csv").read_bytes() == (tmp_path / "2.csv").read_bytes()
+    assert lines_in(tmp_path / "2.csv") == 1601
+
+
+@each_kind
+def test_a_second_run_solves_only_what_is_missing_and_keeps_the_rest(tmp_path, name, solved):
+    solve_deals(INDEFATIGABLE, [7, 3, 99], out=tmp_path / name)
+    survey = solve_deals(INDEFATIGABLE, range(2, 8), out=tmp_path / name)
+    assert solved == [7, 3, 99, 2, 4, 5, 6]
+    assert [verdict.deal for verdict in survey.verdicts] == [2, 3, 4, 5, 6, 7]
+    assert [row["deal"] for row in read_rows(tmp_path / name, COLUMNS)] == [2, 3, 4, 5, 6, 7, 99]
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows.jsonl"])
+@pytest.mark.parametrize("lost_bytes", [1, 2, 3, 30, 200, "all but two"])
+def test_a_row_cut_short_is_made_again(tmp_path, name, lost_bytes):
+    path = tmp_path / name
+    solve_deals(INDEFATIGABLE, range(1, 4), out=path)
+    whole = path.read_bytes()
+    kept = whole.rindex(b"\n", 0, -1) + 3 if lost_bytes == "all but two" else -lost_bytes
+    path.write_bytes(whole[:kept])
+    solve_deals(INDEFATIGABLE, range(1, 4), out=path)
+    assert path.read_bytes() == whole
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_that_a_spreadsheet_saved_resumes(tmp_path, encoding, solved):
+    path = tmp_path / "rows.csv"
+    solve_deals(INDEFATIGABLE, range(1, 4), out=path)
+    whole = path.read_text()
+    path.write_bytes(
+        (whole.replace(",", ";").replace("false", "FALSE").replace("\n", "\r\n") + ";;;\r\n").encode(encoding)
+    )
+    solve_deals(INDEFATIGABLE, range(1, 4), out=path)
+    assert (path.read_text(), solved) == (whole, [1, 2, 3])
+
+
+@each_kind
+def test_a_file_of_other_results_is_refused_and_left_alone(tmp_path, name):
+    path = tmp_path / name
+    solve_deals(INDEFATIGABLE, [1], out=path)
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match="rules='standard', not 'rows'"):
+        solve_deals(INDEFATIGABLE, [2], rules="rows", out=path)
+    with pytest.raises(ValueError, match="column"):
+        evaluate("random", INDEFATIGABLE, [2], out=path)
+    assert path.read_bytes() == before
+    path.write_text("my notes")
+    with pytest.raises(ValueError, match=name):
+        solve_deals(INDEFATIGABLE, [2], out=path)
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["my notes"]
+
+
+def test_a_column_that_a_user_added_is_read_past_but_never_lost(tmp_path):
+    path = tmp_path / "games.csv"
+    report = evaluate("random", LANES, games=1, out=path)
+    path.write_text(path.read_text().replace("\n", ",remarks\n"))
+    assert Report.load(path) == report
+    assert evaluate("random", LANES, games=2, out=path) == Report.load(path)
+    assert path.read_text().count("remarks") == 2
+
+
+def test_an_evaluation_is_not_resumed_with_another_seed(tmp_path):
+    evaluate("random", LANES, games=1, out=tmp_path / "games.csv")
+    with pytest.raises(ValueError, match="version='seed 0', not 'seed 1'"):
+        evaluate("random", LANES, games=2, seed=1, out=tmp_path / "games.csv")
+
+
+@each_kind
+def test_a_file_that_a_run_is_writing_is_refused_to_others(tmp_path, name):
+    path, other = tmp_path / name, evaluate("random", LANES, [9])
+
+    def intruder(game):
+        for write in (other.save, lambda out: solve_deals(INDEFATIGABLE, [1], out=out)):
+            with pytest.raises(ValueError, match="in use by another run"):
+                write(path)
+        return "draw"
+
+    with pytest.warns(UserWarning, match="step limit"):
+        assert evaluate(intruder, LANES, [1, 2], out=path, max_episode_steps=1) == Report.load(path)
+    assert [each.name for each in tmp_path.iterdir()] == [name]
+
+
+def test_a_solver_row_that_cannot_be_true_is_refused(tmp_path):
+    path = tmp_path / "rows.csv"
+    solve_deals(INDEFATIGABLE, [292], out=path)
+    path.write_text(path.read_text().replace("unwinnable", "winnable"))
+    with pytest.raises(ValueError, match=r"line 2: .*is not won"):
+        solve_deals(INDEFATIGABLE, [292], out=path)
+
+
+def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch):
+    monkeypatch.setattr(processes, "_run_pool", lambda workers, *_: [workers])
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        sizes = list(processes.run_locally(128, abs, [[1]] * 200))
+    assert sizes == [61]
+
+
+class DiesOnce:
+    def __init__(self, marker):
+        self.marker = marker
+
+    def act(self, game):
+        if game.deal == 3 and not self.marker.exists():
+            self.marker.touch()
+            os._exit(1)
+        return game.legal_moves()[0]
+
+
+def test_a_dead_worker_loses_no_deal(tmp_path):
+    agent = DiesOnce(tmp_path / "died")
+    report = evaluate(agent, LANES, games=6, max_episode_steps=10, workers=2)
+    assert agent.marker.exists()
+    assert report == evaluate(agent, LANES, games=6, max_episode_steps=10)
+
+
+NOTEBOOK = """
+import sys
+from solitaire_agents import evaluate
+
+WHICH = -1
+
+def last_move(game):
+    return game.legal_moves()[WHICH]
+
+one, two = (evaluate(last_move, "ShadyLanes-v0", games=4, max_episode_steps=9, workers=count) for count in (1, 2))
+sys.exit(one != two)
+"""
+
+
+@pytest.mark.manual
+def test_workers_run_a_function_from_code_that_has_no_file():
+    subprocess.run([sys.executable, "-"], input=NOTEBOOK, text=True, check=True)
+
+
+NOTEBOOK_GAME = """
+import sys
+from solitaire_agents import evaluate
+from solitaire_env import register_game
+
+register_game("FourLanes-v0", "__main__")
+one, two = (evaluate(lambda game: game.legal_moves()[0], "four-lanes", games=2, workers=count) for count in (1, 2))
+sys.exit(one != two)
+"""
+
+
+@pytest.mark.manual
+def test_workers_play_a_game_from_code_that_has_no_file():
+    game = blocks(ROOT / "docs" / "adding-a-game.md", "python")[0]
+    subprocess.run([sys.executable, "-c", game + NOTEBOOK_GAME], check=True)
+
+
+def test_a_worker_gets_a_local_function_and_sends_back_its_error_and_traceback():
+    def broken(game):
+        raise LookupError("no idea")
+
+    with pytest.raises(LookupError, match="no idea") as caught:
+        evaluate(broken, LANES, games=2, workers=2)
+    assert "in broken" in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize(("deals", "cause"), [([1, 2, 1], "deal 1 is listed twice"), (range(1, 10**19), "at most")])
+def test_bad_deals_are_refused(deals, cause):
+    with pytest.raises(ValueError, match=cause):
+        solve_deals(INDEFATIGABLE, deals)
