@@ -15,6 +15,8 @@ from solitaire_env.engine.variant import RULE_OPTIONS
 
 #: An argument that is not given leaves no attribute, so the library's default holds.
 UNSET: Any = argparse.SUPPRESS
+#: What `add_agent_options` adds, for `given`.
+AGENT_OPTIONS = ("simulations", "temperature")
 #: Below this, PySolFC's deal `ms617` is its deal 617. From here on the two are different shuffles.
 _FIRST_OTHER_MS_DEAL = 32_000
 #: A deal in a list. Only the forms that PySolFC shows may start with zeros, so that `1,000` is not read as two deals.
@@ -167,6 +169,24 @@ def add_start(parser: argparse.ArgumentParser) -> Any:
     group.add_argument("--winnable", type=count, metavar="SEED", help="the winnable deal of this seed")
     group.add_argument("--position", "--load", metavar="FILE", help="a position or a saved game")
     return group
+
+
+def add_agent_options(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that change how a trained agent plays."""
+    parser.add_argument(
+        "--simulations",
+        type=count,
+        default=UNSET,
+        metavar="N",
+        help="choose each move by a tree search of N simulations, with the agent's network",
+    )
+    parser.add_argument(
+        "--temperature",
+        type=float,
+        default=UNSET,
+        metavar="T",
+        help="sample the network's moves at this temperature (default 0: play the likeliest)",
+    )
 
 
 def add_workers(parser: argparse.ArgumentParser, default: str, out_folder: bool = False) -> None:

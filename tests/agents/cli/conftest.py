@@ -19,3 +19,17 @@ def solitaire(capsys, monkeypatch, tmp_path):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def refused(solitaire, tmp_path):
+    """`refused(line)` returns the error of a command that must fail with one line, and leave no file."""
+
+    def run(line):
+        status, _, errors = solitaire(line)
+        assert status != 0
+        assert errors.count("\n") == 1, errors
+        assert list(tmp_path.iterdir()) == []
+        return errors
+
+    return run
