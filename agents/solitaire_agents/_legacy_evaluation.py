@@ -1,5 +1,8 @@
 """The part of legacy.py that is about reports, scores and verdicts."""
 
+import re
+from typing import Any
+
 OLD_MODULES = ("report", "survey", "evaluation.comparison", "evaluation.display")
 HOMES = {
     "Comparison": "evaluation.compare",
@@ -10,3 +13,41 @@ HOMES = {
     "Table": "evaluation.tables",
     "Verdict": "evaluation.survey",
 }
+
+#: The versions of the agents that had weights, or searched. None of them looked at the stock, or looped.
+_OWN_AGENT_VERSION = re.compile(r"seed \d+, (weights [0-9a-f]{8}|value look-ahead [0-9a-f]{8}|\w+ rollouts)")
+
+
+def upgrade_row(row: dict[str, Any], version: int) -> dict[str, Any]:
+    """Fill in the columns that a row of a report, or of verdicts, lacks in formats 1 and 2.
+
+    `truncated` is left as None, as only a replay of the game can tell it.
+    """
+    if version == 1:
+        row = {"head_start": 0, "truncated": None} | row
+    if "agent" in row and "version" in row:
+        return upgrade_report_settings(row)
+    return row
+
+
+def upgrade_report_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """Work out how a report's games were played, from the time when only the agent's version said so.
+
+    A user's function saw the stock unless its version says `fair`. A user's network never did, but a report does not
+    tell it from a function, so `fair` is None for both: not known.
+    """
+    version = str(settings["version"])
+    marks = version.split(", ")
+    is_baseline = settings["agent"] in ("random", "greedy") and re.fullmatch(r"seed \d+", version)
+    is_ours = bool(is_baseline or _OWN_AGENT_VERSION.match(version))
+    has_no_stock = settings.get("game") == "Indefatigable-v0"
+
+    fair = None
+    if is_ours or has_no_stock or "fair" in marks:
+        fair = True
+    no_repeat = None
+    if is_ours or "no_repeat" in marks:
+        no_repeat = True
+    elif "fair" in marks:
+        no_repeat = False
+    return {"head_start": 0, "fair": fair, "no_repeat": no_repeat, "temperature": 0.0, "simulations": 0} | settings
