@@ -1,5 +1,6 @@
 """DQN that plays only legal moves."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,7 +9,6 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import GymEnv, Schedule
-from stable_baselines3.common.utils import LinearSchedule
 
 from solitaire_agents.sb3.masked_policy import dict_keys
 from solitaire_agents.sb3.n_step_buffer import NStepDictReplayBuffer
@@ -16,7 +16,11 @@ from solitaire_agents.sb3.q_policy import MaskedQPolicy
 from solitaire_env.jit import Array
 from solitaire_env.utils.checks import whole_number
 
-_LEARNING_RATE = LinearSchedule(3e-3, 0.0, 1.0)
+# The default schedules follow the model's total of transitions, not the share of one call of `learn` that is done.
+# So ten short calls train as one long one does.
+_FIRST_LEARNING_RATE = 3e-3
+_STEPS_TO_HALF_RATE = 30_000
+_EXPLORATION_STEPS = 15_000
 #: By default there is one gradient step for this many transitions, however many envs collect them.
 _TRANSITIONS_PER_UPDATE = 128
 
@@ -27,13 +31,14 @@ class MaskedDQN(DQN):
     It reads the mask from the observation. The warm-up, exploration, `predict` and the maximum in the target all keep
     to legal moves, so `evaluate_policy` and `EvalCallback` need no mask argument::
 
-        env = DictObservation(gym.make("ShadyLanesEasy-v0", no_repeat=True))
+        env = DictObservation(gym.make("ShadyLanesEasy-v0"))
         model = MaskedDQN("MultiInputPolicy", env).learn(100_000)
 
     Args:
         policy: "MultiInputPolicy".
-        env: An env or a `VecEnv` in a `DictObservation`. Without `no_repeat=True`, greedy play can loop.
-        learning_rate: A number or a schedule. By default it falls in a line from 0.003 to 0 during `learn`.
+        env: An env or a `VecEnv` in a `DictObservation`.
+        learning_rate: A number or a schedule. By default it is `0.003 / (1 + steps / 30_000)`, where `steps` counts
+            the transitions of all calls of `learn`.
         buffer_size: The transitions that the replay buffer holds. Default 50,000, which take about 200 MB.
         learning_starts: The random moves before the first gradient step. Default 1,000.
         batch_size: The transitions in a gradient step. Default 256.
@@ -42,7 +47,8 @@ class MaskedDQN(DQN):
         gradient_steps: The gradient steps in an update. By default 1, or one for every 128 envs.
         n_steps: The rewards that a target sums before it uses the target network. Default 16.
         target_update_interval: The transitions between copies to the target network. Default 1,000.
-        exploration_fraction: The share of `learn` over which the rate of random moves falls. Default 0.2.
+        exploration_fraction: The share of each `learn` over which the rate of random moves falls. By default it
+            falls over the model's first 15,000 transitions.
         exploration_final_eps: The rate that it falls to. Default 0.02.
         **kwargs: `DQN`'s other arguments, such as `seed`, `verbose` and `policy_kwargs`. The network is an MLP with
             `net_arch=[128, 128]`. `policy_kwargs={"network": CardPolicy}` uses that policy's network instead, and the
@@ -50,7 +56,7 @@ class MaskedDQN(DQN):
             them.
 
     Raises:
-        ValueError: If the observation has no mask.
+        ValueError: If the observation has no mask, or `replay_buffer_kwargs` has `n_steps` or `gamma`.
         TypeError: If `policy` is a class that ignores the mask.
     """
 
@@ -59,12 +65,14 @@ class MaskedDQN(DQN):
         ("MultiInputPolicy", "MlpPolicy"), MaskedQPolicy
     )
     policy: MaskedQPolicy
+    #: Which of `train_freq` and `gradient_steps` were left out, and so follow the number of envs.
+    _follows_envs: Sequence[str] = ()
 
     def __init__(
         self,
         policy: str | type[MaskedQPolicy],
         env: GymEnv | str,
-        learning_rate: float | Schedule = _LEARNING_RATE,
+        learning_rate: float | Schedule | None = None,
         buffer_size: int = 50_000,
         learning_starts: int = 1000,
         batch_size: int = 256,
@@ -74,24 +82,28 @@ class MaskedDQN(DQN):
         gradient_steps: int | None = None,
         n_steps: int = 16,
         target_update_interval: int = 1000,
-        exploration_fraction: float = 0.2,
+        exploration_fraction: float | None = None,
         exploration_final_eps: float = 0.02,
         **kwargs: Any,
     ) -> None:
-        envs = getattr(env, "num_envs", 1)
+        for name in ("n_steps", "gamma"):
+            if name in (kwargs.get("replay_buffer_kwargs") or {}) and kwargs.get("replay_buffer_class") is None:
+                raise ValueError(f"give {name} to MaskedDQN itself, not in replay_buffer_kwargs")
+        pace = {"train_freq": train_freq, "gradient_steps": gradient_steps}
+        self._follows_envs = [name for name, value in pace.items() if value is None]
         super().__init__(
             policy,
             env,
-            learning_rate,
+            learning_rate,  # type: ignore[arg-type]
             buffer_size,
             learning_starts,
             batch_size,
             gamma=gamma,
-            train_freq=max(1, _TRANSITIONS_PER_UPDATE // envs) if train_freq is None else train_freq,
-            gradient_steps=max(1, envs // _TRANSITIONS_PER_UPDATE) if gradient_steps is None else gradient_steps,
+            train_freq=1 if train_freq is None else train_freq,
+            gradient_steps=1 if gradient_steps is None else gradient_steps,
             n_steps=whole_number("n_steps", n_steps, 1),
             target_update_interval=target_update_interval,
-            exploration_fraction=exploration_fraction,
+            exploration_fraction=exploration_fraction,  # type: ignore[arg-type]
             exploration_final_eps=exploration_final_eps,
             **kwargs,
         )
@@ -139,6 +151,10 @@ class MaskedDQN(DQN):
             raise TypeError(
                 f"{self.policy_class.__name__} ignores the mask: give MaskedDQN the name 'MultiInputPolicy'"
             )
+        if "train_freq" in self._follows_envs:
+            self.train_freq = max(1, _TRANSITIONS_PER_UPDATE // self.n_envs)
+        if "gradient_steps" in self._follows_envs:
+            self.gradient_steps = max(1, self.n_envs // _TRANSITIONS_PER_UPDATE)
         n_steps = self.n_steps
         if self.replay_buffer_class in (None, NStepDictReplayBuffer):
             self.replay_buffer_class = NStepDictReplayBuffer
@@ -146,17 +162,36 @@ class MaskedDQN(DQN):
             self.n_steps = 1  # SB3 would warn that it cannot pass n_steps to a buffer that is not its own.
         super()._setup_model()
         self.n_steps = n_steps
+        if self.exploration_fraction is None:
+            self.exploration_schedule = self._default_exploration_rate
+
+    def _setup_lr_schedule(self) -> None:
+        if self.learning_rate is None:
+            self.lr_schedule = self._default_learning_rate
+        else:
+            super()._setup_lr_schedule()
+
+    def _default_learning_rate(self, _progress_remaining: float) -> float:
+        return _FIRST_LEARNING_RATE / (1 + self.num_timesteps / _STEPS_TO_HALF_RATE)
+
+    def _default_exploration_rate(self, _progress_remaining: float) -> float:
+        rates = self.exploration_initial_eps, self.exploration_final_eps
+        return float(np.interp(self.num_timesteps, (0, _EXPLORATION_STEPS), rates))
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> tuple[int, BaseCallback]:
         setup = super()._setup_learn(*args, **kwargs)
         if isinstance(self.replay_buffer, NStepDictReplayBuffer):
-            self.replay_buffer.go_on_from(self._last_original_obs if self._vec_normalize_env else self._last_obs)
+            observations = self._last_obs if self._vec_normalize_env is None else self._last_original_obs
+            self.replay_buffer.truncate_unless_at(observations)
         return setup
 
     def _excluded_save_params(self) -> list[str]:
-        # DQN sets this with or without VecNormalize. `evaluate` takes it as a sign of one that the file has lost.
-        unnormalized = self.env is not None and self._vec_normalize_env is None
-        return super()._excluded_save_params() + ["_last_original_obs"] * unnormalized
+        # `load` builds the schedules again. The default ones would drag the whole model into the file.
+        excluded = [*super()._excluded_save_params(), "lr_schedule", "exploration_schedule"]
+        if self.env is not None and self._vec_normalize_env is None:
+            # DQN always sets this, but `evaluate` takes it as the sign of a VecNormalize.
+            excluded.append("_last_original_obs")
+        return excluded
 
 
 def _random_legal(masks: Array) -> Any:

@@ -17,12 +17,12 @@ class NStepDictReplayBuffer(DictReplayBuffer):
         super().__init__(*args, **kwargs)
         self.n_steps, self.gamma = n_steps, gamma
 
-    def go_on_from(self, observations: Any) -> None:
+    def truncate_unless_at(self, observations: Any) -> None:
         """Truncate the stored episodes that did not lead to `observations`, so that no return spans a reset."""
         if self.size():
             newest = self.pos - 1
             changes = [stored[newest] != observations[key] for key, stored in self.next_observations.items()]
-            changed = np.hstack([each.reshape(self.n_envs, -1) for each in changes]).any(1)
+            changed = np.hstack([change.reshape(self.n_envs, -1) for change in changes]).any(1)
             cut = changed & (self.dones[newest] == 0)
             self.dones[newest, cut] = self.timeouts[newest, cut] = 1
 

@@ -116,7 +116,7 @@ def test_a_return_stops_at_an_end_a_time_limit_a_reset_and_the_newest_transition
     buffer = NStepDictReplayBuffer(8, space, spaces.Discrete(2), "cpu", n_steps=3, gamma=0.5)
     for step in range(10):
         at, after = {"at": np.array([[step]], np.float32)}, {"at": np.array([[step + 1]], np.float32)}
-        buffer.go_on_from({"at": np.array([[50]], np.float32)} if step == 8 else at)
+        buffer.truncate_unless_at({"at": np.array([[50]], np.float32)} if step == 8 else at)
         buffer.add(at, after, np.zeros(1), np.ones(1), np.array([step in (5, 6)]), [{"TimeLimit.truncated": step == 6}])
     samples = buffer._get_samples(np.arange(2, 10) % 8)
     assert samples.observations["at"].ravel().tolist() == [2, 3, 4, 5, 6, 7, 8, 9]
