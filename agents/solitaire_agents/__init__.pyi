@@ -22,10 +22,10 @@ from .players.loading import load_agent as load_agent
 from .players.network import NetworkAgent as NetworkAgent
 from .players.search import SearchAgent as SearchAgent
 from .players.value.agent import ValueAgent as ValueAgent
-from .sb3.card_policy import CardPolicy as CardPolicy
-from .sb3.card_policy import TokenPolicy as TokenPolicy
 from .sb3.masked_dqn import MaskedDQN as MaskedDQN
-from .sb3.masked_policy import MaskedPolicy as MaskedPolicy
+from .sb3.policies import CardPolicy as CardPolicy
+from .sb3.policies import MaskedPolicy as MaskedPolicy
+from .sb3.policies import TokenPolicy as TokenPolicy
 from .sb3.vec_env import make_vec_env as make_vec_env
 from .training.api import resume as resume
 from .training.api import train as train

@@ -28,7 +28,8 @@ def recall_policy(
     record: Mapping[str, Any], policy: type | None, policy_kwargs: Mapping[str, Any] | None, source: object
 ) -> dict[str, Any]:
     """Check what a user passes in again against the `record` in the file `source`. Return all the keyword arguments."""
-    wanted, stored = record.get("policy"), record.get("policy_kwargs", {})
+    wanted = record.get("policy")
+    stored = record.get("policy_kwargs", {})
     if wanted and policy is None:
         raise ValueError(
             f"{source} was trained with your own class {wanted}, and loading runs no code: "

@@ -55,10 +55,12 @@ class PileNetwork(nn.Module):
     def __init__(self, game: Definition, width: int, layers: int, layout: Layout | None = None) -> None:
         super().__init__()
         kinds, self.columns, table, links = layout or _layout_of_features(game)
-        self.rows, self.piles, self.sources = len(kinds), game.PILES, len(source_kinds(game))
+        self.rows = len(kinds)
+        self.piles = game.PILES
+        self.sources = len(source_kinds(game))
         #: Whether to compute in 16 bits, which halves the time to train where the processor has them.
         self.in_16_bits = False
-        member = torch.tensor([[float(kind == each) for kind in kinds] for each in dict.fromkeys(kinds)])
+        member = torch.tensor([[float(kind == pooled) for kind in kinds] for pooled in dict.fromkeys(kinds)])
         #: A row for each kind, with 1 for the piles of that kind.
         self.member: Tensor
         self.register_buffer("member", member, persistent=False)
@@ -83,7 +85,8 @@ class PileNetwork(nn.Module):
 
     def describe(self, features: Tensor, dtype: torch.dtype) -> Description:
         """Split a batch of flat observations into rows and the table, as numbers of this type."""
-        features, split = features.to(dtype), self.rows * self.columns
+        features = features.to(dtype)
+        split = self.rows * self.columns
         rows = features[:, :split].view(features.shape[0], self.rows, self.columns)
         return Description(rows, features[:, split:])
 
@@ -136,7 +139,8 @@ def source_kinds(game: Definition) -> list[str]:
 
 def _layout_of_features(game: Definition) -> Layout:
     """A row of `features` that has no moves is a kind of its own."""
-    kinds, (rows, columns, table) = source_kinds(game), game.FEATURE_SHAPE
+    kinds = source_kinds(game)
+    rows, columns, table = game.FEATURE_SHAPE
     return Layout(kinds + [str(row) for row in range(len(kinds), rows)], columns, table)
 
 

@@ -9,9 +9,13 @@ PILES = "piles"
 #: The kind of network that only DQN trains.
 SHARED_MLP = "shared_mlp"
 #: The default size of a network, and the largest.
-WIDTH, LAYERS = 64, 2
-TOKEN_WIDTH, TOKEN_LAYERS = 32, 1
-MOST_WIDTH, MOST_LAYERS = 1024, 8
+WIDTH = 64
+LAYERS = 2
+TOKEN_WIDTH = 32
+TOKEN_LAYERS = 1
+MAX_WIDTH = 1024
+MAX_LAYERS = 8
+MOST_WIDTH, MOST_LAYERS = MAX_WIDTH, MAX_LAYERS
 
 
 def stored_name(policy: str) -> str:

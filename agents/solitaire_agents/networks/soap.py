@@ -8,12 +8,13 @@ import torch
 from torch import Tensor
 
 #: The decay rates of the first and second moments.
-_FIRST, _SECOND = 0.9, 0.99
+_BETA1 = 0.9
+_BETA2 = 0.99
 _EPSILON = 1e-8
 #: Steps between updates of the eigenvectors. Before the first of them, they are updated at every power of two.
 _REFRESH = 32
 #: A longer side of a matrix is not rotated, as that would cost more than it saves.
-_LONGEST_SIDE = 1024
+_MAX_SIDE = 1024
 
 
 class Soap(torch.optim.Optimizer):
@@ -43,19 +44,20 @@ def _update(parameter: Tensor, gradient: Tensor, state: dict[str, Any], rate: fl
         state.update(_first_state(gradient))
         return  # Eigenvectors that come from this gradient alone would give it a step of noise.
     state["step"] = step = int(state["step"]) + 1
-    left, right = state.get("basis 0"), state.get("basis 1")
+    left = state.get("basis 0")
+    right = state.get("basis 1")
     rotated = gradient if left is None else left.T @ gradient
     rotated = rotated if right is None else rotated @ right
-    first = state["first"].lerp_(rotated, 1 - _FIRST)
-    second = state["second"].mul_(_SECOND).addcmul_(rotated, rotated, value=1 - _SECOND)
+    first = state["first"].lerp_(rotated, 1 - _BETA1)
+    second = state["second"].mul_(_BETA2).addcmul_(rotated, rotated, value=1 - _BETA2)
     change = first / second.sqrt().add_(_EPSILON)
     if left is not None:
         change = left @ change
-        state["covariance 0"].addmm_(gradient, gradient.T, beta=_SECOND)
+        state["covariance 0"].addmm_(gradient, gradient.T, beta=_BETA2)
     if right is not None:
         change = change @ right.T
-        state["covariance 1"].addmm_(gradient.T, gradient, beta=_SECOND)
-    parameter.add_(change, alpha=-rate * math.sqrt(1 - _SECOND**step) / (1 - _FIRST**step))
+        state["covariance 1"].addmm_(gradient.T, gradient, beta=_BETA2)
+    parameter.add_(change, alpha=-rate * math.sqrt(1 - _BETA2**step) / (1 - _BETA1**step))
     if step % _REFRESH == 0 or step.bit_count() == 1:
         for side in range(2):
             if f"basis {side}" in state:
@@ -63,12 +65,16 @@ def _update(parameter: Tensor, gradient: Tensor, state: dict[str, Any], rate: fl
 
 
 def _first_state(gradient: Tensor) -> dict[str, Any]:
-    second = torch.zeros_like(gradient) + gradient.square().mean() * (1 - _SECOND)
+    second = torch.zeros_like(gradient) + gradient.square().mean() * (1 - _BETA2)
     state: dict[str, Any] = {"step": 0, "first": torch.zeros_like(gradient), "second": second}
-    for side, rows in enumerate((gradient, gradient.T) if gradient.ndim == 2 else ()):
-        if 1 < len(rows) <= _LONGEST_SIDE:
+    if gradient.ndim != 2:
+        return state
+    for side, rows in enumerate((gradient, gradient.T)):
+        if 1 < len(rows) <= _MAX_SIDE:
             state[f"covariance {side}"] = covariance = rows @ rows.T
-            state[f"basis {side}"] = torch.linalg.eigh(_conditioned(covariance))[1].flip(1).contiguous()
+            # On the CPU, as Apple's MPS has no eigh.
+            eigenvectors = torch.linalg.eigh(_conditioned(covariance).cpu()).eigenvectors
+            state[f"basis {side}"] = eigenvectors.flip(1).contiguous().to(gradient.device)
     return state
 
 
@@ -77,7 +83,8 @@ def _refresh_basis(state: dict[str, Any], side: int) -> None:
     old = state[f"basis {side}"]
     product = _conditioned(state[f"covariance {side}"]) @ old
     order = (old * product).sum(0).argsort(descending=True, stable=True)
-    state[f"basis {side}"] = new = torch.linalg.qr(product[:, order])[0].contiguous()
+    new = torch.linalg.qr(product[:, order].cpu()).Q.contiguous().to(old.device)
+    state[f"basis {side}"] = new
     state["second"] = state["second"].index_select(side, order)
     state["first"] = state["first"] @ (old.T @ new) if side else (new.T @ old) @ state["first"]
 

@@ -41,11 +41,13 @@ class TokenNetwork(PileNetwork):
     pile_links: Tensor
 
     def __init__(self, game: Definition, width: int, layers: int) -> None:
-        rows, sizes = _rows_of(game, layers), column_sizes(game)
+        rows = _rows_of(game, layers)
+        sizes = column_sizes(game)
         kinds = [f"{zone} {min(depth, 2)}" for zone, _, depth in rows]
         layout = Layout(kinds, 5 * _VALUES + len(_RELATIVES) * _PLACES, 2 * _PLACES * _VALUES + 3, _LINKS)
         super().__init__(game, width, layers, layout)
-        self.most_piles, self.most_depth = sizes["pile"], sizes["depth"]
+        self.most_piles = sizes["pile"]
+        self.most_depth = sizes["depth"]
 
         # The card below a row's is noted in a place of its own after the rows. The last place takes all other cards.
         places = dict.fromkeys(rows + [(zone, pile, depth + 1) for zone, pile, depth in rows])
@@ -57,7 +59,8 @@ class TokenNetwork(PileNetwork):
         below = torch.tensor([numbers[zone, pile, depth + 1] for zone, pile, depth in rows])
         covers = (below[:, None] == torch.arange(len(rows))).float()
         pile_links = torch.zeros(len(rows), len(rows), _LINKS)
-        pile_links[..., -2], pile_links[..., -1] = covers, covers.T
+        pile_links[..., -2] = covers
+        pile_links[..., -1] = covers.T
         tables = {"row_at": row_at[..., :-1].flatten(), "below": below, "pile_links": pile_links}
         tables |= {"weight_at": (1.0 + torch.arange(self.most_depth)) ** -0.5, **_relations()}
         for name, table in tables.items():
@@ -65,7 +68,8 @@ class TokenNetwork(PileNetwork):
 
     def describe(self, features: Tensor, dtype: torch.dtype) -> Description:
         """Count what each row and the table hold, from a batch of flattened tokens."""
-        count, rows = features.shape[0], self.rows
+        count = features.shape[0]
+        rows = self.rows
         columns = features.reshape(count, -1, len(COLUMNS)).permute(2, 0, 1).to(torch.int32).contiguous()
         if not torch.compiler.is_compiling() and features[:1].frac().any():
             raise ValueError("tokens are categories, and a wrapper has scaled them: give VecNormalize norm_obs=False")
@@ -88,7 +92,8 @@ class TokenNetwork(PileNetwork):
             return tally(size * _PLACES, (value * _PLACES + zone, weight), (value * _PLACES, near_in_waste))
 
         slot = _look_up(self.row_at, top + depth)
-        codes, distances = tally(self.slots, (slot, code))[:, :rows].clone(), tally(self.slots, (slot, distance))
+        codes = tally(self.slots, (slot, code))[:, :rows].clone()
+        distances = tally(self.slots, (slot, distance))
         own = torch.stack([codes % _VALUES, distances[:, :rows], distances[:, self.below]], 2)
         in_pile = _look_up(self.row_at, top) * 2 * _VALUES
         piles = tally(self.slots * 2 * _VALUES, (in_pile + rank, near), (in_pile + _VALUES + distance, near))

@@ -27,8 +27,9 @@ class MaskedDistribution(MaskableCategoricalDistribution):
 
     def apply_masking(self, masks: Any) -> None:
         """Allow only the actions whose item of `masks` is not 0. None allows all."""
-        self._masks, self._masked_logits = masks, self._logits
-        self._log_chances: Tensor | None = None
+        self._masks = masks
+        self._masked_logits = self._logits
+        self._log_probs: Tensor | None = None
         if masks is not None:
             allowed = torch.as_tensor(masks, dtype=torch.bool, device=self._logits.device)
             self._masked_logits = torch.where(allowed.reshape(self._logits.shape), self._logits, _MASKED)
@@ -40,19 +41,19 @@ class MaskedDistribution(MaskableCategoricalDistribution):
 
     def log_prob(self, actions: Tensor) -> Tensor:
         """The log of the probability of one action in each row."""
-        return self._all_log_chances().gather(1, actions.long().reshape(-1, 1)).squeeze(1)
+        return self._all_log_probs().gather(1, actions.long().reshape(-1, 1)).squeeze(1)
 
     def entropy(self) -> Tensor:
         """The entropy of each row."""
-        return -(self._masked_logits.softmax(1) * self._all_log_chances()).sum(1)
+        return -(self._masked_logits.softmax(1) * self._all_log_probs()).sum(1)
 
     def sample(self) -> Tensor:
         """A random action for each row."""
-        chances = self._masked_logits.detach().softmax(1)
-        if not chances.is_cpu:
-            return torch.multinomial(chances, 1).squeeze(1)
+        probs = self._masked_logits.detach().softmax(1)
+        if not probs.is_cpu:
+            return torch.multinomial(probs, 1).squeeze(1)
         # One random number a row, where multinomial draws one an action. It is above 0, so no masked action is hit.
-        totals = chances.cumsum(1)
+        totals = probs.cumsum(1)
         last = totals[:, -1:]
         if not torch.compiler.is_compiling() and last.isnan().any():
             raise ValueError("the policy's output is not a number: training has diverged, so lower the learning rate")
@@ -62,7 +63,7 @@ class MaskedDistribution(MaskableCategoricalDistribution):
         """The likeliest action of each row."""
         return self._masked_logits.argmax(1)
 
-    def _all_log_chances(self) -> Tensor:
-        if self._log_chances is None:
-            self._log_chances = self._masked_logits.log_softmax(1)
-        return self._log_chances
+    def _all_log_probs(self) -> Tensor:
+        if self._log_probs is None:
+            self._log_probs = self._masked_logits.log_softmax(1)
+        return self._log_probs

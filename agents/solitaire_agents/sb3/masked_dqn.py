@@ -5,12 +5,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import GymEnv, Schedule
+from stable_baselines3.common.vec_env import VecNormalize, unwrap_vec_normalize
 
-from solitaire_agents.sb3.masked_policy import dict_keys
+from solitaire_agents.sb3.dict_observations import DictNormalizer, dict_keys
 from solitaire_agents.sb3.n_step_buffer import NStepDictReplayBuffer
 from solitaire_agents.sb3.q_policy import MaskedQPolicy
 from solitaire_env.jit import Array
@@ -128,6 +130,10 @@ class MaskedDQN(DQN):
             actions = np.where(explores, _random_legal(observation[self.policy.q_net.mask_key]), actions)
         return actions, state
 
+    def get_vec_normalize_env(self) -> VecNormalize | None:
+        """Return the `VecNormalize` of the training env, on either side of its `DictObservation`, or None."""
+        return None if self.env is None else unwrap_vec_normalize(self.env)
+
     def _sample_action(self, learning_starts: int, action_noise: Any = None, n_envs: int = 1) -> tuple[Array, Array]:
         """Choose as `predict` does, without running the network for random or forced moves."""
         observations: Any = self._last_obs
@@ -179,6 +185,10 @@ class MaskedDQN(DQN):
         return float(np.interp(self.num_timesteps, (0, _EXPLORATION_STEPS), rates))
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> tuple[int, BaseCallback]:
+        normalizer = self.get_vec_normalize_env()
+        if normalizer is not None and not isinstance(normalizer.observation_space, spaces.Dict):
+            q_net = self.policy.q_net
+            self._vec_normalize_env = DictNormalizer(normalizer, q_net.observation_key, q_net.mask_key)  # type: ignore[assignment]
         setup = super()._setup_learn(*args, **kwargs)
         if isinstance(self.replay_buffer, NStepDictReplayBuffer):
             observations = self._last_obs if self._vec_normalize_env is None else self._last_original_obs

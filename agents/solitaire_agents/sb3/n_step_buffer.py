@@ -15,7 +15,8 @@ class NStepDictReplayBuffer(DictReplayBuffer):
 
     def __init__(self, *args: Any, n_steps: int, gamma: float, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.n_steps, self.gamma = n_steps, gamma
+        self.n_steps = n_steps
+        self.gamma = gamma
 
     def truncate_unless_at(self, observations: Any) -> None:
         """Truncate the stored episodes that did not lead to `observations`, so that no return spans a reset."""
@@ -37,7 +38,8 @@ class NStepDictReplayBuffer(DictReplayBuffer):
         lengths = stops.argmax(1) + 1
         rewards = self._normalize_reward(self.rewards[rows, games[:, None]], env)
         returns = (rewards * (offsets < lengths[:, None])) @ self.gamma**offsets
-        first, last = (batch_inds, games), ((batch_inds + lengths - 1) % self.buffer_size, games)
+        first = (batch_inds, games)
+        last = ((batch_inds + lengths - 1) % self.buffer_size, games)
 
         def column(values: Array) -> Any:
             return self.to_torch(values.astype(np.float32)[:, None], copy=False)

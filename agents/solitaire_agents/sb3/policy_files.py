@@ -10,10 +10,11 @@ import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
+from solitaire_agents import legacy
 from solitaire_agents.networks.files import read_arrays, write_arrays
 from solitaire_agents.networks.own_policy import recall_policy, record_policy
-from solitaire_agents.networks.shape import MOST_LAYERS, MOST_WIDTH, SHARED_MLP
-from solitaire_agents.sb3.card_policy import CardPolicy, TokenPolicy
+from solitaire_agents.networks.shape import MAX_LAYERS, MAX_WIDTH, SHARED_MLP
+from solitaire_agents.sb3.policies import CardPolicy, TokenPolicy
 from solitaire_agents.sb3.shared_mlp import SharedMlpPolicy
 from solitaire_env.env.common import make_spaces
 from solitaire_env.env.options import EnvOptions
@@ -141,7 +142,7 @@ class Network:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # As NumPy arrays, since multiprocessing would send tensors through shared memory.
-        others = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "weights"}
+        others = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "weights"}
         return _from_arrays, (as_arrays(self.weights), others)
 
 
@@ -175,9 +176,10 @@ def save_weights(path: Path, network: Network, steps: int) -> None:
     own = record_policy(network.own_class, network.own_kwargs)
     if network.wrapped_space is not None:
         own["wrapped"] = True
-    write_tensors(
-        path, network.weights, {"shape": asdict(network.shape), "steps": steps} | ({"own": own} if own else {})
-    )
+    notes = {"shape": asdict(network.shape), "steps": steps}
+    if own:
+        notes["own"] = own
+    write_tensors(path, network.weights, notes)
 
 
 def load_weights(
@@ -193,11 +195,12 @@ def load_weights(
     """
     tensors, notes = read_tensors(path)
     try:
-        shape, own = Shape(**notes["shape"]), dict(notes.get("own", {}))
+        shape = Shape(**notes["shape"])
+        own = dict(notes.get("own", {}))
         own["policy_kwargs"] = dict(own.get("policy_kwargs", {}))
         choice("policy", shape.policy, POLICY_CLASSES)
-        whole_number("width", shape.width, 1, MOST_WIDTH)
-        whole_number("layers", shape.layers, 1, MOST_LAYERS)
+        whole_number("width", shape.width, 1, MAX_WIDTH)
+        whole_number("layers", shape.layers, 1, MAX_LAYERS)
     except (KeyError, TypeError, ValueError):
         raise ValueError(f"{path} does not describe a policy: load a run's folder or its policy.safetensors") from None
     if shape.game != game_id:
@@ -206,7 +209,10 @@ def load_weights(
         raise ValueError(f"{path} holds weights for observation={shape.observation!r}, not {observation!r}")
     if own.get("wrapped"):
         raise ValueError(f"{path} {_WRAPPED}")
-    network = Network(shape, tensors, policy, recall_policy(own, policy, policy_kwargs, path) or None)
+    own_kwargs = recall_policy(own, policy, policy_kwargs, path)
+    if policy is None and issubclass(shape.policy_class, CardPolicy):
+        own_kwargs = legacy.without_ignored_keywords(own_kwargs)
+    network = Network(shape, tensors, policy, own_kwargs or None)
     try:
         network.build(to_train=False)
     except (RuntimeError, TypeError, ValueError):

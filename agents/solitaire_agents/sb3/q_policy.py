@@ -12,7 +12,7 @@ from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor
 
 from solitaire_agents.networks.soap import Soap
-from solitaire_agents.sb3.masked_policy import allowed_actions, dict_keys
+from solitaire_agents.sb3.dict_observations import allowed_actions, dict_keys
 from solitaire_agents.sb3.shared_mlp import SharedMlpPolicy
 
 
@@ -30,7 +30,8 @@ class MaskedQNetwork(BasePolicy):
 
     def forward(self, obs: Any) -> Tensor:
         """The Q-values of all actions, a row for each observation."""
-        network, allowed = self.network, allowed_actions(obs[self.mask_key], self.observation_key)
+        network = self.network
+        allowed = allowed_actions(obs[self.mask_key], self.observation_key)
         actor, critic = network.mlp_extractor(network.extract_features(obs[self.observation_key]))
         advantages = network.action_net(actor)
         mean = (advantages * allowed).sum(1, keepdim=True) / allowed.sum(1, keepdim=True).clamp_(min=1)
@@ -65,7 +66,8 @@ class MaskedQPolicy(DQNPolicy):
     ) -> None:
         if not (isinstance(network, type) and issubclass(network, MaskableActorCriticPolicy)):
             raise TypeError(f"network must be a policy class of MaskablePPO, such as CardPolicy, not {network!r}")
-        self._network, self._network_kwargs = network, kwargs
+        self._network = network
+        self._network_kwargs = kwargs
         optimizer: dict[str, Any] = {"optimizer_class": optimizer_class, "optimizer_kwargs": optimizer_kwargs}
         super().__init__(observation_space, action_space, lr_schedule, **optimizer)
 

@@ -87,9 +87,10 @@ def test_a_saved_model_plays_the_same_games_and_learns_on(model, tmp_path):
     model.save(tmp_path / "model.zip")
     model.policy.save(tmp_path / "policy.pt")
     loaded = MaskedDQN.load(tmp_path / "model.zip", strict_env(), gamma=0.5)
-    agents = model, loaded, type(model.policy).load(tmp_path / "policy.pt")
-    first, *others = (evaluate(each, EASY, games=2, progress=False).games for each in agents)
-    assert all([game.moves for game in games] == [game.moves for game in first] for games in others)
+    first, second = (evaluate(agent, EASY, games=2, progress=False).games for agent in (model, loaded))
+    assert [game.moves for game in first] == [game.moves for game in second]
+    policy = type(model.policy).load(tmp_path / "policy.pt")
+    torch.testing.assert_close(policy.state_dict(), model.policy.state_dict())
     assert (loaded.n_steps, loaded.replay_buffer.n_steps, loaded.replay_buffer.gamma) == (16, 16, 0.5)
     assert_all_stored_moves_were_allowed(loaded.learn(128))
 
@@ -109,6 +110,42 @@ def test_a_normalised_mask_is_refused_with_the_cure():
     env = VecNormalize(DictObservation(make_vec_env(EASY, 4)))
     with pytest.raises(ValueError, match="norm_obs_keys"):
         tiny(env).learn(128)
+
+
+def test_learning_in_parts_gives_the_weights_of_one_call():
+    whole = tiny(DictObservation(make_vec_env(EASY, 32))).learn(1024)
+    parts = tiny(DictObservation(make_vec_env(EASY, 32)))
+    for _ in range(4):
+        parts.learn(256, reset_num_timesteps=False)
+    torch.testing.assert_close(parts.policy.state_dict(), whole.policy.state_dict(), rtol=0, atol=0)
+    assert 0.02 < parts.exploration_rate == whole.exploration_rate < 1
+
+
+def test_the_default_pace_follows_the_envs_of_a_loaded_model_and_a_given_one_stays(model, tmp_path):
+    model.save(tmp_path / "default")
+    tiny(strict_env(), train_freq=7).save(tmp_path / "given")
+    many = DictObservation(make_vec_env(EASY, 256))
+    default, given = (MaskedDQN.load(tmp_path / name, many) for name in ("default", "given"))
+    assert (default.train_freq.frequency, default.gradient_steps) == (1, 2)
+    assert given.train_freq.frequency == 7
+    assert default.lr_schedule(0.0) == model.lr_schedule(1.0) > 0
+
+
+@pytest.mark.parametrize("name", ["n_steps", "gamma"])
+def test_a_buffer_keyword_that_would_be_overruled_is_refused(name):
+    with pytest.raises(ValueError, match=f"give {name} to MaskedDQN itself"):
+        tiny(strict_env(), replay_buffer_kwargs={name: 3})
+
+
+@pytest.mark.parametrize("observation", ["features", "cards"])
+def test_vec_normalize_trains_alike_inside_and_outside_the_dict(observation):
+    def games():
+        return make_vec_env(EASY, 8, observation=observation, max_episode_steps=10)
+
+    inside = tiny(DictObservation(VecNormalize(games()))).learn(256)
+    outside = tiny(VecNormalize(DictObservation(games()), norm_obs_keys=["observations"])).learn(256)
+    assert isinstance(inside.get_vec_normalize_env(), VecNormalize)
+    torch.testing.assert_close(inside.policy.state_dict(), outside.policy.state_dict())
 
 
 def test_a_return_stops_at_an_end_a_time_limit_a_reset_and_the_newest_transition():

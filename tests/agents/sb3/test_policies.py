@@ -39,7 +39,7 @@ def test_the_distribution_has_sb3_contribs_figures_and_gradients():
 
 
 @pytest.mark.parametrize("draw", [None, 0.0, 1 - 2**-24])
-def test_samples_follow_the_chances_and_are_never_masked(draw, monkeypatch):
+def test_samples_follow_the_probabilities_and_are_never_masked(draw, monkeypatch):
     torch.manual_seed(0)
     if draw is not None:
         monkeypatch.setattr(torch, "rand_like", lambda like: torch.full_like(like, draw))
@@ -51,9 +51,11 @@ def test_samples_follow_the_chances_and_are_never_masked(draw, monkeypatch):
 
 
 @pytest.mark.parametrize("kwargs", [{"net_arch": [4]}, {"activation_fn": torch.nn.Tanh}, {"ortho_init": False}])
-def test_card_policy_warns_of_what_it_does_not_use(kwargs):
-    with pytest.warns(UserWarning, match=f"does not use {next(iter(kwargs))}"):
+def test_the_card_network_refuses_the_keywords_of_an_mlp(kwargs):
+    with pytest.raises(ValueError, match=f"takes no {next(iter(kwargs))}"):
         MaskablePPO(CardPolicy, gym.make(LANES), policy_kwargs=kwargs | SMALL)
+    with pytest.raises(ValueError, match=f"takes no {next(iter(kwargs))}"):
+        PPO(MaskedPolicy, DictObservation(gym.make(LANES)), policy_kwargs=kwargs | {"network": "piles"})
 
 
 @pytest.mark.parametrize("kind", [CardPolicy, MaskedPolicy])
