@@ -146,11 +146,9 @@ def test_a_partial_json_job_keeps_its_rows_and_is_finished(tmp_path):
 
 def test_scores_open_whole():
     for scores in (Scores.load(THIRD / "scores.json"), unpickled(THIRD, "scores")):
-        cards = {
-            task: [[game.cards for game in report.games] for report in reports]
-            for task, reports in scores.reports.items()
-        }
-        assert cards == EXPECTED[THIRD]["scores"]
+        assert scores.reports.keys() == EXPECTED[THIRD]["scores"].keys()
+        for task, cards in EXPECTED[THIRD]["scores"].items():
+            assert [[game.cards for game in report.games] for report in scores.reports[task]] == cards
         assert "mine" in scores.to_markdown()
 
 
@@ -200,7 +198,7 @@ def test_pickled_results_open(release):
 
 
 def test_the_other_pickles_of_the_third_release_open():
-    assert "random" in repr(unpickled(THIRD, "seed-comparison"))
+    assert "first (2 seeds) minus second (2 seeds)" in repr(unpickled(THIRD, "seed-comparison"))
     assert "greedy" in str(unpickled(THIRD, "table"))
     assert unpickled(THIRD, "lost-solution").optimal
     mistake = unpickled(THIRD, "mistake")

@@ -1,6 +1,7 @@
 """What opens the files that earlier releases stored. No other module of this package knows of those releases."""
 
 import importlib
+import sys
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
@@ -64,3 +65,8 @@ for _part in (_legacy_evaluation, _legacy_players, _legacy_training):
     _OLD_MODULES += _part.OLD_MODULES
     _HOMES |= _part.HOMES
 register_stored_names("solitaire_agents", _OLD_MODULES, _HOMES)
+
+# These modules still exist, but files name classes that they no longer have.
+for _name in ("networks", "players.value"):
+    _module = importlib.import_module(f"solitaire_agents.{_name}")
+    vars(_module)["__getattr__"] = sys.modules["solitaire_agents.policy"].__getattr__

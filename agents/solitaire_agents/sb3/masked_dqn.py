@@ -1,6 +1,5 @@
 """DQN that plays only legal moves."""
 
-from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,7 +8,7 @@ from gymnasium import spaces
 from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.type_aliases import GymEnv, Schedule
+from stable_baselines3.common.type_aliases import GymEnv, Schedule, TrainFreq, TrainFrequencyUnit
 from stable_baselines3.common.vec_env import VecNormalize, unwrap_vec_normalize
 
 from solitaire_agents.sb3.dict_observations import DictNormalizer, dict_keys
@@ -67,8 +66,6 @@ class MaskedDQN(DQN):
         ("MultiInputPolicy", "MlpPolicy"), MaskedQPolicy
     )
     policy: MaskedQPolicy
-    #: Which of `train_freq` and `gradient_steps` were left out, and so follow the number of envs.
-    _follows_envs: Sequence[str] = ()
 
     def __init__(
         self,
@@ -91,8 +88,8 @@ class MaskedDQN(DQN):
         for name in ("n_steps", "gamma"):
             if name in (kwargs.get("replay_buffer_kwargs") or {}) and kwargs.get("replay_buffer_class") is None:
                 raise ValueError(f"give {name} to MaskedDQN itself, not in replay_buffer_kwargs")
-        pace = {"train_freq": train_freq, "gradient_steps": gradient_steps}
-        self._follows_envs = [name for name, value in pace.items() if value is None]
+        #: The values of `train_freq` and `gradient_steps` that were derived from the number of envs, not given.
+        self._default_pace: dict[str, Any] = {}
         super().__init__(
             policy,
             env,
@@ -101,8 +98,8 @@ class MaskedDQN(DQN):
             learning_starts,
             batch_size,
             gamma=gamma,
-            train_freq=1 if train_freq is None else train_freq,
-            gradient_steps=1 if gradient_steps is None else gradient_steps,
+            train_freq=train_freq,  # type: ignore[arg-type]
+            gradient_steps=gradient_steps,  # type: ignore[arg-type]
             n_steps=whole_number("n_steps", n_steps, 1),
             target_update_interval=target_update_interval,
             exploration_fraction=exploration_fraction,  # type: ignore[arg-type]
@@ -157,10 +154,7 @@ class MaskedDQN(DQN):
             raise TypeError(
                 f"{self.policy_class.__name__} ignores the mask: give MaskedDQN the name 'MultiInputPolicy'"
             )
-        if "train_freq" in self._follows_envs:
-            self.train_freq = max(1, _TRANSITIONS_PER_UPDATE // self.n_envs)
-        if "gradient_steps" in self._follows_envs:
-            self.gradient_steps = max(1, self.n_envs // _TRANSITIONS_PER_UPDATE)
+        self._set_default_pace()
         n_steps = self.n_steps
         if self.replay_buffer_class in (None, NStepDictReplayBuffer):
             self.replay_buffer_class = NStepDictReplayBuffer
@@ -170,6 +164,17 @@ class MaskedDQN(DQN):
         self.n_steps = n_steps
         if self.exploration_fraction is None:
             self.exploration_schedule = self._default_exploration_rate
+
+    def _set_default_pace(self) -> None:
+        """Derive the pace of updates from the number of envs, which a loaded model may have changed."""
+        defaults = {
+            "train_freq": TrainFreq(max(1, _TRANSITIONS_PER_UPDATE // self.n_envs), TrainFrequencyUnit.STEP),
+            "gradient_steps": max(1, self.n_envs // _TRANSITIONS_PER_UPDATE),
+        }
+        for name, default in defaults.items():
+            if getattr(self, name) in (None, self._default_pace.get(name)):
+                setattr(self, name, default)
+                self._default_pace[name] = default
 
     def _setup_lr_schedule(self) -> None:
         if self.learning_rate is None:

@@ -128,6 +128,7 @@ def test_the_default_pace_follows_the_envs_of_a_loaded_model_and_a_given_one_sta
     default, given = (MaskedDQN.load(tmp_path / name, many) for name in ("default", "given"))
     assert (default.train_freq.frequency, default.gradient_steps) == (1, 2)
     assert given.train_freq.frequency == 7
+    assert MaskedDQN.load(tmp_path / "default", many, train_freq=5).train_freq.frequency == 5
     assert default.lr_schedule(0.0) == model.lr_schedule(1.0) > 0
 
 
