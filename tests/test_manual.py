@@ -15,6 +15,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SHORTER = {"train": ["--minutes", "0", "--games", "2"], "evaluate": ["--games", "2"], "benchmark": ["--games", "2"]}
 #: Cuts a documented program short. benchmarks/first_steps.py runs the manual's first at its full length.
 LONG_TRAINING, SHORT_TRAINING = r"learn\(\d+_000\)", "learn(2048)"
+WARNINGS_ARE_ERRORS = "import warnings; warnings.simplefilter('error', UserWarning)"
 
 
 def commands(sh_blocks):
@@ -44,7 +45,15 @@ def pages_with(found):
 @pages_with(lambda page: blocks(page, "python") and page.stem not in ("adding-a-game", "recipes"))
 def test_a_pages_python_runs(page, tmp_path):
     code = re.sub(LONG_TRAINING, SHORT_TRAINING, "\n".join(blocks(page, "python")))
-    assert python(code, cwd=tmp_path).strip()
+    assert python(f"{WARNINGS_ARE_ERRORS}\n{code}", cwd=tmp_path).strip()
+
+
+@pytest.mark.parametrize("page", [*PAGES, *sorted(ROOT.glob("notebooks/*.ipynb"))], ids=lambda page: page.name)
+def test_no_program_spells_out_a_default_that_a_right_result_depends_on(page):
+    code = page.read_text(encoding="utf-8")
+    if page.suffix == ".md":
+        code = "\n".join(block for language in ("python", "py", "sh") for block in blocks(page, language))
+    assert not re.findall(r"no_repeat=True|fair=True|deal_order=.{1,2}random|--no-repeat|--fair", code)
 
 
 def test_the_manual_opens_with_install_and_a_short_program():
@@ -54,6 +63,7 @@ def test_the_manual_opens_with_install_and_a_short_program():
 
 
 @pytest.mark.manual
+@pytest.mark.filterwarnings("error::UserWarning")
 @pages_with(lambda page: commands(blocks(page, "sh")))
 def test_a_pages_commands_run(page, tmp_path, monkeypatch):
     run_commands(blocks(page, "sh"), blocks(page, "json"), tmp_path, monkeypatch)
@@ -61,7 +71,7 @@ def test_a_pages_commands_run(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "page",
-    [*PAGES, ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("seeds/*.md"))],
+    [*PAGES, ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("seeds/*.md"))],
     ids=lambda page: str(page.relative_to(ROOT)),
 )
 def test_every_link_leads_somewhere(page):

@@ -9,7 +9,7 @@ import pytest
 
 from helpers import ROOT
 
-each_notebook = pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+every_notebook = pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
 #: What a reader might put in place of the line that sets `AGENT`.
 OWN_AGENT = "AGENT = lambda game: game.legal_moves()[0]"
 
@@ -26,7 +26,7 @@ def code_of(notebook):
     return ["".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "code"]
 
 
-@each_notebook
+@every_notebook
 def test_no_cell_rebinds_a_name_of_another_so_any_can_be_run_again(path):
     tables = [symtable.symtable(code, path.name, "exec") for code in code_of(json.loads(path.read_bytes()))]
     bound = Counter(
@@ -35,7 +35,7 @@ def test_no_cell_rebinds_a_name_of_another_so_any_can_be_run_again(path):
     assert [name for name, cells in bound.items() if cells > 1 and name != "_"] == []
 
 
-@each_notebook
+@every_notebook
 def test_a_notebook_is_saved_with_its_pictures_and_without_litter(path):
     notebook = json.loads(path.read_text(encoding="utf-8"))
     counts = [cell["execution_count"] for cell in notebook["cells"] if cell["cell_type"] == "code"]
@@ -53,7 +53,7 @@ def test_a_notebook_is_saved_with_its_pictures_and_without_litter(path):
 @pytest.mark.parametrize(
     "steps", [pytest.param("8000", marks=pytest.mark.manual), pytest.param(None, id="full", marks=pytest.mark.slow)]
 )
-@each_notebook
+@every_notebook
 def test_a_notebook_runs_from_an_installed_wheel(path, steps, from_wheel, wheel_environ, tmp_path):
     import nbformat
     from nbclient import NotebookClient
@@ -70,5 +70,6 @@ def test_a_notebook_runs_from_an_installed_wheel(path, steps, from_wheel, wheel_
     notebook.cells += [nbformat.v4.new_code_cell(code) for code in [*own, where]]
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute(env=wheel_environ)
     assert pictures(as_saved) == saved
+    assert not [output for output in outputs(as_saved) if "Warning: " in output.get("text", "")]
     files = "".join(output.text for output in notebook.cells[-1].outputs).splitlines()
     assert [file.startswith(str(from_wheel)) for file in files] == [True, True]

@@ -1,7 +1,7 @@
-"""The code in the first release's README, manual and notebooks still runs.
+"""Programs that follow the last release's README, manual and notebooks still run.
 
-data/first-manual.json holds that code, word for word, by page and language. Never regenerate it. CI cuts the long runs
-short; `python run.py test -m slow tests/test_released_manual.py` runs the Python at its full length.
+data/release-3/manual.json holds that code, word for word, by page and language. CI cuts the long runs short;
+`python run.py test -m slow tests/test_released_manual.py` runs the Python at its full length.
 """
 
 import ast
@@ -10,18 +10,21 @@ import json
 import pytest
 
 from helpers import DATA, ROOT, blocks, python
+from solitaire_agents.cli import build_parser
 from test_manual import run_commands
 
-PAGES = json.loads((DATA / "first-manual.json").read_text(encoding="utf-8"))
+PAGES = json.loads((DATA / "release-3" / "manual.json").read_text(encoding="utf-8"))
+FLAGS = json.loads((DATA / "release-3" / "flags.json").read_text(encoding="utf-8"))
 THIRD_GAME = PAGES.pop("docs/adding-a-game.md")["python"]
 SHORTER = {
-    "steps=160_000": "steps=4_000",
-    "steps=16_000": "steps=4_000",
-    "eval_games=100": "eval_games=2",
-    "learn(8192)": "learn(512)",
-    "n_envs=128": "n_envs=8",
-    "range(1, 61)": "range(1, 3)",
-    "range(1, 201)": "range(1, 11)",
+    "learn(160_000)": "learn(2048)",
+    '"steps": 48_000': '"steps": 4_000',
+    '"steps": 80_000': '"steps": 4_000',
+    "eval_games=50": "eval_games=2",
+    "games=100": "games=4",
+    "games=50": "games=4",
+    "range(20_001, 20_201)": "range(20_001, 20_005)",
+    "(500, 256)": "(5, 256)",
 }
 LENGTHS = pytest.mark.parametrize(
     "shorter",
@@ -58,6 +61,14 @@ def test_its_python_runs(page, shorter, tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out.strip()
 
 
+@pytest.mark.parametrize("command", FLAGS)
+def test_its_flags_are_still_taken(command):
+    parser = build_parser()
+    switches = [[flag] for flag in FLAGS[command]["switches"].split()]
+    for words in [*switches, *FLAGS[command]["options"].items()]:
+        assert not parser.parse_known_args([command, "shady-lanes", *words])[1]
+
+
 @pytest.mark.manual
 @pytest.mark.parametrize("page", [page for page in PAGES if "sh" in PAGES[page]])
 def test_its_commands_run(page, tmp_path, monkeypatch):
@@ -66,8 +77,8 @@ def test_its_commands_run(page, tmp_path, monkeypatch):
 
 @LENGTHS
 def test_its_third_game_plays(shorter, tmp_path):
-    module, use = THIRD_GAME
-    if shorter and blocks(ROOT / "docs" / "adding-a-game.md", "python")[:2] == THIRD_GAME:
+    module, use = THIRD_GAME[:2]
+    if shorter and blocks(ROOT / "docs" / "adding-a-game.md", "python")[:2] == THIRD_GAME[:2]:
         pytest.skip("today's page has the same code, which test_compilation.py runs")
     (tmp_path / "four_lanes.py").write_text(module, encoding="utf-8")
     assert python(use, cwd=tmp_path).endswith("\nwinnable\n")

@@ -16,8 +16,39 @@ Example:
 Each name is imported when it is first used, so what needs no torch runs without the `agents` extra.
 """
 
+import importlib.util
+from typing import Any
+
 import lazy_loader
 
 from solitaire_agents import legacy  # noqa: F401
+from solitaire_agents._extras import explained
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+#: The names that cannot be imported without the `agents` extra.
+_NEED_EXTRA = (
+    "CardPolicy",
+    "MaskedDQN",
+    "MaskedPolicy",
+    "ModelAgent",
+    "PolicyAgent",
+    "TokenPolicy",
+    "learning_curve",
+    "make_vec_env",
+    "resume",
+    "train",
+    "train_seeds",
+)
+
+_import_name, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
+if not importlib.util.find_spec("sb3_contrib"):
+    # help() and `import *` fetch every listed name.
+    __all__ = [name for name in __all__ if name not in _NEED_EXTRA]
+
+
+def __getattr__(name: str) -> Any:
+    with explained():
+        return _import_name(name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)
