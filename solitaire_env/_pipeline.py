@@ -2,65 +2,145 @@
 
 import contextlib
 import gc
+import hashlib
+import pickle
 import sys
+from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
+from types import CodeType, FunctionType
 from typing import Any, ClassVar
 
+import numba
 from llvmlite import binding as llvm
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core import serialize, typed_passes, types, untyped_passes
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+from numba.core.compiler import Compiler, CompileResult
+from numba.core.runtime import rtsys
+from numba.core.targetconfig import ConfigStack
+
+from solitaire_env._fingerprint import fingerprint
+from solitaire_env.utils.files import replacing
 
 COMPILING = "solitaire-env: compiling for this machine. It takes some seconds, and later runs use the cached code."
+
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+_THIS_FILE = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
 
 
 class _RuleLibrary(JITCodeLibrary):  # type: ignore[misc]
     """A rule's LLVM code, kept for linking into kernels.
 
-    Numba would optimise each rule with all that it calls, and make machine code of it that nothing ever runs. That is
-    half of the time to compile a kernel. The quick passes over each function stay, as they make kernels faster.
+    Numba would link each rule with all that it calls, optimise that, and make machine code of it that nothing ever
+    runs. That is half of the time to compile a kernel.
     """
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
-        variables = self._get_module_for_linking().global_variables
-        # Numba stores a pointer for each function in a common variable, so those alone are loaded.
-        common = [str(variable) for variable in variables if variable.linkage == llvm.Linkage.common]
-        self._final_module = llvm.parse_assembly("\n".join([str(self._codegen._create_empty_module("")), *common]))
-        super()._finalize_final_module()
+        self._linked: llvm.ModuleRef | None = None
+
+    def _get_module_for_linking(self) -> llvm.ModuleRef:
+        """Return the rule with all that it calls. Only a function that Numba compiles in its own way asks for this."""
+        if self._linked is None:
+            self._linked = self.own_module().clone()
+            for module in _called_modules(self):
+                self._linked.link_in(module, preserve=True)
+        return self._linked
+
+    def own_module(self) -> llvm.ModuleRef:
+        """Return the rule alone."""
+        return super()._get_module_for_linking()
 
 
-class RuleCompiler(Compiler):  # type: ignore[misc]
+class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """A kernel's LLVM code, into which each rule that it reaches is linked once."""
+
+    def finalize(self) -> None:
+        for module in _called_modules(self):
+            self._final_module.link_in(module, preserve=True)
+        self._linking_libraries = []
+        super().finalize()
+
+    def _optimize_final_module(self) -> None:
+        super()._optimize_final_module()
+        # Kernels cached by different processes can have different rules under one symbol, so they share none.
+        for function in self._final_module.functions:
+            if function.linkage == llvm.Linkage.linkonce_odr:
+                function.linkage = llvm.Linkage.internal
+
+
+def _called_modules(library: JITCodeLibrary) -> list[llvm.ModuleRef]:
+    """Return the code of all that `library` calls. Callers come first, as the linker drops what nothing calls yet."""
+    modules = {}
+
+    def visit(callee: JITCodeLibrary) -> None:
+        if callee in modules:
+            return
+        if isinstance(callee, _RuleLibrary):
+            for inner in callee._linking_libraries:
+                visit(inner)
+            modules[callee] = callee.own_module()
+        else:
+            modules[callee] = callee._get_module_for_linking()
+
+    for callee in library._linking_libraries:
+        visit(callee)
+    return list(reversed(modules.values()))
+
+
+class _HeaplessCompiler(Compiler):  # type: ignore[misc]
+    """Numba's compiler, without the passes that only code with a heap needs."""
+
+    def define_pipelines(self) -> list[Any]:
+        # The first fuses expressions of whole arrays. The second marks where to release each variable.
+        skipped = [typed_passes.NopythonRewrites, typed_passes.IRLegalization]
+        if not any(isinstance(constant, CodeType) for constant in self.state.func_id.code.co_consts):
+            skipped.append(untyped_passes.InlineClosureLikes)
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [(step, text) for step, text in pipeline.passes if step not in skipped]
+        return [pipeline]
+
+
+class RuleCompiler(_HeaplessCompiler):
     """Compiles a function that only compiled code calls, once for each set of argument types."""
 
     #: Numba itself would compile a function again for each set of options that a caller has.
-    _results: ClassVar[dict[tuple[Any, ...], Any]] = {}
+    _results: ClassVar[dict[tuple[object, ...], CompileResult]] = {}
 
-    def compile_extra(self, function: Any) -> Any:
+    def __init__(self, typing: Any, target: Any, library: Any, args: Any, result: Any, flags: Any, names: Any) -> None:
+        flags.no_compile = True
+        caller_flags = ConfigStack.top_or_none()
+        flags.boundscheck = caller_flags is not None and bool(caller_flags.boundscheck)
+        super().__init__(typing, target, library, args, result, flags, names)
+
+    def compile_extra(self, function: FunctionType) -> CompileResult:
         state = self.state
-        key = function, tuple(state.args), state.flags.get_mangle_string()
+        key = (function, tuple(state.args), state.flags.get_mangle_string())
         if key not in self._results:
             state.library = _RuleLibrary(state.targetctx.codegen(), function.__qualname__)
-            self._results[key] = super().compile_extra(function)
+            result = super().compile_extra(function)
+            # There is no machine code to enter. Callers only look the rule up by this, which must be a built-in.
+            entry_point = object().__sizeof__
+            state.targetctx.insert_user_function(entry_point, result.fndesc, [state.library])
+            self._results[key] = result._replace(entry_point=entry_point)
         return self._results[key]._replace(metadata={})  # Each dispatcher records its own timings there.
 
 
-class KernelCompiler(Compiler):  # type: ignore[misc]
+class KernelCompiler(_HeaplessCompiler):
     """Compiles a kernel that the cache lacks, and tells the user why there is a wait."""
 
-    def compile_extra(self, function: Any) -> Any:
+    def compile_extra(self, function: FunctionType) -> CompileResult:
         _announce()
-        # Compiling makes millions of small objects, which the garbage collector would scan again and again.
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
-            return super().compile_extra(function)
-        finally:
-            if collecting:
-                gc.enable()
+        codegen = self.state.targetctx.codegen()
+        self.state.library = _KernelLibrary(codegen, function.__qualname__)
+        self.state.library.enable_object_caching()
+        with _no_garbage_collection():
+            result = super().compile_extra(function)
+        # A rule finds its Python objects, such as the text of a `print`, through a variable in the kernel.
+        for environment in result._find_referenced_environments():
+            codegen.set_env(environment.env_name, environment)
+        return result
 
 
 @cache
@@ -69,38 +149,61 @@ def _announce() -> None:
         print(COMPILING, file=sys.stderr, flush=True)
 
 
-class _LabelledFiles(IndexDataCacheFile):  # type: ignore[misc]
-    """Each file says which kernel it holds.
-
-    Numba writes its index before the file, and reuses file names. So after a failed write, or a race between two
-    processes, the index can point to another kernel.
-    """
-
-    def save(self, key: Any, data: Any) -> None:
-        super().save(key, ((key, self._source_stamp, self._version), data))
-
-    def load(self, key: Any) -> Any:
-        label, data = super().load(key) or (None, None)
-        return data if label == (key, self._source_stamp, self._version) else None
+@contextlib.contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Compiling makes millions of small objects, which the garbage collector would scan again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():
+            # This moves them all to the oldest generation, which is seldom scanned.
+            gc.freeze()
+            gc.unfreeze()
+        if was_enabled:
+            gc.enable()
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
-    """A disk cache whose faults only cost time: a damaged file is compiled again, and a failed write is ignored."""
+    """A file for each compiled kernel, named by a hash of all that went into it, and guarded by a checksum.
 
-    def __init__(self, function: Any) -> None:
-        super().__init__(function)
-        self._cache_file = _LabelledFiles(
-            self._cache_path, self._impl.filename_base, self._impl.locator.get_source_stamp()
-        )
+    Its faults only cost time: a damaged file is compiled again, and a failed write is ignored.
+    """
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def load_overload(self, signature: tuple[types.Type, ...], context: Any) -> CompileResult | None:
         try:
-            return super().load_overload(signature, context)
-        except Exception:  # Unpickling a damaged file can raise anything.
-            with contextlib.suppress(OSError):
-                self.flush()
+            content = self._path(signature, context.codegen()).read_bytes()
+        except OSError:
+            return None
+        checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        if checksum != hashlib.sha256(payload).digest():
+            return None
+        # Numba would now import all of its implementations, and SciPy's. Machine code needs only the runtime.
+        rtsys.initialize(context)
+        try:
+            return self._impl.rebuild(context, pickle.loads(payload))
+        except (ImportError, AttributeError):  # It names a module or a class that this process lacks.
             return None
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(Exception):
-            super().save_overload(signature, compiled)
+    def save_overload(self, signature: tuple[types.Type, ...], result: CompileResult) -> None:
+        if not self._impl.check_cachable(result):
+            return
+        payload = serialize.dumps(self._impl.reduce(result))
+        with contextlib.suppress(OSError, ValueError):
+            self._impl.locator.ensure_cache_path()
+            with replacing(self._path(signature, result.codegen)) as temporary:
+                temporary.write_bytes(hashlib.sha256(payload).digest() + payload)
+
+    def _path(self, signature: tuple[types.Type, ...], codegen: Any) -> Path:
+        tools = (_THIS_FILE, sys.version, numba.__version__, codegen.magic_tuple(), numba.config.BOUNDSCHECK)
+        key = fingerprint(self._py_func, _describe_types(signature), tools)
+        return Path(self.cache_path) / f"{self._py_func.__name__}-{key}.nbc"
+
+
+def _describe_types(signature: tuple[types.Type, ...]) -> tuple[object, ...]:
+    """Return the types as text, with the fields of named tuples, which Numba's names for them leave out."""
+    return tuple(
+        (kind.instance_class, _describe_types(kind.types)) if isinstance(kind, types.BaseNamedTuple) else str(kind)
+        for kind in signature
+    )

@@ -5,12 +5,7 @@ it needs no reference counts, which would cost more than a move and make threads
 """
 
 import contextlib
-import hashlib
-import sys
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
-from types import FunctionType, ModuleType
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -29,15 +24,10 @@ Record: TypeAlias = Any
 CACHE_LINE = 64
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_ROUTINE_OPTIONS = _OPTIONS | {"pipeline_class": RuleCompiler}
+_RULE_OPTIONS = _OPTIONS | {"pipeline_class": RuleCompiler}
 
 # Fields are unsigned bytes, and the difference of two would wrap. Widen one first.
 wide = cast("Callable[[Any], int]", np.int64)
-
-
-#: Every function that compiled code may call, with a hash of its file as it was at import. A later edit must not
-#: count, or the old code would be cached as the new.
-_CALLABLE: dict[Callable[..., Any], str] = {}
 
 
 def rule(function: Function) -> Function:
@@ -61,17 +51,16 @@ def numeric(function: Function) -> Function:
 
 
 def _register(function: Function, **options: bool) -> Function:
-    file = Path(function.__code__.co_filename)
-    _CALLABLE[function] = digest(file) if file.is_file() else ""
-    return cast("Function", register_jitable(**_ROUTINE_OPTIONS | options)(function))
+    vars(function)["jit_options"] = _OPTIONS | options  # For the fingerprint.
+    return cast("Function", register_jitable(**_RULE_OPTIONS | options)(function))
 
 
 def by_type(choose: Callable[..., Callable[..., Any]]) -> Callable[..., Any]:
     """Let compiled code call one of several rules. `choose` gets the Numba types of the arguments, and returns it.
 
-    Only the chosen rule is compiled.
+    Only the chosen rule is compiled. `choose` must reach the rules through its globals, where the cache can find them.
     """
-    overload(choose, jit_options=_ROUTINE_OPTIONS | {"forceinline": True}, strict=False)(choose)
+    overload(choose, jit_options=_RULE_OPTIONS | {"forceinline": True}, strict=False)(choose)
     return choose
 
 
@@ -88,35 +77,13 @@ def brief_kernel(function: Function) -> Function:
 def _entry(function: Function, nogil: bool) -> Function:
     if numba.config.DISABLE_JIT:
         raise RuntimeError("solitaire-env runs only as compiled code: unset the variable NUMBA_DISABLE_JIT")
-    # Numba's cache watches only the kernel's own file, so a hash of all the other files goes into its name.
-    home = sys.modules[function.__module__]
-    stamp = f"{getattr(home, 'SOURCES', '')}{_rules_digest(home)}{package_digest()}{numba.config.BOUNDSCHECK}"
-    function.__qualname__ += "_" + hashlib.sha256(stamp.encode()).hexdigest()[:16]
-    entry = numba.njit(nogil=nogil, pipeline_class=KernelCompiler, **_OPTIONS)(function)
+    # `templates.instantiate` sets CHECK_BOUNDS for a game from outside the package. Rules take it from their kernel.
+    options = _OPTIONS | {"nogil": nogil, "boundscheck": function.__globals__.get("CHECK_BOUNDS", False)}
+    vars(function)["jit_options"] = options  # For the fingerprint.
+    entry = numba.njit(pipeline_class=KernelCompiler, **options)(function)
     with contextlib.suppress(RuntimeError):  # No cache folder is writable.
         entry._cache = KernelCache(function)
     return cast("Function", entry)
-
-
-@cache
-def _rules_digest(home: ModuleType) -> str:
-    """The hashes of the files of all rules that `home` can reach through its globals, and through theirs."""
-    files, waiting, visited = set(), [vars(home)], {id(vars(home))}
-    # Only packages that define rules are searched. That leaves out NumPy, which is large.
-    packages = {function.__module__.partition(".")[0] for function in _CALLABLE}
-    while waiting:
-        for value in list(waiting.pop().values()):
-            if type(value) is FunctionType and value in _CALLABLE:
-                files.add(_CALLABLE[value])
-                names = value.__globals__
-            elif type(value) is ModuleType and (value.__name__.partition(".")[0] in packages or not value.__spec__):
-                names = vars(value)
-            else:
-                continue
-            if id(names) not in visited:
-                visited.add(id(names))
-                waiting.append(names)
-    return "".join(sorted(files))
 
 
 def direct(entry: Function, *example: Any) -> Function:
@@ -127,16 +94,8 @@ def direct(entry: Function, *example: Any) -> Function:
     return cast("Function", cast("Any", entry).compile(tuple(numba.typeof(value) for value in example)))
 
 
-def digest(*paths: Path) -> str:
-    """A hash of the contents of the files at `paths`."""
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
-
-
-@cache
-def package_digest() -> str:
-    """A hash of the files that kernels depend on, and that `_rules_digest` does not find."""
-    names = "jit _pipeline simd games/__init__ games/tokens engine/kernels/arguments engine/kernels/tokens"
-    return digest(*(Path(__file__).parent / f"{name}.py" for name in names.split()))
+# Each intrinsic below takes Numba's typing context and the types of its arguments. It returns its signature, and a
+# function that writes its LLVM code. Numba has no annotations, so all of these are `Any`.
 
 
 def _address(context: Any, builder: Any, kind: Any, value: Any) -> Any:
@@ -193,17 +152,17 @@ def _clone(_: Any, record: Any) -> Any:
 
 def _copy_bytes(_: Any, target: Any, source: Any, count: Any) -> Any:
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        to, of = _address(context, builder, target, args[0]), _address(context, builder, source, args[1])
-        cgutils.raw_memcpy(builder, to, of, args[2], 1)
+        target_address = _address(context, builder, target, args[0])
+        source_address = _address(context, builder, source, args[1])
+        cgutils.raw_memcpy(builder, target_address, source_address, args[2], 1)
 
     return types.void(target, source, types.intp), build
 
 
 def _claim(_: Any, counter: Any, amount: Any) -> Any:
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.atomic_rmw(
-            "add", context.make_array(counter)(context, builder, args[0]).data, args[1], "monotonic"
-        )
+        array = context.make_array(counter)(context, builder, args[0])
+        return builder.atomic_rmw("add", array.data, args[1], "monotonic")
 
     return types.int64(counter, types.int64), build
 
@@ -224,7 +183,9 @@ def _prefetch(_: Any, memory: Any, offset: Any) -> Any:
         int32 = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_writing, into_every_level, as_data = int32(1), int32(3), int32(1)
+        for_writing = int32(1)
+        into_every_level = int32(3)
+        as_data = int32(1)
         address = builder.gep(_address(context, builder, memory, args[0]), [args[1]])
         builder.call(fetch, [address, for_writing, into_every_level, as_data])
 

@@ -21,7 +21,8 @@ def _sum_rows(context: Any, builder: Any, kinds: Any, args: Any) -> None:
     vector = ir.VectorType(context.get_data_type(kinds[0].dtype), LANES)
     name = f"llvm.fmuladd.v{LANES}f32" if scales else f"llvm.sadd.sat.v{LANES}i16"
     add = cgutils.get_or_insert_function(builder.module, ir.FunctionType(vector, [vector] * (2 + len(scales))), name)
-    width, running = builder.extract_value(table.shape, 1), cgutils.alloca_once(builder, vector)
+    width = builder.extract_value(table.shape, 1)
+    running = cgutils.alloca_once(builder, vector)
 
     def lanes_at(array: Any, index: Any) -> Any:
         return builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer())

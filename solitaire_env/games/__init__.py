@@ -3,9 +3,7 @@
 import importlib
 import re
 import reprlib
-import uuid
 from functools import cache
-from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
@@ -17,12 +15,12 @@ if TYPE_CHECKING:
 #: The steps after which an episode is truncated, unless `max_episode_steps` says otherwise.
 STEP_LIMIT = 1000
 #: An action must fit in a byte, and leave one value over for "no action".
-_MOST_ACTIONS = 255
+_MAX_ACTIONS = 255
 #: Each game's id, and the name of its module.
 REGISTRY: dict[str, str] = {}
 
 
-class Task(NamedTuple):
+class TaskSpec(NamedTuple):
     """A game with its rule options fixed. Those that `options` leaves out are fixed at their defaults."""
 
     game_id: str
@@ -31,10 +29,10 @@ class Task(NamedTuple):
 
 #: Each task's id works wherever a game's does.
 TASKS = {
-    "ShadyLanesEasy-v0": Task("ShadyLanes-v0", {"head_start": 8}),
-    "ShadyLanesMedium-v0": Task("ShadyLanes-v0", {"head_start": 7}),
-    "ShadyLanesHard-v0": Task("ShadyLanes-v0", {"head_start": 6}),
-    "ShadyLanesPySol-v0": Task("ShadyLanes-v0", {"rules": "pysol"}),
+    "ShadyLanesEasy-v0": TaskSpec("ShadyLanes-v0", {"head_start": 8}),
+    "ShadyLanesMedium-v0": TaskSpec("ShadyLanes-v0", {"head_start": 7}),
+    "ShadyLanesHard-v0": TaskSpec("ShadyLanes-v0", {"head_start": 6}),
+    "ShadyLanesPySol-v0": TaskSpec("ShadyLanes-v0", {"rules": "pysol"}),
 }
 
 
@@ -45,7 +43,7 @@ def register_game(game_id: str, module: str) -> None:
         game_id: The id for `gym.make`, such as `"FourLanes-v0"`.
         module: The importable name of the module that defines the game. It needs `NAME`, `ZONES`, `STATE`, `TURN`,
             `FOUNDATION_SUITS`, and the rules `deal`, `list_moves` and `apply`. `Definition`, in
-            `solitaire_env.games.protocol`, lists what else it may have.
+            `solitaire_env.games.protocol`, lists what else it may have. Its rules are compiled with bounds checks.
 
     Raises:
         ValueError: If the id already stands for another module, or for a task.
@@ -63,8 +61,8 @@ def register_game(game_id: str, module: str) -> None:
 def _register_env(game_id: str) -> None:
     gym.register(
         game_id,
-        entry_point="solitaire_env.env:SolitaireEnv",
-        vector_entry_point="solitaire_env.vector:SolitaireVectorEnv",
+        entry_point="solitaire_env:SolitaireEnv",
+        vector_entry_point="solitaire_env:SolitaireVectorEnv",
         kwargs={"game_id": game_id},
         max_episode_steps=STEP_LIMIT,
         # The env makes these checks itself, and each wrapper would add a tenth to a step.
@@ -79,7 +77,7 @@ for _task_id in TASKS:
     _register_env(_task_id)
 
 
-def registered_id(name: Any) -> str:
+def registered_id(name: object) -> str:
     """The id of a game or a task, for its id or its plain name in any case, such as `shady-lanes-easy`."""
     if not isinstance(name, str):
         raise TypeError(f"a game is named by a string such as 'ShadyLanes-v0', not {reprlib.repr(name)}")
@@ -94,13 +92,13 @@ def registered_id(name: Any) -> str:
     )
 
 
-def task_id(name: Any) -> str | None:
+def task_id(name: object) -> str | None:
     """The id of the task with this id or plain name, or None if that names a game."""
     known = registered_id(name)
     return known if known in TASKS else None
 
 
-def full_id(name: Any) -> str:
+def full_id(name: object) -> str:
     """The id of the game for an id or a plain name. For a task that is its game's id: see `Variant.of`."""
     known = registered_id(name)
     return TASKS[known].game_id if known in TASKS else known
@@ -113,6 +111,11 @@ def plain_name(game_id: str) -> str:
         game = TASKS[game_id].game_id.removesuffix("-v0")
         return f"{plain_name(game)}-{name.removeprefix(game).lower()}"
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name).lower()
+
+
+def is_built_in(game_id: str) -> bool:
+    """Return whether the game ships with this package. Any other is compiled with bounds checks."""
+    return REGISTRY[game_id].startswith(f"{__name__}.")
 
 
 def find(name: str) -> "Definition":
@@ -130,7 +133,6 @@ def _complete(game_id: str) -> "Definition":
     from solitaire_env.cards import DECK_SIZE
     from solitaire_env.games.templates import instantiate
     from solitaire_env.games.tokens import column_sizes
-    from solitaire_env.jit import digest
 
     module = importlib.import_module(REGISTRY[game_id])
     for required in ("NAME", "ZONES", "STATE", "TURN", "FOUNDATION_SUITS", "deal", "list_moves", "apply"):
@@ -140,30 +142,34 @@ def _complete(game_id: str) -> "Definition":
     vars(definition).update(_public(module))
 
     piles = {zone.key: zone.piles for zone in definition.ZONES}
-    tableau = [f"t{i + 1}" for i in range(piles["tableau"])]
-    sources = tableau + ["w"] * piles.get("waste", 0) + [f"r{i + 1}" for i in range(piles.get("reserve", 0))]
-    definition.MOVES = (*(f"{source}-{target}" for source in sources for target in (*tableau, "f")), definition.TURN)
-    if len(definition.MOVES) > _MOST_ACTIONS:
-        raise ValueError(f"{game_id} has {len(definition.MOVES)} actions, and the limit is {_MOST_ACTIONS}")
-    definition.ACTION_OF = {move: action for action, move in enumerate(definition.MOVES)}
-    definition.ID, definition.PILES, definition.ACTIONS, definition.HAS_STOCK = (
-        game_id,
-        len(tableau),
-        len(definition.MOVES),
-        "stock" in piles,
-    )
-    file = Path(getattr(module, "__file__", None) or "")
-    files = sorted(file.parent.glob("*.py")) if hasattr(module, "__path__") else [file]
-    # Nothing shows whether a game from a notebook has changed, so no cached code is reused for it.
-    definition.SOURCES = digest(*files) if file.is_file() else uuid.uuid4().hex
+    moves = (*_card_moves(piles), definition.TURN)
+    if len(moves) > _MAX_ACTIONS:
+        raise ValueError(f"{game_id} has {len(moves)} actions, and the limit is {_MAX_ACTIONS}")
+    definition.ID = game_id
+    definition.MOVES = moves
+    definition.ACTIONS = len(moves)
+    definition.ACTION_OF = {move: action for action, move in enumerate(moves)}
+    definition.PILES = piles["tableau"]
+    definition.HAS_STOCK = "stock" in piles
 
     for name, value in _public(instantiate("solitaire_env.games.defaults", definition)).items():
         vars(definition).setdefault(name, value)
-    rows, columns, table = definition.FEATURE_SHAPE
-    definition.CARDS, definition.FEATURES = DECK_SIZE * definition.DECKS, rows * columns + table
-    definition.TOKEN_ROWS = definition.CARDS + (definition.REDEALS is not None)
+    rows, columns, table_features = definition.FEATURE_SHAPE
+    definition.FEATURES = rows * columns + table_features
+    definition.CARDS = DECK_SIZE * definition.DECKS
+    definition.TOKEN_ROWS = definition.CARDS
+    if definition.REDEALS is not None:
+        definition.TOKEN_ROWS += 1
     definition.TOKEN_COLUMNS = column_sizes(definition)
     return cast("Definition", definition)
+
+
+def _card_moves(piles: dict[str, int]) -> list[str]:
+    """Name every move of a card, in the order of the actions. `piles` has each zone's number of piles."""
+    tableau = [f"t{i + 1}" for i in range(piles["tableau"])]
+    waste = ["w"] * piles.get("waste", 0)
+    reserve = [f"r{i + 1}" for i in range(piles.get("reserve", 0))]
+    return [f"{source}-{target}" for source in (*tableau, *waste, *reserve) for target in (*tableau, "f")]
 
 
 def _public(module: ModuleType) -> dict[str, Any]:

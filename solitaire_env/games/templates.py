@@ -7,27 +7,24 @@ the module with that global set, so Numba sees plain functions and constants, an
 import importlib.util
 import sys
 import threading
-from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
-from solitaire_env.jit import digest
+from solitaire_env.games import is_built_in
+from solitaire_env.games.protocol import Definition
 
 _LOCK = threading.RLock()
 
 
-def instantiate(template: str, definition: Any) -> Any:
-    """The copy of the module `template` for `definition`."""
-    name = f"{template}_for_{definition.__name__}"
+def instantiate(template: str, definition: Definition) -> Any:
+    """Return the copy of the module named `template` for one game. It is made at the first call."""
+    name = f"{template}_for_{cast(ModuleType, definition).__name__}"
     with _LOCK:
         if name not in sys.modules:
             spec = importlib.util.find_spec(template)
-            assert spec and spec.origin and spec.loader, f"no template {template}"
+            assert spec and spec.loader, f"no template {template}"
             module = ModuleType(name)
-            # `game` is the name that templates written for the first release read.
-            vars(module).update(
-                definition=definition, game=definition, SOURCES=name + definition.SOURCES + digest(Path(spec.origin))
-            )
+            vars(module).update(definition=definition, CHECK_BOUNDS=not is_built_in(definition.ID))
             sys.modules[name] = module
             try:
                 exec(spec.loader.get_code(template), vars(module))  # type: ignore[attr-defined]

@@ -3,10 +3,12 @@
 import os
 import subprocess
 import sys
+from types import ModuleType
 
 import pytest
 
 from helpers import DECK, ROOT, blocks, python
+from solitaire_env._fingerprint import fingerprint
 
 MODULE, USE = blocks(ROOT / "docs" / "adding-a-game.md", "python")
 REGISTER = "import solitaire_env as s; s.register_game('FourLanes-v0', 'four_lanes')\n"
@@ -76,66 +78,106 @@ for make, options in ((gym.make, {{}}), (gym.make, {{"no_repeat": True}}), (gym.
 
 
 SMALL_KERNEL = """
-import sys
+from typing import NamedTuple
+import numpy as np
+import helper
 from solitaire_env.jit import kernel
 
+class Pair(NamedTuple):
+    left: int
+    right: int
+
 @kernel
-def answer(number):
-    return number + 1
+def answer(pair):
+    return helper.scaled(pair.left)
 
 @kernel
 def other(number):
     return number
 
-if sys.argv[1:] == ["full-disk"]:
-    answer._cache._cache_file._save_data = lambda *_: open("no/such/folder", "w")
-print(answer(0), other(0))
+print(answer(Pair(1, 2)), other(0), sum(answer.stats.cache_hits.values()))
+"""
+HELPER = """
+import numpy as np
+from solitaire_env.jit import rule
+TABLE = np.array([0, 10])
+
+@rule
+def scaled(number):
+    print("in a rule", number)
+    return TABLE[number] + 0
 """
 
 
-@pytest.mark.manual
-def test_a_wait_is_explained_once_and_a_failed_write_leaves_no_stale_kernel(tmp_path):
-    def start(*words):
-        variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-        done = subprocess.run([sys.executable, script, *words], env=variables, capture_output=True, text=True)
+def test_a_kernel_is_cached_until_it_changes_or_its_file_is_damaged(tmp_path):
+    def start():
+        """What the kernel says, returns and takes from the cache, and whether each line of stderr explains a wait."""
+        variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
+        done = subprocess.run([sys.executable, script], env=variables, capture_output=True, text=True, check=True)
         return done.stdout, ["compiling" in line for line in done.stderr.splitlines()]
 
     script = tmp_path / "small.py"
     script.write_text(SMALL_KERNEL)
-    assert [start(), start()] == [("1 0\n", [True]), ("1 0\n", [])]
-    script.write_text(SMALL_KERNEL.replace("+ 1", "+ 20"))
-    assert [start("full-disk"), start()] == [("20 0\n", [True])] * 2
+    (tmp_path / "helper.py").write_text(HELPER)
+    assert start() == ("in a rule 1\n10 0 0\n", [True])
+    assert start() == ("in a rule 1\n10 0 1\n", [])
+
+    (cached,) = (tmp_path / "cache").rglob("answer-*")
+    with cached.open("r+b") as file:
+        file.seek(1024)
+        file.write(bytes(512))
+    assert start() == ("in a rule 1\n10 0 0\n", [True])
+
+    # The argument's types are as they were, but its fields have changed places.
+    script.write_text(SMALL_KERNEL.replace("left: int\n    right", "right: int\n    left").replace("1, 2", "1, 0"))
+    assert start() == ("in a rule 0\n0 0 0\n", [True])
 
 
-HAS_A_DRAW = REGISTER + (
-    "g = s.Game('four-lanes', position=POSITION)\n"
-    "print('draw' in g.legal_moves(), sum(g.variant.engine.single.replay.stats.cache_hits.values()))"
-).replace("POSITION", repr(POSITION))
+def kernel_of(helper_source):
+    helper = ModuleType("helper")
+    exec(helper_source, vars(helper))
+    names = {"helper": helper, "__name__": "small"}
+    exec("def answer(number): return helper.scaled(number)", names)
+    return names["answer"]
+
+
+@pytest.mark.parametrize(("old", "new"), [("10]", "11]"), ("+ 0", "+ 1"), ("+ 0", "- 0"), ("10]", "10.0]")])
+def test_the_fingerprint_follows_rules_and_constants_into_other_modules(old, new):
+    assert fingerprint(kernel_of(HELPER.replace(old, new))) != fingerprint(kernel_of(HELPER))
+
+
+def test_the_fingerprint_leaves_out_what_a_kernel_cannot_reach():
+    edited = f"# A comment.\nUNUSED = 1\n{HELPER}\n@rule\ndef unused(): return UNUSED"
+    assert fingerprint(kernel_of(edited)) == fingerprint(kernel_of(HELPER))
 
 
 @pytest.mark.manual
-def test_the_cache_is_used_notices_a_rule_in_any_file_and_survives_damage(run, tmp_path):
+def test_a_game_from_outside_is_compiled_with_bounds_checks(run, tmp_path):
+    # The fault is found inside `push`, a rule that the built-in games share and run unchecked.
+    (tmp_path / "four_lanes.py").write_text(MODULE.replace("tallest=48, room=48", "tallest=40, room=40"))
+    code = "s.Game('shady-lanes', deal=1)\ntry: s.Game('four-lanes', deal=1)\nexcept IndexError as error: print(error)"
+    assert run(REGISTER + code) == "index is out of bounds\n"
+
+
+HAS_A_DRAW = f"{REGISTER}print('draw' in s.Game('four-lanes', position={POSITION!r}).legal_moves())"
+
+
+@pytest.mark.manual
+def test_the_cache_notices_a_games_rule_in_another_file(run, tmp_path):
     module = "import other\n" + MODULE.replace("state.stock_size[0] > 0", "other.may_draw(state)")
     other = "from solitaire_env.jit import rule\n@rule\ndef may_draw(state):\n    return state.stock_size[0] > 0\n"
     (tmp_path / "four_lanes.py").write_text(module)
     (tmp_path / "other.py").write_text(other)
-    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    assert [run(HAS_A_DRAW, **cache) for _ in range(2)] == ["True 0\n", "True 1\n"]
+    assert run(HAS_A_DRAW, NUMBA_CACHE_DIR=str(tmp_path / "cache")) == "True\n"
     (tmp_path / "other.py").write_text(other.replace("> 0", "> 99"))
-    assert run(HAS_A_DRAW, **cache) == "False 0\n"
-    (tmp_path / "four_lanes.py").write_text(module.replace("other.may", "not other.may"))
-    assert run(HAS_A_DRAW, **cache) == "True 0\n"
-    for damaged in ("*.nbi", "*.nbc"):
-        for path in (tmp_path / "cache").rglob(damaged):
-            path.write_bytes(b"")
-        assert [run(HAS_A_DRAW, **cache) for _ in range(2)] == ["True 0\n", "True 1\n"]
+    assert run(HAS_A_DRAW, NUMBA_CACHE_DIR=str(tmp_path / "cache")) == "False\n"
 
 
 @pytest.mark.manual
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
 def test_it_runs_where_the_cache_takes_no_more_bytes(run, tmp_path):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))\n"
-    assert run(limit + HAS_A_DRAW, NUMBA_CACHE_DIR=str(tmp_path / "cache")) == "True 0\n"
+    assert run(limit + HAS_A_DRAW, NUMBA_CACHE_DIR=str(tmp_path / "cache")) == "True\n"
 
 
 def test_turning_compilation_off_names_the_variable(run):
@@ -150,7 +192,7 @@ def test_it_runs_where_no_cache_can_be_written(run):
         "def refuse(self): raise OSError(errno.EROFS, 'read-only file system')\n"
         "c._CacheLocator.ensure_cache_path = refuse\n"
     )
-    assert run(read_only + HAS_A_DRAW) == "True 0\n"
+    assert run(read_only + HAS_A_DRAW) == "True\n"
 
 
 @pytest.mark.manual
