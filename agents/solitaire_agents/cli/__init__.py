@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import solitaire_env
-from solitaire_agents._extras import explained
+from solitaire_agents._extras import naming_extras
 from solitaire_agents.cli import benchmark, evaluate, play, solve, train, watch
 from solitaire_agents.cli.arguments import Parser
 from solitaire_agents.common.processes import collect_garbage_seldom
@@ -42,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="replace")
     args = build_parser().parse_args(argv)
     try:
-        with interruptible(), explained(), _warnings_as_lines(f"solitaire {args.command}"):
+        with interruptible(), naming_extras(), _warnings_as_lines(f"solitaire {args.command}"):
             args.run(args)
             sys.stdout.flush()
     except KeyboardInterrupt as interrupt:

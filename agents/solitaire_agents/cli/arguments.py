@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from solitaire_agents.common.parallel import MOST_DEALS, MOST_WORKERS
+from solitaire_agents.common.parallel import MAX_DEALS, MAX_WORKERS
 from solitaire_agents.common.processes import all_cores
 from solitaire_agents.evaluation.tables import printable
 from solitaire_env import Game, winnable_deal
@@ -133,8 +133,8 @@ def deals(text: str) -> str | Sequence[int]:
         ranges.append(range(first, last + 1))
     if len(ranges) == 1:
         return ranges[0]
-    if sum(each.stop - each.start for each in ranges) > MOST_DEALS:
-        raise argparse.ArgumentTypeError(f"a list takes at most {MOST_DEALS:,} deals")
+    if sum(each.stop - each.start for each in ranges) > MAX_DEALS:
+        raise argparse.ArgumentTypeError(f"a list takes at most {MAX_DEALS:,} deals")
     return [number for each in ranges for number in each]
 
 
@@ -200,7 +200,7 @@ def add_workers(parser: argparse.ArgumentParser, default: str, out_folder: bool 
 
 def workers(args: argparse.Namespace, worthwhile: bool = True) -> dict[str, Any]:
     """Those three as keyword arguments. By default all cores are used, if that is `worthwhile`."""
-    default = min(all_cores(), MOST_WORKERS) if worthwhile and args.ray is None else 1
+    default = min(all_cores(), MAX_WORKERS) if worthwhile and args.ray is None else 1
     return {"out": args.out, "ray": args.ray, "workers": default if args.workers is None else args.workers}
 
 

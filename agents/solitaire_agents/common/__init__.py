@@ -1,1 +1,1 @@
-"""Work over many deals: chunks, result files, local processes and Ray."""
+"""What evaluation, solving and training share: result files, parallel jobs, signals, and the records of runs."""

@@ -2,32 +2,43 @@
 
 import atexit
 import gc
+import itertools
 import multiprocessing
 import os
 import pickle
 import sys
 import threading
 import traceback
-from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager, suppress
-from multiprocessing.connection import wait
-from typing import Any
+from functools import cached_property, partial
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar
 
 import cloudpickle
 
 from solitaire_agents.common.signals import ignore_interrupts
 from solitaire_agents.common.tasks import pack, unpack
 
-#: A chunk is given up when this many workers have died on it.
-_MOST_DEATHS = 3
-#: Windows can wait for no more pipes than this.
-_MOST_ON_WINDOWS = 61
+#: Windows can wait for no more processes than this.
+_MAX_WINDOWS_WORKERS = 61
+#: How often the workers' reports are passed on.
+_POLL_SECONDS = 0.1
+
+Result = TypeVar("Result")
 
 
 def all_cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Return how many cores this process may use, within a container's limit too."""
+    import loky
+
+    return int(loky.cpu_count())
+
+
+def in_worker() -> bool:
+    """Return whether this process is a worker of `run_locally`."""
+    return _worker is not None
 
 
 def collect_garbage_seldom() -> None:
@@ -37,141 +48,148 @@ def collect_garbage_seldom() -> None:
 
 
 def run_locally(
-    workers: int, task: Callable[..., Any], chunks: Sequence[Any], watch: Callable[[Any], None] | None = None
-) -> Generator[Any, None, None]:
+    workers: int, task: Callable[..., Result], chunks: Sequence[object], watch: Callable[[Any], None] | None = None
+) -> Generator[Result, None, None]:
     """Yield `task(chunk)` for every chunk, in any order. Closing the generator ends the workers.
 
     Args:
-        workers: How many processes to use. One worker is this process itself. One that dies is replaced.
-        task: The work. It may be defined in a notebook.
+        workers: How many processes to use. With 1 the work is done in this process.
+        task: The work. It may be defined in a notebook, or in a script with no `__main__` guard.
         chunks: Its arguments.
         watch: With this, the call is `task(chunk, report)`, and each `report(value)` leads to `watch(value)` in this
-            process. Workers are then not killed when this process stops: their next `report` raises
-            KeyboardInterrupt, so that they can save their work.
+            process. The value must be small. Workers are then not killed when this process stops or dies: their next
+            `report` raises KeyboardInterrupt, so that they can save their work.
+
+    Raises:
+        RuntimeError: If a worker dies.
     """
-    workers = min(workers, len(chunks), _MOST_ON_WINDOWS if sys.platform == "win32" else workers)
+    workers = min(workers, len(chunks))
+    if sys.platform == "win32":
+        workers = min(workers, _MAX_WINDOWS_WORKERS)
     if workers > 1:
         yield from _run_pool(workers, pack(task), chunks, watch)
+    elif watch:
+        yield from (task(chunk, watch) for chunk in chunks)
     else:
-        yield from (task(chunk) if watch is None else task(chunk, watch) for chunk in chunks)
-
-
-def _run_pool(workers: int, packed: bytes, chunks: Sequence[Any], watch: Callable[[Any], None] | None) -> Iterator[Any]:
-    waiting, deaths = deque(range(len(chunks))), Counter[int]()
-    # By this end of a worker's pipe: its process, and the index of the chunk that it is working on.
-    processes: dict[Any, Any] = {}
-    busy: dict[Any, int] = {}
-
-    def assign(pipe: Any, *first: bytes) -> None:
-        busy[pipe] = waiting.popleft()
-        with suppress(OSError):  # A dead worker is noticed when its pipe is read.
-            for message in (*first, pickle.dumps(chunks[busy[pipe]])):
-                pipe.send_bytes(message)
-
-    try:
-        while waiting or busy:
-            # All are started before any is written to, so that they import their modules side by side.
-            for pipe in [_start(processes, bool(watch)) for _ in range(min(len(waiting), workers - len(busy)))]:
-                assign(pipe, packed)
-            ready: list[Any] = wait(list(busy))
-            for pipe in ready:
-                try:
-                    kind, value = pipe.recv()
-                except (EOFError, ConnectionError):
-                    waiting.appendleft(busy.pop(pipe))
-                    deaths[waiting[0]] += 1
-                    if deaths[waiting[0]] == _MOST_DEATHS:
-                        raise RuntimeError(
-                            f"worker processes died {_MOST_DEATHS} times. They may lack memory, so use fewer; "
-                            "and a script that uses workers needs an `if __name__ == '__main__':` guard"
-                        ) from None
-                    continue
-                if kind == "error":
-                    raise value
-                if kind == "report" and watch:
-                    watch(value)
-                    continue
-                del busy[pipe]
-                if waiting:
-                    assign(pipe)
-                else:
-                    pipe.close()
-                yield value
-    finally:
-        for pipe, process in processes.items():
-            pipe.close()
-            if watch is None:
-                process.kill()
-        for process in processes.values():
-            process.join()
-
-
-def _start(processes: dict[Any, Any], reports: bool) -> Any:
-    """Start a worker, add it to `processes`, and return this end of its pipe."""
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(theirs, reports))
-    with theirs, _without_missing_main():
-        process.start()
-    processes[ours] = process
-    return ours
+        yield from map(task, chunks)
 
 
 @contextmanager
-def _without_missing_main() -> Iterator[None]:
-    """A new process runs the main script's file. Hide its name if there is no such file, as for `python - < script`."""
-    main = vars(sys.modules["__main__"])
-    hidden = {"__file__": main.pop("__file__")} if not os.path.exists(main.get("__file__") or os.curdir) else {}
-    try:
-        yield
-    finally:
-        main.update(hidden)
+def background_worker() -> Iterator[Callable[[Callable[[], Result]], Future[Result]]]:
+    """Yield `submit(task)`, which runs `task()` in one other process and returns a future of its result.
+
+    The process starts with the first task, and is killed when the block ends. If it dies sooner, `submit` or the
+    future raises BrokenExecutor.
+    """
+    with _pool(1, pack(_run_packed), reports=None) as pool:
+        yield lambda task: pool.submit(_work_on, pack(task))
 
 
-def _serve(pipe: Any, reports: bool) -> None:
-    """In a worker: run the task on each chunk that arrives, until the pipe closes."""
+def _run_pool(
+    workers: int, packed_task: bytes, chunks: Sequence[object], watch: Callable[[Any], None] | None
+) -> Iterator[Any]:
+    reports, reports_end = multiprocessing.Pipe(duplex=False)
+    waiting = iter(chunks)
+    running: set[Future[object]] = set()
+    # `reports` is closed first, which tells the workers that report to save their work.
+    with reports_end, _pool(workers, packed_task, reports_end if watch else None) as pool, reports:
+        try:
+            while True:
+                running |= {pool.submit(_work_on, chunk) for chunk in itertools.islice(waiting, workers - len(running))}
+                if not running:
+                    pool.shutdown()
+                    return
+                done, running = wait(running, _POLL_SECONDS, FIRST_COMPLETED)
+                while watch and reports.poll():
+                    watch(reports.recv())
+                yield from (future.result() for future in done)
+        except BrokenExecutor as error:
+            raise RuntimeError(
+                "a worker process died, perhaps for lack of memory. What was saved is kept: go on with fewer workers"
+            ) from error
+
+
+@contextmanager
+def _pool(workers: int, packed_task: bytes, reports: Connection | None) -> Iterator[Executor]:
+    """A pool whose workers hold this task. At the end they are waited for if they report, and otherwise killed."""
+    import loky
+
+    # Nothing is sent down the lifeline. It closes when this process dies, which loky's workers would not notice.
+    lifeline_end, lifeline = multiprocessing.Pipe(duplex=False)
+    # A worker reads a wrapped initializer whole before it imports anything, so the next one can start meanwhile.
+    initializer = loky.wrap_non_picklable_objects(partial(_start_worker, packed_task))
+    pool = loky.ProcessPoolExecutor(workers, initializer=initializer, initargs=(lifeline_end, reports))
+    with lifeline, lifeline_end:
+        try:
+            yield pool
+        finally:
+            pool.shutdown(kill_workers=reports is None)
+
+
+class _Worker:
+    """What a worker process holds. With `reports`, its task can report, and is left to save its work at the end."""
+
+    def __init__(self, packed_task: bytes, reports: Connection | None) -> None:
+        self._packed_task = packed_task
+        self._reports = reports
+        self._must_save = threading.Lock()
+
+    def run(self, chunk: object) -> object:
+        if self._reports is None:
+            return self._task(chunk)
+        with self._must_save:
+            return self._task(chunk, partial(_report, self._reports))
+
+    def exit_with_parent(self, lifeline: Connection) -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        with self._must_save:
+            os._exit(1)
+
+    @cached_property
+    def _task(self) -> Callable[..., object]:
+        task = _load(self._packed_task)
+        gc.freeze()  # loky collects garbage between chunks, and need not scan all that was just imported.
+        return task
+
+
+_worker: _Worker | None = None
+
+
+def _start_worker(packed_task: bytes, lifeline: Connection, reports: Connection | None) -> None:
+    global _worker
     ignore_interrupts()
     collect_garbage_seldom()
-    if not reports:
-        threading.Thread(target=_exit_with_parent, daemon=True).start()
+    _worker = _Worker(packed_task, reports)
+    threading.Thread(target=_worker.exit_with_parent, args=(lifeline,), daemon=True).start()
 
-    def report(value: Any) -> None:
+
+def _work_on(chunk: object) -> object:
+    assert _worker is not None
+    try:
+        return _worker.run(chunk)
+    except Exception as error:
         try:
-            pipe.send(("report", value))
-        except OSError:
-            raise KeyboardInterrupt from None
-
-    with suppress(EOFError, OSError, KeyboardInterrupt):
-        packed, task = pipe.recv_bytes(), None
-        while True:
-            chunk = pipe.recv_bytes()
-            try:
-                task = task or _load(packed)
-                message = cloudpickle.dumps(("result", task(pickle.loads(chunk), *[report] * reports)))
-            except Exception as error:
-                message = _error_message(error)
-            pipe.send_bytes(message)
+            pickle.loads(cloudpickle.dumps(error))
+        except Exception:
+            # An error that cannot be sent back would look like a dead worker.
+            raise RuntimeError("".join(traceback.format_exception_only(error)).strip()) from error
+        raise
 
 
-def _load(packed: bytes) -> Any:
-    task = unpack(packed)
+def _load(packed_task: bytes) -> Callable[..., object]:
+    task = unpack(packed_task)
     if "torch" in sys.modules:
         sys.modules["torch"].set_num_threads(1)
     return task
 
 
-def _error_message(error: Exception) -> bytes:
-    """The error with the worker's traceback as a note, or a RuntimeError of that text if it cannot be pickled."""
-    text = "".join(traceback.format_exception(error))
-    error.add_note(f"In a worker process:\n{text}")
-    with suppress(Exception):
-        pickle.loads(message := cloudpickle.dumps(("error", error)))
-        return bytes(message)
-    return pickle.dumps(("error", RuntimeError(text)))
+def _run_packed(packed_task: bytes) -> object:
+    return _load(packed_task)()
 
 
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(0)
+def _report(reports: Connection, value: object) -> None:
+    try:
+        reports.send(value)
+    except OSError:
+        raise KeyboardInterrupt from None

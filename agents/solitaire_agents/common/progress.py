@@ -1,11 +1,20 @@
-"""A progress bar on standard error, drawn by tqdm."""
+"""A progress bar and notes on standard error. If that is closed or full they go quiet, and the work goes on."""
 
 import sys
 import threading
 import warnings
-from typing import Any, Self
+from contextlib import suppress
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 _SECONDS_BETWEEN_LOG_LINES = 15
+
+
+def say(text: str) -> None:
+    """Write a line to standard error, if it can be written."""
+    _Stderr().write(f"{text}\n")
 
 
 class Progress:
@@ -22,7 +31,8 @@ class Progress:
     """
 
     def __init__(self, label: str, total: int, done: int = 0, show: bool = True) -> None:
-        self._bar = _new_bar(desc=label, total=total, initial=done) if show else None
+        self._total = total
+        self._bar = _new_bar(label, total, done) if show else None
 
     def __enter__(self) -> Self:
         return self
@@ -41,28 +51,60 @@ class Progress:
         if self._bar is not None:
             if note:
                 self._bar.set_postfix_str(note, refresh=False)
-            self._bar.update(min(done, self._bar.total) - self._bar.n)
+            self._bar.update(min(done, self._total) - self._bar.n)
 
 
-class _LogLines:
-    """A stream that puts each redrawn bar on a line of its own."""
+class _Stderr:
+    """Standard error, as a stream that never raises."""
+
+    def __init__(self) -> None:
+        self.encoding = getattr(sys.stderr, "encoding", None) or "ascii"
+
+    def write(self, text: str) -> None:
+        # AttributeError: there is no standard error. RuntimeError: a signal's handler has cut into another write.
+        with suppress(OSError, ValueError, AttributeError, RuntimeError):
+            if sys.stderr is sys.__stderr__:
+                # Text that failed would stay in the stream's buffer, and Python would then exit with status 120.
+                sys.stderr.flush()
+                raw = getattr(sys.stderr.buffer, "raw", sys.stderr.buffer)
+                raw.write(text.encode(self.encoding, "replace"))
+            else:
+                sys.stderr.write(text)
+                sys.stderr.flush()
+
+    def isatty(self) -> bool:
+        with suppress(ValueError, AttributeError):
+            return sys.stderr.isatty()
+        return False
+
+    def fileno(self) -> int:
+        return sys.stderr.fileno()
+
+
+class _LogLines(_Stderr):
+    """Puts each redrawn bar on a line of its own."""
 
     def write(self, text: str) -> None:
         if text.strip():
-            print(text.strip(), file=sys.stderr, flush=True)
+            super().write(f"{text.strip()}\n")
 
 
-def _new_bar(**options: Any) -> Any:
+def _new_bar(label: str, total: int, done: int) -> "tqdm":
     with warnings.catch_warnings():
         # Without ipywidgets tqdm warns, and draws the bar as text, which serves as well.
         warnings.filterwarnings("ignore", "IProgress not found")
-        from tqdm import auto, std
+        from tqdm.auto import tqdm
 
-    if sys.stderr.isatty() or "ipykernel" in sys.modules:
-        kind, options = auto.tqdm, options | {"dynamic_ncols": sys.stderr.isatty()}
+    class Bar(tqdm):  # type: ignore[misc]
+        # By default tqdm starts a monitor thread, and takes a multiprocessing lock that a killed run would leak.
+        monitor_interval = 0
+        _lock = threading.RLock()
+
+    stream = _Stderr()
+    if stream.isatty() or "ipykernel" in sys.modules:
+        output = {"file": stream, "dynamic_ncols": stream.isatty()}
     else:
-        seconds = _SECONDS_BETWEEN_LOG_LINES
-        kind, options = std.tqdm, options | {"file": _LogLines(), "delay": seconds, "mininterval": seconds}
-    # By default tqdm starts a monitor thread, and takes a multiprocessing lock that a killed run would leak.
-    plain = type("Bar", (kind,), {"monitor_interval": 0, "_lock": threading.RLock()})
-    return plain(unit="", unit_scale=options["total"] >= 100_000, miniters=0, smoothing=0, **options)
+        output = {"file": _LogLines(), "delay": _SECONDS_BETWEEN_LOG_LINES, "mininterval": _SECONDS_BETWEEN_LOG_LINES}
+    return Bar(
+        desc=label, total=total, initial=done, unit="", unit_scale=total >= 100_000, miniters=0, smoothing=0, **output
+    )

@@ -1,4 +1,8 @@
-"""Result files with one row a deal, as CSV, JSON Lines or JSON. They grow row by row, and can be resumed."""
+"""Result files with one row a deal, as CSV, JSON Lines or JSON. They grow row by row, and can be resumed.
+
+Every row ends with a cell `format`, so a row that has it is whole. A `.json` file is `{"format": N, "rows": [...]}`,
+with a row on each line. It cannot grow, so until its job ends the rows wait beside it in `NAME.json.part.jsonl`.
+"""
 
 import csv
 import io
@@ -10,232 +14,100 @@ import reprlib
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from types import NoneType
+from typing import Any, BinaryIO, Literal, TypeAlias, get_args, get_origin
 
-from solitaire_agents.common.spreadsheets import Header, read_header, read_records, whole_number
+from solitaire_agents._legacy_evaluation import upgrade_row
+from solitaire_agents.common.spreadsheets import MAX_ROW_BYTES, CsvTable, open_table, parse_float, parse_int
 from solitaire_env.utils.files import PathLike, check_format, check_writable, locked, read_json, read_lines, replacing
 
 Row: TypeAlias = dict[str, Any]
-#: Each column's type. A list holds moves. Only the columns in `_OPTIONAL` may hold None.
-Columns: TypeAlias = Mapping[str, type]
-
+#: Each column's type: `int`, `float`, `bool`, `str`, `list` of moves or a `Literal`; `X | None` if it may be empty.
+Columns: TypeAlias = Mapping[str, object]
 #: Takes a row that was read, and returns it completed, or raises a ValueError that says what is wrong with it.
 Check: TypeAlias = Callable[[Row], Row]
 
-FORMAT = 2
-#: The limit for a .json file that another program has laid out anew, and that must therefore be read whole.
+FORMAT = 3
+#: The limit for a `.json` file that another program has laid out anew, and that must therefore be read whole.
 MAX_JSON_BYTES = 1_000_000_000
-#: The limit for one row, which is enough for some ten million moves.
-MAX_ROW_BYTES = 100_000_000
-#: The columns that format 1 lacks, and what they hold for its rows.
-_ADDED = {"head_start": 0, "truncated": None}
-_OPTIONAL = ("redeals", "winnable", "truncated")
-#: These columns hold one of a few words, in any case.
-_KEYWORDS = ("status", "deals")
-#: In a row that is to be written again, this key holds the cells that a user added.
-_USERS_CELLS = "users cells"
-_JSONL_START = '{"deal'
-_COMMENT, _PADDING = ("#", "//", "```", "sep="), ' \t\n,;"\x1a'
+_MAX_EXACT = 2**sys.float_info.mant_dig
+#: In a row that is to be written again, this key holds the cells of the columns that a user has added.
+_ADDED_CELLS = "added cells"
+#: How each of our rows starts in JSON.
+_ROW_START = '{"deal'
 #: A spreadsheet runs a cell that starts with one of these as a formula, unless an apostrophe comes first.
-_FORMULA = tuple("=+-@'\t\r\n ")
+_FORMULA_STARTS = tuple("=+-@'\t\r\n ")
 
 
 def kind_of(path: PathLike) -> str:
-    """The file's suffix in lower case: ".csv", ".jsonl" or ".json". Any other is refused."""
+    """Return a result file's suffix in lower case: ".csv", ".jsonl" or ".json". Any other raises ValueError."""
     kind = Path(path).suffix.lower()
     if kind not in (".csv", ".jsonl", ".json"):
         raise ValueError(f"{os.fspath(path)} must end in .csv, .jsonl or .json")
     return kind
 
 
-def read_rows(path: PathLike, columns: Columns, resuming: bool = False, check: Check | None = None) -> Iterator[Row]:
+def read_rows(path: PathLike, columns: Columns, check: Check | None = None, *, resuming: bool = False) -> Iterator[Row]:
     """Yield the rows of a file, one at a time.
 
     Args:
         path: The file.
-        columns: The columns that each row must have. Others are passed over.
-        resuming: Whether the file is to be written again. Then a last line that a kill cut short is passed over, and
-            the cells of columns that a user added are kept with the row.
+        columns: The columns that each row must have. Others are left out.
         check: A further check of each row.
+        resuming: Whether the file is to be written again. Then a last line that a kill cut short is skipped, and the
+            cells of columns that a user has added stay with their row.
 
     Raises:
         ValueError: For a row that is not valid. The message names its line.
     """
     kind = kind_of(path)
-    spellings: dict[str, str] = {}
-    header = _csv_header(path, columns) if kind == ".csv" else None
-    convert = partial(_from_text, delimiter=header.delimiter) if header else _from_json
-    for place, cells in _json_rows(path) if kind == ".json" else _line_rows(path, header, resuming):
+    table = _open_csv(path) if kind == ".csv" else None
+    records: Iterable[tuple[str, object]]
+    if table:
+        records = ((f"line {number}", cells) for number, cells in table.rows(skip_cut_row=resuming))
+    elif kind == ".json":
+        records = _json_records(path)
+    else:
+        records = _json_lines(enumerate(read_lines(path, longest=MAX_ROW_BYTES), 1), skip_cut_row=resuming)
+
+    parser = _RowParser(columns, table)
+    for place, cells in records:
         where = f"{os.fspath(path)}, {place}"
-        row = _typed(cells, columns, where, convert)
-        for column, value in row.items():
-            if isinstance(value, str):
-                # Texts that differ only in Unicode's ways to write them get the spelling that came first.
-                row[column] = spellings.setdefault(_plain(value), value)
-        if resuming:
-            row[_USERS_CELLS] = {name: cell for name, cell in cells.items() if _is_users(name, columns)}
+        if not isinstance(cells, dict):
+            raise ValueError(f"{where} is not a row of results")
+        row = parser.parse(cells, where)
         try:
             row = check(row) if check else row
         except ValueError as error:
             raise ValueError(f"{where}: {error}") from None
+        if resuming:
+            row[_ADDED_CELLS] = {name: cell for name, cell in cells.items() if _is_added(name, columns)}
         yield row
 
 
-def _json_rows(path: PathLike) -> Iterator[tuple[str, Any]]:
-    """A JSON document's rows. Parsed whole, it takes many times its size in memory, so ours is read line by line."""
-    if _has_a_row_a_line(path):
-        for number, line in enumerate(read_lines(path, longest=MAX_JSON_BYTES), 1):
-            if line.startswith(_JSONL_START):
-                yield f"line {number}", _parsed(line.rstrip(",\n"))
-        return
-    data = read_json(path, MAX_JSON_BYTES)
-    rows = data.get("rows") if isinstance(data, dict) else data  # pandas writes the bare list.
-    if not isinstance(rows, list):
-        raise ValueError(f"{os.fspath(path)} is not a file of results: it has no 'rows'")
-    yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
-
-
-def _has_a_row_a_line(path: PathLike) -> bool:
-    lines = (line.rstrip() for line in read_lines(path, longest=MAX_JSON_BYTES))
-    if not re.fullmatch(r'\{"format": \d+, "rows": \[', next(lines, "")):
-        return False
-    rest = (line for line in lines if line and not (line.startswith(_JSONL_START) and _parsed(line.rstrip(","))))
-    return list(itertools.islice(rest, 2)) == ["]}"]
-
-
-def _csv_header(path: PathLike, columns: Columns) -> Header | None:
-    return read_header(path, [column for column in (*columns, "format") if column not in _ADDED], MAX_ROW_BYTES)
-
-
-def _line_rows(path: PathLike, header: Header | None, resuming: bool) -> Iterator[tuple[str, Any]]:
-    """The rows of a CSV file with this header, or else of a JSON Lines file. Comments are passed over."""
-    records: Iterable[tuple[int, str, Any]]
-    if header:
-        records = read_records(path, header, MAX_ROW_BYTES)
-    else:
-        lines = enumerate(read_lines(path, longest=MAX_ROW_BYTES), 1)
-        records = ((number, line, _parsed(line.rstrip(", \n"))) for number, line in lines if line.strip(_PADDING))
-    for number, text, cells in records:
-        # `format` is written last, so a row that has it is whole.
-        if not (isinstance(cells, dict) and cells.get("format")):
-            if text.lstrip().startswith(_COMMENT):
-                continue
-            if resuming and "\n" not in text and (header or _JSONL_START.startswith(text[: len(_JSONL_START)])):
-                return
-        yield f"line {number}", cells
-
-
-def _is_users(name: str, columns: Columns) -> bool:
-    return name not in columns and name not in ("format", "")
-
-
-def _plain(value: Any) -> Any:
-    return unicodedata.normalize("NFKC", value) if isinstance(value, str) else value
-
-
-def _parsed(line: str) -> Any:
-    try:
-        return json.loads(line)
-    except (ValueError, RecursionError):
-        return None
-
-
-def _typed(cells: Any, columns: Columns, where: str, convert: Callable[[Any, type, str], Any]) -> Row:
-    """A row with a value of the right type in every column. `convert` takes a cell, its type and its column."""
-    if not isinstance(cells, dict):
-        raise ValueError(f"{where} is not a row of results")
-    version = convert(cells.get("format", ""), int, "format")
-    check_format(where, version, FORMAT)
-    row: Row = {}
-    for column, kind in columns.items():
-        if column in cells:
-            value = convert(cells[column], kind, column)
-        elif version == 1 and column in _ADDED:
-            value = _ADDED[column]
-        else:
-            raise ValueError(f"{where} has no column {column!r}")
-        right = type(value) is kind and (not isinstance(value, list) or set(map(type, value)) <= {str})
-        if not right and not (value is None and column in _OPTIONAL):
-            is_formatted = kind is int and re.fullmatch(r"[\d.,]+(?:[eE]\+?\d+)?", str(value))
-            cure = ": save it with all its digits, and no separators or decimals" if is_formatted else ""
-            raise ValueError(f"{where}: {column} cannot be {reprlib.repr(cells[column])}{cure}")
-        if column in _KEYWORDS:
-            value = _plain(value).strip().lower()
-        # There are few different moves. A string for each one played would take seven times the memory.
-        row[column] = list(map(sys.intern, value)) if isinstance(value, list) else value
-    return row
-
-
-def _from_json(value: Any, kind: type, column: str) -> Any:
-    """Other programs may write 2 as 2.0 or "2". A float too large to be exact is left to be refused."""
-    if isinstance(value, str) and kind is not str:
-        return _from_text(value, kind, column, delimiter="")
-    exact = kind is int and isinstance(value, float) and value.is_integer() and abs(value) < 2**sys.float_info.mant_dig
-    return int(value) if exact else value
-
-
-def _from_text(cell: str, kind: type, column: str, delimiter: str) -> Any:
-    cell = cell.strip()
-    if kind is str:
-        return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA) else cell
-    if kind is list:
-        # pandas writes a list as ['t1-f', 'draw'].
-        return re.findall(r"[^\s\[\],'\"]+", cell) if cell.startswith("[") else cell.split()
-    # A deal that a spreadsheet has rounded would be another deal.
-    if kind is int and (number := whole_number(cell, delimiter, exact=column == "deal")) is not None:
-        return number
-    return {"true": True, "false": False, "": None}.get(cell.lower(), cell)
-
-
-def _to_text(value: Any) -> str:
-    if isinstance(value, str):
-        return "'" + value if value.startswith(_FORMULA) else value
-    return " ".join(value) if isinstance(value, list) else "" if value is None else str(value).lower()
-
-
-def _line(row: Row, columns: Columns, kind: str, users_columns: Iterable[str] = ()) -> bytes:
-    cells, users_cells = _ADDED | row, row.get(_USERS_CELLS, {})
-    ordered = {column: cells[column] for column in columns}
-    text = io.StringIO()
-    if kind == ".csv":
-        kept = (users_cells.get(name, "") for name in users_columns)
-        csv.writer(text, lineterminator="\n").writerow([*map(_to_text, ordered.values()), *kept, FORMAT])
-    else:
-        print(json.dumps(ordered | users_cells | {"format": FORMAT}, separators=(",", ":")), file=text)
-    if text.tell() > MAX_ROW_BYTES:
-        raise ValueError(f"deal {row['deal']} has too many moves for a result file: lower max_episode_steps")
-    return text.getvalue().encode()
-
-
-def _write_lines(path: PathLike, top: bytes, lines: Iterable[bytes]) -> None:
-    kind = kind_of(path)
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        if kind == ".json":
-            file.write(b'{"format": %d, "rows": [' % FORMAT)
-            file.writelines((b",\n" if index else b"\n") + line.rstrip() for index, line in enumerate(lines))
-            file.write(b"\n]}\n")
-        else:
-            file.write(top)
-            file.writelines(lines)
-
-
-def _top(names: Iterable[str], kind: str, titles: Iterable[str] = ()) -> bytes:
-    """What stands above the rows. For a CSV file that is any titles, and the header with these names."""
-    text = io.StringIO()
-    if kind == ".csv":
-        text.writelines(f"{title}\n" for title in titles)
-        csv.writer(text, lineterminator="\n").writerow([*names, "format"])
-    return text.getvalue().encode()
-
-
 def write_rows(path: PathLike, columns: Columns, rows: Iterable[Row]) -> None:
-    """Replace a file with these rows, unless a run is writing to it."""
-    kind = kind_of(path)
+    """Replace a file with these rows, whole or not at all. It raises ValueError if a job is writing to the file."""
+    layout = _Layout(kind_of(path), columns)
     check_writable(path)
     with locked(path):
-        _write_lines(path, _top(columns, kind), (_line(row, columns, kind) for row in rows))
+        _write_file(path, layout.top(), map(layout.line, rows))
+
+
+def set_aside(path: PathLike) -> Path:
+    """Rename a file to `NAME.bak-N.EXT`, or a folder to `NAME.bak-N`, with the lowest free N. Return the new path."""
+    path = Path(path)
+    if path.name in ("", ".."):
+        path = path.resolve()
+    suffix = "" if path.is_dir() else path.suffix
+    stem = path.name.removesuffix(suffix)
+    candidates = (path.with_name(f"{stem}.bak-{number}{suffix}") for number in itertools.count(1))
+    backup = next(free for free in candidates if not os.path.lexists(free) and not _journal_of(free).exists())
+    if _journal_of(path) != path and _journal_of(path).exists():
+        _journal_of(path).rename(_journal_of(backup))
+        if not path.exists():
+            return backup
+    return path.rename(backup)
 
 
 class RowFile:
@@ -251,34 +123,32 @@ class RowFile:
     """
 
     def __init__(self, path: PathLike, columns: Columns, settings: Row, check: Check | None = None) -> None:
-        self._path, self._columns, self._settings, self._check = Path(path), columns, settings, check
-        # A JSON document cannot grow, so its rows wait in a file beside it.
-        self._journal = Path(f"{os.fspath(path)}.part.jsonl") if kind_of(path) == ".json" else self._path
-        self._kind = kind_of(self._journal)
+        kind_of(path)
+        check_writable(path)
+        self.path = Path(path)
+        self._columns = columns
+        self._settings = settings
+        self._check = check
+        self._journal = _journal_of(self.path)
+        self._layout = _Layout(kind_of(self._journal), columns)
         #: Where each deal's row starts in the journal, and its length.
         self._spans: dict[int, tuple[int, int]] = {}
-        self._top = _top(columns, self._kind)
-        #: The columns that a user added to a CSV file: by their plain names, as they are written.
-        self._users_columns: dict[str, str] = {}
-        check_writable(path)
+
+    def first_row(self) -> Row | None:
+        """Return the first row that is there already, unchecked, or None if there is none."""
+        return next(self._stored_rows(check=None), None)
 
     def recover(self) -> Iterator[Row]:
         """Yield the rows that are there already, and leave the file clean to append to."""
-        paths = [path for path in dict.fromkeys([self._path, self._journal]) if path.exists()]
-        if self._kind == ".csv" and paths and (header := _csv_header(self._path, self._columns)):
-            names = zip(header.names, header.written, strict=True)
-            self._users_columns = {name: written for name, written in names if _is_users(name, self._columns)}
-            self._top = _top([*self._columns, *self._users_columns.values()], self._kind, header.titles)
+        if self._layout.kind == ".csv" and self.path.exists():
+            self._layout = _Layout(".csv", self._columns, _open_csv(self.path))
         with replacing(self._journal) as temporary, temporary.open("wb") as file:
-            file.write(self._top)
-            for row in (row for path in paths for row in read_rows(path, self._columns, True, self._check)):
-                for key, value in self._settings.items():
-                    if _plain(row[key]) != _plain(value):
-                        raise ValueError(
-                            f"{self._path} holds results for {key}={row[key]!r}, not {value!r}: choose another file"
-                        )
+            file.write(self._layout.top())
+            for row in self._stored_rows(self._check):
+                self._check_settings(row)
                 if row["deal"] not in self._spans:
                     self._write(file, row)
+                    del row[_ADDED_CELLS]
                     yield row
 
     def append(self, rows: Iterable[Row]) -> None:
@@ -292,13 +162,25 @@ class RowFile:
 
     def finish(self) -> None:
         """Put the rows in the order of their deals, so that the file does not depend on which worker was first."""
-        _write_lines(self._path, self._top, self._sorted_lines())
-        if self._journal != self._path:
+        _write_file(self.path, self._layout.top(), self._sorted_lines())
+        if self._journal != self.path:
             self._journal.unlink()
 
+    def _stored_rows(self, check: Check | None) -> Iterator[Row]:
+        for path in dict.fromkeys([self.path, self._journal]):
+            if path.exists():
+                yield from read_rows(path, self._columns, check, resuming=True)
+
+    def _check_settings(self, row: Row) -> None:
+        for name, value in self._settings.items():
+            if row[name] != value and _normalized(str(row[name])) != _normalized(str(value)):
+                raise ValueError(
+                    f"{self.path} holds results for {name}={row[name]!r}, not {value!r}: choose another file"
+                )
+
     def _write(self, file: BinaryIO, row: Row) -> None:
-        line = _line(row, self._columns, self._kind, self._users_columns)
-        self._spans[row["deal"]] = file.tell(), len(line)
+        line = self._layout.line(row)
+        self._spans[row["deal"]] = (file.tell(), len(line))
         file.write(line)
 
     def _sorted_lines(self) -> Iterator[bytes]:
@@ -306,3 +188,198 @@ class RowFile:
             for _, (start, length) in sorted(self._spans.items()):
                 file.seek(start)
                 yield file.read(length)
+
+
+def _journal_of(path: Path) -> Path:
+    """The file to which a job appends the rows of `path`."""
+    return path.with_name(f"{path.name}.part.jsonl") if path.suffix.lower() == ".json" else path
+
+
+def _open_csv(path: PathLike) -> CsvTable | None:
+    return open_table(path, ["deal"])
+
+
+def _is_added(name: str, columns: Columns) -> bool:
+    return name not in columns and name not in ("format", "")
+
+
+def _normalized(text: str) -> str:
+    return unicodedata.normalize("NFKC", text)
+
+
+def _json_records(path: PathLike) -> Iterator[tuple[str, object]]:
+    """A JSON document's rows. Parsed whole, it takes many times its size in memory, so ours is read line by line."""
+    if _has_our_layout(path):
+        lines = enumerate(read_lines(path, longest=MAX_JSON_BYTES), 1)
+        yield from _json_lines((number, line) for number, line in lines if line.startswith(_ROW_START))
+        return
+    document = read_json(path, MAX_JSON_BYTES)
+    rows = document.get("rows") if isinstance(document, dict) else document  # pandas writes the bare list.
+    if not isinstance(rows, list):
+        raise ValueError(f"{os.fspath(path)} is not a file of results: it has no 'rows'")
+    yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
+
+
+def _has_our_layout(path: PathLike) -> bool:
+    lines = (line.rstrip() for line in read_lines(path, longest=MAX_JSON_BYTES))
+    if not re.fullmatch(r'\{"format": \d+, "rows": \[', next(lines, "")):
+        return False
+    others = (line for line in lines if line and not (line.startswith(_ROW_START) and line.endswith(("}", "},"))))
+    return list(itertools.islice(others, 2)) == ["]}"]
+
+
+def _json_lines(lines: Iterable[tuple[int, str]], skip_cut_row: bool = False) -> Iterator[tuple[str, object]]:
+    """The value on each line, or None where it is not JSON. Blank lines and comments are skipped."""
+    for number, line in lines:
+        text = line.strip(" \t\n,\x1a")
+        if not text or text.startswith(("#", "//", "```")):
+            continue
+        try:
+            cells = json.loads(text)
+        except (ValueError, RecursionError):
+            if skip_cut_row and not line.endswith("\n") and _ROW_START.startswith(text[: len(_ROW_START)]):
+                return
+            cells = None
+        yield f"line {number}", cells
+
+
+class _RowParser:
+    """Gives the cells of one file's rows their types. `table` is the file if it is CSV, and None if it is JSON."""
+
+    def __init__(self, columns: Columns, table: CsvTable | None) -> None:
+        self._table = table
+        self._types: dict[str, tuple[object, ...]] = {}
+        self._words: dict[str, tuple[str, ...]] = {}
+        for name, kind in columns.items():
+            if get_origin(kind) is Literal:
+                self._words[name] = get_args(kind)
+                self._types[name] = (str,)
+            else:
+                self._types[name] = get_args(kind) or (kind,)
+            if name in ("winnable", "truncated"):  # TRANSITION
+                self._types[name] = (bool, NoneType)
+            if name == "deals" and kind is str:  # TRANSITION
+                self._words[name] = ("numbered", "random", "winnable")
+        #: Texts that differ only in Unicode's ways to write them get the spelling that came first.
+        self._spellings: dict[str, str] = {}
+
+    def parse(self, cells: Mapping[str, Any], where: str) -> Row:
+        """Return a row of today's format, with a value of the right type in every column."""
+        if "format" not in cells:
+            raise ValueError(f"{where} has no column 'format'")
+        version = self._converted(cells["format"], "format", int)
+        check_format(where, version, FORMAT)
+        row = {name: self._value(cells[name], name, where) for name in self._types if name in cells}
+        if version < FORMAT:
+            row = upgrade_row(row, version)
+        try:
+            return {name: row[name] for name in self._types}
+        except KeyError as missing:
+            raise ValueError(f"{where} has no column {missing}") from None
+
+    def _value(self, cell: object, name: str, where: str) -> object:
+        types = self._types[name]
+        value = self._converted(cell, name, types[0])
+        if type(value) not in types or (isinstance(value, list) and not set(map(type, value)) <= {str}):
+            is_formatted = int in types and re.fullmatch(r"[\d.,]+(?:[eE]\+?\d+)?", str(value))
+            cure = ": save it with all its digits, and no separators or decimals" if is_formatted else ""
+            raise ValueError(f"{where}: {name} cannot be {reprlib.repr(cell)}{cure}")
+        if name in self._words:
+            word = _normalized(value).strip().lower()
+            if word not in self._words[name]:
+                raise ValueError(f"{where}: {name} must be {' or '.join(self._words[name])}, not {reprlib.repr(cell)}")
+            return word
+        if isinstance(value, str):
+            return self._spellings.setdefault(_normalized(value), value)
+        if isinstance(value, list):
+            # There are few different moves. A string for each one played would take seven times the memory.
+            return list(map(sys.intern, value))
+        return value
+
+    def _converted(self, cell: Any, name: str, kind: object) -> Any:
+        """The cell as a value of this kind. One that cannot be converted comes back as it is."""
+        # Other programs may write 2 as 2.0, or the reverse. A number too large to be exact is left to be refused.
+        if type(cell) in (int, float) and kind in (int, float) and abs(cell) < _MAX_EXACT and cell == int(cell):
+            return float(cell) if kind is float else int(cell)
+        if not isinstance(cell, str):
+            return cell
+        if kind is str:
+            return _unescaped(cell.strip()) if self._table else cell
+        text = cell.strip()
+        if kind is list:
+            # pandas writes a list as ['t1-f', 'draw'].
+            return re.findall(r"[^\s\[\],'\"]+", text) if text.startswith("[") else text.split()
+        if kind is float and (real := parse_float(text)) is not None:
+            return real
+        if kind is int:
+            # A deal that a spreadsheet has rounded would be another deal.
+            number = parse_int(text, self._table.thousands_mark if self._table else "", exact=name == "deal")
+            if number is not None:
+                return number
+        return {"true": True, "false": False, "": None}.get(text.lower(), text)
+
+
+class _Layout:
+    """Turns rows into the lines of a file of this `kind`. It keeps the titles and added columns of `table`."""
+
+    def __init__(self, kind: str, columns: Columns, table: CsvTable | None = None) -> None:
+        self.kind = kind
+        self._columns = columns
+        self._titles = table.titles if table else []
+        headings = zip(table.names, table.headings, strict=True) if table else ()
+        self._added_headings = {name: heading for name, heading in headings if _is_added(name, columns)}
+
+    def top(self) -> bytes:
+        """What stands above the rows: in a CSV file, the titles and the header."""
+        if self.kind != ".csv":
+            return b""
+        titles = "".join(f"{title}\n" for title in self._titles)
+        return (titles + _csv_line([*self._columns, *self._added_headings.values(), "format"])).encode()
+
+    def line(self, row: Row) -> bytes:
+        """One row, with its line end."""
+        cells = {name: row[name] for name in self._columns}
+        added = row.get(_ADDED_CELLS, {})
+        if self.kind == ".csv":
+            added_cells = [added.get(name, "") for name in self._added_headings]
+            text = _csv_line([*map(_csv_cell, cells.values()), *added_cells, FORMAT])
+        else:
+            text = json.dumps(cells | added | {"format": FORMAT}, separators=(",", ":")) + "\n"
+        if len(text) > MAX_ROW_BYTES:
+            raise ValueError(f"deal {row['deal']} has too many moves for a result file: lower max_episode_steps")
+        return text.encode()
+
+
+def _csv_line(cells: Iterable[object]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerow(cells)
+    return text.getvalue()
+
+
+def _csv_cell(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return "'" + value if value.startswith(_FORMULA_STARTS) else value
+    if isinstance(value, list):
+        return " ".join(value)
+    return str(value).lower()
+
+
+def _unescaped(cell: str) -> str:
+    """A text without the apostrophe that `_csv_cell` put before it."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
+
+
+def _write_file(path: PathLike, top: bytes, lines: Iterable[bytes]) -> None:
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        if kind_of(path) != ".json":
+            file.write(top)
+            file.writelines(lines)
+            return
+        file.write(b'{"format": %d, "rows": [' % FORMAT)
+        separator = b"\n"
+        for line in lines:
+            file.write(separator + line.rstrip())
+            separator = b",\n"
+        file.write(b"\n]}\n")

@@ -1,75 +1,174 @@
-"""Whether several training runs are seeds of one method, so that a table or a curve may pool them.
+"""What a run's folder says of itself: how it was trained, how far it came, and whether runs are seeds of one method.
 
 It reads `run.json` as plain data, so that evaluation can use it without importing the trainer.
 """
 
 import os
 import re
-import warnings
+import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-from solitaire_env.utils.files import PathLike, read_json
+from solitaire_agents._legacy_training import pending_seeds, run_file, upgrade_run
+from solitaire_env.utils.files import PathLike, check_format, read_json
 
-#: The file in a run's folder that says how it was trained.
+#: The files of a run's folder.
 RUN = "run.json"
-#: Seeds of one method may differ in these.
-_FREE = ("seed", "checkpoint_seconds", "render_mode")
+CHECKPOINT = "checkpoint.safetensors"
+LOG = "progress.csv"
+CURVE = "curve.png"
+TENSORBOARD = "tensorboard"
+#: Of `run.json` and `progress.csv`.
+FORMAT = 3
+
+#: The contents of a `run.json`.
+RunRecord: TypeAlias = Mapping[str, Any]
+
+#: Seeds of one method may differ in these. Each seed may also have a teacher and first weights of its own.
+_FREE_OPTIONS = ("seed", "checkpoint_seconds", "render_mode")
+_FREE_DIGESTS = ("start_from", "teacher")
+_MAX_SHOWN_CHARACTERS = 60
+
+
+def read_run(folder: PathLike) -> dict[str, Any]:
+    """Return the contents of a run's `run.json`, in today's format. A missing or damaged one raises ValueError."""
+    path = run_file(Path(folder), RUN)
+    if not path.is_file():
+        raise ValueError(f"there is no run in {os.fspath(folder)}: it has no {RUN}")
+    stored = read_json(path)
+    check_format(os.fspath(path), stored.get("format") if isinstance(stored, dict) else None, FORMAT)
+    for key, kind in {"game": str, "options": dict, "settings": dict}.items():
+        if not isinstance(stored.get(key), kind):
+            raise ValueError(f"{path} is damaged: it has no valid {key!r}")
+    return upgrade_run(stored, Path(folder))
+
+
+def read_method(path: PathLike) -> dict[str, Any] | None:
+    """Return `read_run` of a folder, or of the folder that a file is in. None if that holds no run."""
+    folder = Path(path).parent if Path(path).is_file() else Path(path)
+    return read_run(folder) if (folder / RUN).is_file() else None
 
 
 def seed_folders(parent: Path) -> list[Path]:
-    """The runs that `train_seeds` keeps in `parent`, by seed. There are none if `parent` is itself a run."""
-    found = [] if (parent / RUN).exists() else [path.parent for path in parent.glob(f"seed[0-9]*/{RUN}")]
-    return sorted(found, key=lambda folder: (len(folder.name), folder.name))
+    """Return the runs that `train_seeds` keeps in `parent`, by seed. There are none if `parent` is itself a run."""
+    if (parent / RUN).exists():
+        return []
+    folders = [path.parent for path in parent.glob(f"seed*/{RUN}") if re.fullmatch(r"seed\d+", path.parent.name)]
+    return sorted(folders, key=lambda folder: (len(folder.name), folder.name))
 
 
-def read_method(run: PathLike) -> dict[str, Any] | None:
-    """The contents of the `run.json` in the folder `run`, or beside the file `run`. None if there is none."""
-    path = (Path(run).parent if Path(run).is_file() else Path(run)) / RUN
-    described = read_json(path) if path.is_file() else None
-    return described if isinstance(described, dict) else None
+def finished_seeds(parent: Path) -> list[Path]:
+    """Return the seeds in `parent` that a result may be averaged over. A copy of a run is left out.
+
+    Raises:
+        ValueError: If a seed is unfinished, or the runs differ in more than their seeds.
+    """
+    if not (parent / RUN).exists() and (pending := pending_seeds(parent)):
+        folder, run = next(iter(pending.items()))
+        raise _unfinished_error(str(folder), run | {"steps_done": 0}, parent)
+    runs = {str(folder): read_run(folder) for folder in seed_folders(parent)}
+    for name, run in runs.items():
+        if not _is_finished(run):
+            raise _unfinished_error(name, run, parent)
+    return [Path(name) for name in distinct_seeds(runs)]
 
 
-def differences(runs: Mapping[str, Mapping[str, Any]]) -> str:
-    """In words, how runs differ besides their seeds, or "" if they do not. `runs` has each `run.json` by a name."""
-    flat = {name: _flattened(described) for name, described in runs.items()}
-    # A setting that only some runs have came with a later release, or belongs to another algorithm.
-    settings = [set(described.get("settings", ())) for described in runs.values()]
-    partial = set().union(*settings) - set.intersection(*settings) if settings else set()
+def check_finished(folder: PathLike) -> None:
+    """Raise a ValueError that says how to finish the run in `folder`, unless it has done all its steps."""
+    run = read_run(folder)
+    if not _is_finished(run):
+        raise _unfinished_error(os.fspath(folder), run, Path(folder))
+
+
+def distinct_seeds(runs: Mapping[str, RunRecord]) -> list[str]:
+    """Return the names of `runs`, less those that repeat an earlier run.
+
+    Raises:
+        ValueError: If the runs differ in more than their seeds, or in how far they came.
+    """
+    if found := differences(runs):
+        raise ValueError(f"these runs are not seeds of one method, so give each its own name: {found}")
+    if len({run.get("steps_done") for run in runs.values()}) > 1:
+        for name, run in runs.items():
+            if not _is_finished(run):
+                raise _unfinished_error(name, run, None)
+    names: dict[str, str] = {}
+    for name, run in runs.items():
+        names.setdefault(identity(run), name)
+    return list(names.values())
+
+
+def identity(run: RunRecord) -> str:
+    """Return what tells a run from the other seeds of its method: its seed, its first weights and its teacher."""
+    settings = run.get("settings", {})
+    return repr((settings.get("seed"), run.get("start_from"), settings.get("teacher")))
+
+
+def differences(runs: Mapping[str, RunRecord]) -> str:
+    """Say in words how runs differ besides their seeds, or return "" if they do not. `runs` has each by a name."""
+    methods = {name: _method_of(run) for name, run in runs.items()}
     found = []
-    for key in dict.fromkeys(key for values in flat.values() for key in values if key not in partial):
-        groups: dict[str, list[str]] = {}
-        for name, values in flat.items():
-            groups.setdefault(repr(values.get(key)), []).append(name)
-        if len(groups) > 1:
-            found.append(
-                f"{key} is " + " but ".join(f"{value[:60]} in {_few(names)}" for value, names in groups.items())
-            )
+    # A key that only some runs have belongs to another algorithm, or was not recorded.
+    for key in _shared_keys(methods.values()):
+        names_by_value: dict[str, list[str]] = {}
+        for name, method in methods.items():
+            names_by_value.setdefault(repr(method[key]), []).append(name)
+        if len(names_by_value) > 1:
+            cases = [f"{value[:_MAX_SHOWN_CHARACTERS]} in {_listed(names)}" for value, names in names_by_value.items()]
+            found.append(f"{key} is {' but '.join(cases)}")
     return "; ".join(found)
 
 
-def warn_if_mixed(runs: Iterable[PathLike], stacklevel: int = 2) -> bool:
-    """Warn if these runs differ in more than their seeds, and return whether they do. Paths of no run are skipped."""
+def _method_of(run: RunRecord) -> dict[str, object]:
+    """All that decides how a run trains, but for its seed."""
+    method: dict[str, object] = {key: run.get(key) for key in ("game", "algorithm", "start_from")}
+    own = run.get("own", {})
+    method |= {"head_start": 0, **run.get("options", {}), **run.get("settings", {}), **own}
+    method["the list of your own parts"] = sorted(own)
+    for part, digest in run.get("digests", {}).items():
+        if part not in _FREE_DIGESTS:
+            method[f"the hash of {part}"] = digest
+    if isinstance(method.get("deals"), str):
+        method.pop("deal_order", None)  # Only a list of deals has an order.
+    # Each seed may start from the same seed of an earlier method.
+    return {
+        key: re.sub(r"seed\d+", "seedN", value) if isinstance(value, str) else value
+        for key, value in method.items()
+        if key not in _FREE_OPTIONS
+    }
+
+
+def _shared_keys(mappings: Iterable[Mapping[str, object]]) -> list[str]:
+    first, *others = list(mappings) or [{}]
+    return [key for key in first if all(key in other for other in others)]
+
+
+def _is_finished(run: RunRecord) -> bool:
+    return bool(run.get("finished", True))
+
+
+def _unfinished_error(name: str, run: RunRecord, folder: Path | None) -> ValueError:
+    """The error for an unfinished run. Resuming `folder`, where that is known, finishes it."""
+    if folder is None:
+        cure = "resuming it"
+    elif run.get("own"):
+        cure = f"resume({str(folder)!r}, {', '.join(f'{part}=...' for part in run['own'])})"
+    else:
+        cure = f"`solitaire train --resume {shlex.quote(str(folder))}`"
+    progress = f"{run.get('steps_done', 0):,} of {run['settings']['steps']:,} steps"
+    return ValueError(f"{name} is unfinished, at {progress}: finish it by {cure}")
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(names) if len(names) <= 2 else f"{names[0]} and {len(names) - 1} more"
+
+
+def warn_if_mixed(runs: Iterable[PathLike], stacklevel: int = 2) -> bool:  # TRANSITION
+    """Warn if these runs differ in more than their seeds, and return whether they do."""
+    import warnings
+
     found = differences({os.fspath(run): method for run in runs if (method := read_method(run))})
     if found:
         warnings.warn(f"these runs are not seeds of one method: {found}", stacklevel=stacklevel + 1)
     return bool(found)
-
-
-def _flattened(described: Mapping[str, Any]) -> dict[str, Any]:
-    # The first format had one algorithm, and did not name it.
-    values = {"game": described.get("game"), "algorithm": described.get("algorithm", "ppo"), "head_start": 0}
-    values |= {key: described.get(key) or None for key in ("start_from", "extended")}
-    for section in ("options", "settings", "own"):
-        values |= described.get(section, {})
-    # Each seed may start from the same seed of an earlier method.
-    return {
-        key: re.sub(r"seed\d+", "seedN", value) if isinstance(value, str) else value
-        for key, value in values.items()
-        if key not in _FREE
-    }
-
-
-def _few(names: list[str]) -> str:
-    return " and ".join(names) if len(names) <= 2 else f"{names[0]} and {len(names) - 1} more"

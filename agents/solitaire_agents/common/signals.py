@@ -5,12 +5,13 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from contextlib import contextmanager
+
+from solitaire_agents.common.progress import say
 
 
 def exit_status(interrupt: KeyboardInterrupt) -> int:
-    """The status that a shell reports for a program which the signal behind `interrupt` has ended."""
+    """Return the status that a shell reports for a program which the signal behind `interrupt` has ended."""
     return 128 + (signal.SIGTERM if interrupt.args == ("SIGTERM",) else signal.SIGINT)
 
 
@@ -27,21 +28,24 @@ def interruptible() -> Iterator[None]:
 
 
 @contextmanager
-def deferred() -> Iterator[list[KeyboardInterrupt]]:
+def deferred(note: str = "") -> Iterator[list[KeyboardInterrupt]]:
     """Collect interrupts in a list, for the block to stop at a safe point, and raise the first when it ends.
 
     A second Ctrl-C interrupts at once.
+
+    Args:
+        note: What to tell the user as soon as the first interrupt comes.
     """
     interrupts: list[KeyboardInterrupt] = []
 
     def collect(number: int, _: object) -> None:
         if interrupts and number == signal.SIGINT:
             raise KeyboardInterrupt
+        if note and not interrupts:
+            say(f"\n{note}")
         interrupts.append(KeyboardInterrupt("SIGTERM") if number == signal.SIGTERM else KeyboardInterrupt())
 
-    with ExitStack() as stack:
-        stack.enter_context(_handling(signal.SIGINT, signal.default_int_handler, collect))
-        stack.enter_context(_handling(signal.SIGTERM, _interrupt, collect))
+    with _handling(signal.SIGINT, signal.default_int_handler, collect), _handling(signal.SIGTERM, _interrupt, collect):
         yield interrupts
     if interrupts:
         raise interrupts[0]
@@ -60,7 +64,9 @@ def _interrupt(*_: object) -> None:
 
 
 @contextmanager
-def _handling(number: int, usual: Any, handler: Callable[..., None]) -> Iterator[None]:
+def _handling(
+    number: int, usual: signal.Handlers | Callable[..., None], handler: Callable[..., None]
+) -> Iterator[None]:
     """Use `handler` for a signal during the block, if its handler is `usual` and this is the main thread."""
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(number) != usual:
         yield

@@ -6,9 +6,9 @@ import reprlib
 import unicodedata
 from pathlib import Path
 
-from solitaire_agents.common.spreadsheets import read_header, read_records
+from solitaire_agents.common.spreadsheets import open_table
 from solitaire_agents.training.plans import FORMAT
-from solitaire_env.utils.files import MAX_BYTES, check_format
+from solitaire_env.utils.files import check_format
 
 _RESULTS = ("win_rate", "mean_cards", "eval_win_rate", "eval_mean_cards")
 _COLUMNS = ("steps", "format", *_RESULTS)
@@ -19,11 +19,11 @@ _EMPTY = ("", "nan", "none", "na", "n/a", "#n/a")
 
 def read_log(path: Path) -> list[dict[str, float]]:
     """The steps and the results of each row, in the order of the steps. Empty cells and other columns are left out."""
-    header = read_header(path, ["steps"], MAX_BYTES)
+    header = open_table(path, ["steps"])
     if header is None or set(header.names).isdisjoint(_RESULTS):
         raise ValueError(f"{path} is not a training log: it needs a column steps, and one of {', '.join(_RESULTS)}")
     rows = []
-    for number, _, cells in read_records(path, header, MAX_BYTES):
+    for number, cells in header.rows():
         where = f"{path}, line {number}"
         texts = {name: unicodedata.normalize("NFKC", cells.get(name, "")).strip() for name in _COLUMNS}
         row = {name: _number(cell, name, where) for name, cell in texts.items() if cell.lower() not in _EMPTY}

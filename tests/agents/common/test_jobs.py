@@ -1,5 +1,6 @@
 """Runs over many deals: workers, result files and resume."""
 
+import operator
 import os
 import subprocess
 import sys
@@ -10,7 +11,8 @@ import pytest
 from helpers import INDEFATIGABLE, LANES, ROOT, blocks, lines_in
 from solitaire_agents import Report, evaluate, solve_deals
 from solitaire_agents.common import processes
-from solitaire_agents.common.rows import read_rows
+from solitaire_agents.common.parallel import run_job
+from solitaire_agents.common.rows import read_rows, set_aside
 from solitaire_agents.evaluation.intervals import share_interval
 from solitaire_agents.evaluation.survey import COLUMNS, SolveJob
 
@@ -135,22 +137,72 @@ def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch):
     assert sizes == [61]
 
 
-class DiesOnce:
-    def __init__(self, marker):
-        self.marker = marker
+class Squares:
+    label = "squaring"
+    chunk_size = 1
 
-    def act(self, game):
-        if game.deal == 3 and not self.marker.exists():
-            self.marker.touch()
+    def __init__(self, dies_at=None, stops_at=None):
+        self.columns = {"deal": int, "square": int, "version": str}
+        self.settings = {"version": "1"}
+        self.dies_at, self.stops_at, self.ran = dies_at, stops_at, []
+
+    def run(self, deals):
+        if self.dies_at in deals:
             os._exit(1)
-        return game.legal_moves()[0]
+        if self.stops_at in deals:
+            raise KeyboardInterrupt
+        self.ran += deals
+        return [{"deal": deal, "square": deal**2} for deal in deals]
 
 
-def test_a_dead_worker_loses_no_deal(tmp_path):
-    agent = DiesOnce(tmp_path / "died")
-    report = evaluate(agent, LANES, games=6, max_episode_steps=10, workers=2)
-    assert agent.marker.exists()
-    assert report == evaluate(agent, LANES, games=6, max_episode_steps=10)
+def squares(job, out, workers=1, ray=None, **options):
+    keep = operator.itemgetter("square")
+    return run_job(job, range(1, 7), keep, out=out, workers=workers, ray=ray, progress=False, **options)
+
+
+def test_a_dead_worker_raises_and_the_same_call_resumes(tmp_path):
+    job = Squares(dies_at=5)
+    with pytest.raises(RuntimeError, match="a worker process died"):
+        squares(job, tmp_path / "rows.csv", workers=2)
+    kept = {row["deal"] for row in read_rows(tmp_path / "rows.csv", job.columns)}
+    assert len(kept) >= 3
+    job = Squares()
+    assert squares(job, tmp_path / "rows.csv") == [1, 4, 9, 16, 25, 36]
+    assert set(job.ran) == set(range(1, 7)) - kept
+
+
+@each_kind
+def test_rows_that_may_not_be_reused_are_set_aside_and_never_lost(tmp_path, name, capsys):
+    path = tmp_path / name
+    for _ in range(3):
+        job = Squares()
+        squares(job, path, reusable=lambda row: False)
+        assert job.ran == [1, 2, 3, 4, 5, 6]
+    backups = [path.with_stem(f"rows.bak-{number}") for number in (1, 2)]
+    assert [backup.read_bytes() for backup in backups] == [path.read_bytes()] * 2
+    assert f"renamed to {backups[1]}" in capsys.readouterr().err
+    squares(job, path, reusable=lambda row: row["version"] == "1")
+    assert len(job.ran) == 6
+
+
+def test_an_unfinished_json_job_is_set_aside_with_its_journal(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        squares(Squares(stops_at=4), tmp_path / "rows.json")
+    squares(Squares(), tmp_path / "rows.json", reusable=lambda row: False)
+    job = Squares()
+    squares(job, tmp_path / "rows.bak-1.json")
+    assert job.ran == [4, 5, 6]
+
+
+def test_a_folder_is_set_aside_under_its_whole_name(tmp_path):
+    (tmp_path / "lr0.1").mkdir()
+    assert set_aside(tmp_path / "lr0.1") == tmp_path / "lr0.1.bak-1"
+    assert [path.name for path in tmp_path.iterdir()] == ["lr0.1.bak-1"]
+
+
+def test_workers_and_a_cluster_are_not_taken_together():
+    with pytest.raises(ValueError, match="give one of them"):
+        squares(Squares(), None, workers=2, ray="127.0.0.1:1")
 
 
 NOTEBOOK = """
@@ -184,9 +236,10 @@ sys.exit(one != two)
 
 
 @pytest.mark.manual
-def test_workers_play_a_game_from_code_that_has_no_file():
+def test_workers_play_a_game_from_a_script_that_has_no_main_guard(tmp_path):
     game = blocks(ROOT / "docs" / "adding-a-game.md", "python")[0]
-    subprocess.run([sys.executable, "-c", game + NOTEBOOK_GAME], check=True)
+    (tmp_path / "script.py").write_text(game + NOTEBOOK_GAME, encoding="utf-8")
+    subprocess.run([sys.executable, tmp_path / "script.py"], check=True)
 
 
 def test_a_worker_gets_a_local_function_and_sends_back_its_error_and_traceback():
