@@ -1,15 +1,13 @@
 """The files that come with the package, and the games that each is for."""
 
-from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple, Self
-
-import numpy as np
+from typing import Any, NamedTuple
 
 import solitaire_env
-from solitaire_env import Game, States
+from solitaire_agents._legacy_training import upgrade_run
 from solitaire_env.engine.variant import Variant
-from solitaire_env.jit import Array
+from solitaire_env.utils.files import read_json
 
 WEIGHTS = Path(__file__).with_name("weights")
 #: The benchmark's reference results and learning curves.
@@ -22,7 +20,7 @@ VERDICTS = _CORE / "seeds" if (_CORE / "seeds").is_dir() else _CORE.parent / "se
 class Entry(NamedTuple):
     """A shipped file, and the games that it is for. None stands for any head start, or any source of deals."""
 
-    #: An agent's name, "rollouts" or "verdicts".
+    #: An agent's name, or "verdicts".
     kind: str
     file: Path
     game_id: str
@@ -51,8 +49,6 @@ TABLE = (
     Entry("value", WEIGHTS / "value-shady-lanes-standard-ladder.safetensors", _LANES, "standard", range(1, 12)),
     Entry("value", WEIGHTS / "value-shady-lanes-standard.safetensors", _LANES, "standard"),
     Entry("value", WEIGHTS / "value-shady-lanes-pysol.safetensors", _LANES, "pysol"),
-    Entry("rollouts", WEIGHTS / "rollouts-shady-lanes-standard.json", _LANES, "standard"),
-    Entry("rollouts", WEIGHTS / "rollouts-shady-lanes-pysol.json", _LANES, "pysol"),
     Entry("verdicts", VERDICTS / "shady-lanes-standard.csv", _LANES, "standard", (0,)),
     Entry("verdicts", VERDICTS / "shady-lanes-standard-head-start-6.csv", _LANES, "standard", (6,)),
     Entry("verdicts", VERDICTS / "shady-lanes-standard-head-start-7.csv", _LANES, "standard", (7,)),
@@ -66,8 +62,9 @@ TABLE = (
 NETWORKS = tuple(dict.fromkeys(entry.kind for entry in TABLE if entry.file.suffix == ".safetensors"))
 
 
+@cache
 def find(kind: str, variant: Variant, deals: str = "random") -> Path | None:
-    """The shipped file of this `kind` for a game, or None. `redeals` and `when_stuck` play no part in the choice."""
+    """Return the shipped file of this `kind` for a game, or None. `redeals` and `when_stuck` play no part."""
     for entry in TABLE:
         if (
             (entry.kind, entry.game_id, entry.rules) == (kind, variant.game_id, variant.rules)
@@ -78,8 +75,14 @@ def find(kind: str, variant: Variant, deals: str = "random") -> Path | None:
     return None
 
 
+def record_of(weights: Path) -> dict[str, Any]:
+    """Read the JSON beside shipped weights, which says how they were trained, as a run's `run.json` does."""
+    record: dict[str, Any] = upgrade_run(read_json(weights.with_suffix(".json")))
+    return record
+
+
 class Selection(NamedTuple):
-    """A shipped agent's name, and the game for which its weights were selected."""
+    """A shipped agent's name, and the game for which its weights are selected."""
 
     name: str
     variant: Variant
@@ -88,29 +91,9 @@ class Selection(NamedTuple):
     @property
     def file(self) -> Path:
         """The weights. A ValueError is raised if there are none."""
-        if (path := find(*self)) is None:
+        if (path := find(self.name, self.variant, self.deals)) is None:
             raise ValueError(
                 f"no {self.name} weights are shipped for {self.variant}: train some and load the run's folder, "
                 "or use the search agent, which plays every game"
             )
         return path
-
-    def for_game(self, game: Game) -> Self:
-        """The selection that plays `game`."""
-        if game.variant == self.variant:
-            return self
-        return self._for(game.variant, game.rewound().cards >= self._cards_given)
-
-    def for_states(self, states: States) -> Iterator[tuple[Self, Array]]:
-        """Each selection that plays some of `states`, with a mask of those games."""
-        groups = 2 * states.head_starts + (states.cards >= self._cards_given)
-        for group in np.unique(groups).tolist():
-            yield self._for(states.variant.at(group // 2), bool(group % 2)), groups == group
-
-    @property
-    def _cards_given(self) -> int:
-        return self.variant.head_start * len(self.variant.engine.definition.FOUNDATION_SUITS)
-
-    def _for(self, variant: Variant, has_cards_given: bool) -> Self:
-        # A game that was set up from a position has a head start of 0, whichever deal the position came from.
-        return self if has_cards_given and variant == self.variant.at(0) else self._replace(variant=variant)

@@ -2,13 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from itertools import takewhile
 from typing import TypeAlias
 
 import numpy as np
 
-from solitaire_agents.players.base import checked_game, fresh_actions
-from solitaire_env import Game, States
+from solitaire_agents.players.base import playable
+from solitaire_env import Game
+from solitaire_env.engine.episode import Episode
 from solitaire_env.games.templates import instantiate
 
 #: Gives the actions to play next in a game, or none if it finds no gain.
@@ -27,18 +27,15 @@ class PlanFollower:
         games: How many games' plans to remember.
     """
 
-    _games = 4096
-
-    def __init__(self, games: int = _games) -> None:
+    def __init__(self, games: int = 4096) -> None:
         self._games = games
         #: By a game's start: how many moves had been played when it was last planned, and those moves with the plan's.
         self._plans: dict[bytes, tuple[int, bytes]] = {}
 
     def next_move(self, game: Game, planner: Planner) -> str:
-        """The next move of `game`."""
-        if not checked_game(game).legal_actions():
-            raise ValueError("the game is over: there is no legal move")
-        start, played = game.episode.start, bytes(game.episode.actions)
+        """Return the next move of `game`, which has a legal move."""
+        start = playable(game).episode.start
+        played = bytes(game.episode.actions)
         planned_at, line = self._plans.get(start, (0, b""))
         if not (planned_at <= len(played) < len(line) and line.startswith(played)):
             planned_at, line = self._plan(game, planner, planned_at, line)
@@ -48,7 +45,7 @@ class PlanFollower:
         return game.definition.MOVES[line[len(played)]]
 
     def _plan(self, game: Game, planner: Planner, planned_at: int, line: bytes) -> tuple[int, bytes]:
-        """A new entry of `_plans` for `game`, given its old one."""
+        """Return a new entry of `_plans` for `game`, given its old one."""
         return game.move_count, bytes(game.episode.actions) + (planner(game) or _idle(game))
 
 
@@ -66,21 +63,26 @@ class TurnFollower(PlanFollower):
             if planned_at < turn or not played.startswith(line[:planned_at]):
                 line = played[:turn]
         while len(line) <= len(played) or not line.startswith(played):
-            planned_at = len(line) if played.startswith(line) else _agreement(line, played) + 1
-            there = game if planned_at == len(played) else game.rewound(planned_at)
-            plan = planner(there) if planned_at else _plan_without_history(there, planner)
-            line = played[:planned_at] + (plan or _idle(there))
+            planned_at = len(line) if played.startswith(line) else _shared_length(line, played) + 1
+            start = game if planned_at == len(played) else game.rewound(planned_at)
+            plan = planner(start) if planned_at else _first_plan(start, planner)
+            line = played[:planned_at] + (plan or _idle(start))
         return planned_at, line
 
 
-def _plan_without_history(game: Game, planner: Planner) -> bytes:
-    """The plan for a game with no moves behind it, whose player may be asked afresh after every move.
+def without_history(game: Game) -> Game:
+    """Return a game that starts from the position of `game`, and has visited no other."""
+    return Game.from_episode(Episode(game.variant, game.episode.state().tobytes()))
+
+
+def _first_plan(game: Game, planner: Planner) -> bytes:
+    """Return the plan for a game with no moves behind it, whose player may be asked afresh after every move.
 
     All the positions that reversible moves connect share one plan, which is made in the same one of them. Each takes
     the shortest way to where that plan leaves them, so no loop is possible.
     """
     kernels = instantiate("solitaire_agents.players.reversible", game.definition)
-    positions = np.empty(kernels.MOST_POSITIONS, kernels.POSITION)
+    positions = np.empty(kernels.MAX_POSITIONS, kernels.POSITION)
     lines = [b""]
     for position in positions[1 : kernels.walk_from(game.episode.state(), positions)]:
         lines.append(lines[position["parent"]] + bytes([position["action"]]))
@@ -88,8 +90,9 @@ def _plan_without_history(game: Game, planner: Planner) -> bytes:
     ahead = game.copy()
     for action in line_to[min(line_to)]:
         ahead.play(action)
-    ahead = States.of([ahead]).game(0)
-    plan, shortest = planner(ahead), b""
+    ahead = without_history(ahead)
+    plan = planner(ahead)
+    shortest = b""
     for index, action in enumerate(plan):
         if (line := line_to.get(ahead.episode.state().tobytes())) is None:
             break
@@ -98,21 +101,22 @@ def _plan_without_history(game: Game, planner: Planner) -> bytes:
     return shortest
 
 
-def _agreement(first: bytes, second: bytes) -> int:
-    """The length of the start that two lines share."""
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False)))
+def _shared_length(first: bytes, second: bytes) -> int:
+    """Return the length of the start that two lines share."""
+    shorter = min(len(first), len(second))
+    return next((index for index in range(shorter) if first[index] != second[index]), shorter)
 
 
 def _start_of_turn(game: Game) -> int:
-    """How many moves had been played when the last card was revealed."""
+    """Return how many moves had been played when the last card was revealed."""
     return bisect_left(range(game.move_count), -game.stock_size, key=lambda moves: -game.rewound(moves).stock_size)
 
 
 def _idle(game: Game) -> bytes:
-    """Moves to the least visited positions. One at a time while there is a stock, as it might reveal a card."""
+    """Return moves of the loop rule: only one while there is a stock, as it might reveal a card."""
     ahead = game.copy()
     for _ in range(1 if game.stock_size else _IDLE_MOVES):
-        ahead.episode.move(int(fresh_actions(ahead)[0]))
+        ahead.play(ahead.action_mask(no_repeat=True).argmax())
         if ahead.lost or ahead.won:
             break
     return bytes(ahead.episode.actions[game.move_count :])

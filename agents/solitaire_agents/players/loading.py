@@ -1,31 +1,33 @@
 """Getting an agent from a name, a folder, or whatever a user has."""
 
+import copy
 import os
 import re
 import reprlib
 import sys
-import warnings
 import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Unpack, cast
+from typing import Any, Unpack
 
 from solitaire_agents import shipped
 from solitaire_agents._extras import explained
-from solitaire_agents.common.run_info import read_method
+from solitaire_agents._legacy_training import run_file
+from solitaire_agents.common.run_info import RUN, read_method, seed_folders
 from solitaire_agents.networks.shape import WEIGHTS
 from solitaire_agents.players.base import Agent
 from solitaire_agents.players.baselines import GreedyAgent, RandomAgent
-from solitaire_agents.players.network import NetworkAgent
 from solitaire_agents.players.search import SearchAgent
+from solitaire_agents.players.shipped_agent import ShippedAgent
 from solitaire_agents.players.user import UserAgent, import_agent, is_import_path
 from solitaire_agents.players.value.agent import ValueAgent
-from solitaire_agents.players.value.files import ValueWeights, is_value_file, load_shipped
+from solitaire_agents.players.value.files import ValueWeights, is_value_file
 from solitaire_agents.shipped import Selection
 from solitaire_env import EnvKeywords
 from solitaire_env.engine.variant import Variant
 from solitaire_env.env.options import EnvOptions
+from solitaire_env.utils.checks import flag, whole_number
 from solitaire_env.utils.files import PathLike
 
 NAMES = ("random", "greedy", *shipped.NETWORKS, "search")
@@ -38,7 +40,7 @@ _SB3_CLASSES = {
     b"common.recurrent": "RecurrentPPO",
     b"common.maskable": "MaskablePPO",
 }
-_MOST_ZIP_BYTES = 10_000_000
+_MAX_DESCRIPTION_BYTES = 10_000_000
 
 
 def load_agent(
@@ -46,6 +48,7 @@ def load_agent(
     game_id: str,
     seed: int = 0,
     *,
+    temperature: float | None = None,
     policy: type | None = None,
     policy_kwargs: Mapping[str, Any] | None = None,
     **options: Unpack[EnvKeywords],
@@ -54,9 +57,11 @@ def load_agent(
 
     Args:
         name: `"random"`, `"greedy"`, `"ppo"`, `"distilled"`, `"value"` or `"search"`; or a run's folder, or its
-            safetensors file. Write `"./ppo"` for a folder that has a shipped agent's name.
+            safetensors file. Where a run has a shipped agent's name, write `"./ppo"` for it, or `"shipped:ppo"`.
         game_id: The game or task to be played, such as `"Indefatigable-v0"` or `"shady-lanes-easy"`.
-        seed: Seeds the agent's random choices, from 0 (the default). A network makes none.
+        seed: Seeds the agent's random choices, from 0 (the default). An agent that makes none refuses any other.
+        temperature: For a policy network: above 0, each move is drawn from the softmax of `logits / temperature`. By
+            default it takes the highest logit.
         policy: For a run that was trained with your own policy class, that class.
         policy_kwargs: For such a run, the `policy_kwargs` that its folder could not store.
         **options: The options of the environment to be played, as in `EnvKeywords`. A shipped agent plays
@@ -64,74 +69,192 @@ def load_agent(
             to be won, so give `deals="winnable"` for those. Weights for another `observation` are refused.
 
     Returns:
-        The agent. `act(game)` gives its move.
+        The agent. `act(game)` gives its move, and `actions(states)` its actions in many games. A policy network also
+        has the methods of `PolicyAgent`, and a value player those of `ValueAgent`.
 
     Raises:
-        ValueError: If there is no such agent, no weights are shipped for these rules, or the file is damaged or is
-            for another game.
+        ValueError: If there is no such agent, no weights are shipped for these rules, the file is damaged or is
+            for another game, or the agent has no use for the `seed` or the `temperature`.
     """
     checked = EnvOptions.of(game_id, options)
     if not isinstance(name, str | os.PathLike):
         raise TypeError(f"an agent is loaded by a name or a path, not {reprlib.repr(name)}")
-    known = _shipped_name(name)
-    own_class = [key for key, value in (("policy", policy), ("policy_kwargs", policy_kwargs)) if value]
-    if known and own_class:
-        raise ValueError(f"{' and '.join(own_class)} are for a run of your own, not for the shipped {known!r}")
-    if known in _UNTRAINED:
-        return _UNTRAINED[known](seed)
-    selection = Selection(known, *_game_of(checked)) if known else None
-    path, game_id = selection.file if selection else find_weights(name), checked.variant.game_id
-    agent: Any
+    own_class = _given(policy=policy, policy_kwargs=policy_kwargs)
+    if known := shipped_name(name):
+        if own_class:
+            raise ValueError(f"{' and '.join(own_class)} are for a run of your own, not for the shipped {known!r}")
+        agent = _shipped_agent(known, *_game_of(checked))
+    else:
+        agent = _trained_agent(find_weights(name), checked, "rules" in options, own_class)
+        agent.name = run_name(name)
+    if hasattr(agent, "observation"):
+        _check_observation(agent, options.get("observation"))
+    return _with_given_options(agent, seed, temperature)
+
+
+def as_agent(
+    agent: Any,
+    game_id: str,
+    seed: int = 0,
+    normalizer: Any = None,
+    *,
+    fair: bool = True,
+    temperature: float | None = None,
+    simulations: int | None = None,
+    policy: type | None = None,
+    policy_kwargs: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Agent:
+    """Make an `Agent` of anything that `evaluate` takes, and tell it the game. `evaluate` explains the arguments.
+
+    A user's own code is wrapped in a `UserAgent`, so that whatever it is asked later, it is handed fair copies.
+    """
+    checked = EnvOptions.of(game_id, options)
+    no_repeat = flag("no_repeat", options.get("no_repeat", True))
+    fair = flag("fair", fair)
+    own_class = _given(policy=policy, policy_kwargs=policy_kwargs)
+    name = None
+    if is_import_path(agent) and not shipped_name(agent):
+        name = agent.strip().rpartition(":")[2]
+        agent = import_agent(agent)
+    elif isinstance(agent, UserAgent):
+        name = agent.name
+        agent = agent.inner
+
+    if normalizer is not None and not _is_sb3(agent):
+        raise TypeError("normalizer is for a Stable-Baselines3 model, and this agent is none")
+    if isinstance(agent, str | os.PathLike):
+        player = load_agent(agent, game_id, **own_class, **options)
+    elif own_class:
+        raise TypeError(f"only the folder of a run takes {' and '.join(own_class)}, and this agent is none")
+    elif _is_sb3(agent):
+        from solitaire_agents.players.learned import ModelAgent
+
+        player = ModelAgent(agent, game_id, options.get("observation"), normalizer=normalizer)
+        player.name = name or player.name
+    elif isinstance(agent, Agent) and type(agent).__module__.startswith("solitaire_agents."):
+        player = agent
+        if name and agent.name == "network":
+            player = copy.copy(agent)
+            player.name = name
+    else:
+        name = getattr(_checked_user_agent(agent), "name", None) or name
+        player = UserAgent(agent, name, fair=fair, no_repeat=no_repeat, observation=checked.observation)
+
+    _check_observation(player, options.get("observation"))
+    if not no_repeat and "no_repeat" in player.OPTIONS:
+        player = player.with_options(no_repeat=False)
+    player = player.for_game(*_game_of(checked))
+    if simulations is not None:
+        from solitaire_agents.players.tree.agent import TreeSearchAgent
+
+        player = TreeSearchAgent(player, simulations=simulations).for_game(*_game_of(checked))
+    return _with_given_options(player, seed, temperature)
+
+
+def _given(**keywords: Any) -> dict[str, Any]:
+    return {name: value for name, value in keywords.items() if value is not None}
+
+
+def _with_given_options(agent: Agent, seed: int, temperature: float | None) -> Agent:
+    """Apply the options that were given. A seed of 0 is the default, and leaves an agent's own seed as it is."""
+    options = _given(seed=whole_number("seed", seed, 0) or None, temperature=temperature)
+    return agent.with_options(**options) if options else agent
+
+
+def _game_of(options: EnvOptions) -> tuple[Variant, str]:
+    """Return the arguments of `Agent.for_game`. A range of head starts counts as its highest."""
+    deals = "winnable" if options.deals == "winnable" else "random"
+    return options.variant.at(options.head_starts[1]), deals
+
+
+def _shipped_agent(name: str, variant: Variant, deals: str) -> Agent:
+    if name in _UNTRAINED:
+        return _UNTRAINED[name]().for_game(variant, deals)
+    return ShippedAgent(Selection(name, variant, deals))
+
+
+def _trained_agent(path: Path, options: EnvOptions, rules_given: bool, own_class: dict[str, Any]) -> Agent:
+    game_id = options.variant.game_id
+    agent: Agent
     if is_value_file(path):
         if own_class:
             raise ValueError(f"{' and '.join(own_class)} are for a PPO run, and {path} holds a value network")
-        agent = ValueAgent((load_shipped if known else ValueWeights.load)(path, game_id), seed=seed)
+        weights = ValueWeights.load(path, game_id)
         # Unless the rules are given, the network plays the rule set that it has learned.
-        if "rules" in options or checked.task:
-            agent.weights.check_rules(checked.variant, os.fspath(path))
+        if rules_given or options.task:
+            weights.check_rules(options.variant, os.fspath(path))
+        agent = ValueAgent(weights)
     else:
         with explained():
             from solitaire_agents.players.learned import PolicyAgent
             from solitaire_agents.sb3.policy_files import load_weights
-        agent = PolicyAgent(load_weights(path, game_id, options.get("observation"), policy, policy_kwargs), seed=seed)
-    agent.name, agent.shipped = known or run_name(name), selection
+        agent = PolicyAgent(load_weights(path, game_id, None, **own_class))
     with suppress(ValueError):  # The weights play without their description.
         agent.trained_with = read_method(path)
-    return cast("Agent", agent)
+    return agent
 
 
-def _game_of(options: EnvOptions) -> tuple[Variant, str]:
-    """The arguments of `Agent.for_game`. A range of head starts counts as its highest."""
-    return options.variant.at(options.head_starts[1]), "winnable" if options.deals == "winnable" else "random"
+def _check_observation(agent: Agent, observation: str | None) -> None:
+    own = getattr(agent, "observation", None)
+    if own is None and observation not in (None, "features"):
+        raise ValueError(f"{agent.name} reads no observation, so observation={observation!r} would have no effect")
+    if own is not None and observation not in (None, own):
+        raise ValueError(f"{agent.name} has weights for observation={own!r}, not {observation!r}")
+
+
+def _is_sb3(agent: object) -> bool:
+    return "stable_baselines3" in sys.modules and hasattr(agent, "predict") and hasattr(agent, "observation_space")
+
+
+def _checked_user_agent(agent: Any) -> Any:
+    if isinstance(agent, type) or not (hasattr(agent, "act") or callable(agent)):
+        raise TypeError(
+            f"an agent is a name, a run's folder, an SB3 model, an object with act(game) or a function, "
+            f"not {reprlib.repr(agent)}"
+        )
+    if hasattr(agent, "state_dict") and not hasattr(agent, "act"):
+        raise TypeError("a torch module is not a function of the game: evaluate NetworkAgent(module)")
+    return agent
 
 
 def run_name(folder: PathLike) -> str:
-    """What reports call a run: its folder's name, or for one seed of a method a name such as `mlp/seed0`."""
+    """Return what reports call a run: its folder's name, or for one seed of a method a name such as `mlp/seed0`."""
     path = Path(folder).resolve()
     return f"{path.parent.name}/{path.name}" if re.fullmatch(r"seed[-_]?\d+", path.name) else path.name
 
 
-def _shipped_name(name: PathLike) -> str:
-    """The shipped agent that `name` means, or "" if it is a path."""
-    if not isinstance(name, str) or name.strip().lower() not in NAMES:
+def shipped_name(name: object) -> str:
+    """Return the shipped agent that `name` means, or "" if it is a path or no text at all.
+
+    Raises:
+        ValueError: If it is also the name of a run, or of a folder of seeds, in the current folder.
+    """
+    if not isinstance(name, str):
         return ""
-    if name not in NAMES:
-        return "" if os.path.exists(name) else name.strip().lower()
-    if os.path.isdir(name) and any(Path(name).glob("*.safetensors")):
-        warnings.warn(
-            f"{name!r} is the shipped agent, not the run in the folder of that name: for the run, write ./{name}",
-            stacklevel=3,
+    typed = name.strip().lower()
+    known = typed.removeprefix("shipped:")
+    if known not in NAMES:
+        return ""
+    if known == typed and _holds_runs(Path(name)):
+        raise ValueError(
+            f"{name!r} is both a shipped agent and a folder of yours: "
+            f"write ./{name} for the folder, or shipped:{known} for the shipped agent"
         )
-    return name
+    return known
+
+
+def _holds_runs(folder: Path) -> bool:
+    return folder.is_dir() and any([run_file(folder, RUN).exists(), (folder / WEIGHTS).exists(), seed_folders(folder)])
 
 
 def find_weights(name: PathLike) -> Path:
-    """The file of weights that a path means: the file itself, or the one in a run's folder."""
+    """Return the file of weights that a path means: the file itself, or the one in a run's folder."""
     path = Path(name)
     if path.is_dir():
-        if (path / WEIGHTS).is_file():
-            return path / WEIGHTS
-        inner = sorted(each.parent for each in path.glob(f"*/{WEIGHTS}"))
+        if (weights := run_file(path, WEIGHTS)).is_file():
+            return weights
+        inner = sorted(file.parent for file in path.glob(f"*/{WEIGHTS}"))
         advice = f"; name the runs inside it, such as {inner[0]}" if inner else ""
         raise ValueError(f"{path} is not a trained run: it has no {WEIGHTS}{advice}")
     # SB3 adds .zip to the name that it is given.
@@ -146,65 +269,27 @@ def find_weights(name: PathLike) -> Path:
 
 def _refuse_pickles(path: Path) -> None:
     """Say what a file of SB3 or of torch is. Either would have to be unpickled, which can run any code."""
-    inside: list[str] = []
-    saved = b""
+    members: list[str] = []
+    description = b""
     with suppress(OSError, KeyError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        inside = archive.namelist()
+        members = archive.namelist()
         with archive.open("data") as file:
-            saved = file.read(_MOST_ZIP_BYTES)
-    if "policy.pth" in inside:
-        kind = next((kind for mark, kind in _SB3_CLASSES.items() if mark in saved), "PPO")
+            description = file.read(_MAX_DESCRIPTION_BYTES)
+    if "policy.pth" in members:
+        kind = next((kind for mark, kind in _SB3_CLASSES.items() if mark in description), "PPO")
         raise ValueError(
             f"{path} is a Stable-Baselines3 model, and loading one can run code, so load it yourself in Python: "
             f"evaluate({kind}.load({str(path)!r}), game_id), with the class that trained it; "
             "or load it in a module, and give --agent module:name"
         )
-    if any(each.endswith("data.pkl") for each in inside):
+    if any(member.endswith("data.pkl") for member in members):
         raise ValueError(
             f"{path} is a file of torch.save: load it yourself in Python, and evaluate NetworkAgent(module)"
         )
 
 
-def as_agent(agent: Any, game_id: str, seed: int = 0, normalizer: Any = None, **options: Any) -> Agent:
-    """Make an `Agent` of anything that `evaluate` takes, and tell it the game. `evaluate` explains the arguments."""
-    own_class = {key: value for key in ("policy", "policy_kwargs") if (value := options.pop(key, None)) is not None}
-    checked = EnvOptions.of(game_id, options)
-    if own_class and (is_import_path(agent) or not isinstance(agent, str | os.PathLike)):
-        raise TypeError(f"only the folder of a run takes {' and '.join(own_class)}, and this agent is none")
-    player = make_agent(agent, game_id, seed, normalizer, options | own_class).for_game(*_game_of(checked))
-    if isinstance(player, NetworkAgent) and options.get("observation") not in (None, player.observation):
-        raise ValueError(f"{player.name} reads observation={player.observation!r}, not {checked.observation!r}")
-    return player
-
-
 def make_agent(agent: Any, game_id: str, seed: int, normalizer: Any, options: dict[str, Any]) -> Agent:
-    """The first half of `as_agent`: it loads or wraps the agent, and does not call its `for_game`."""
-    name = None
-    if is_import_path(agent):
-        name, agent = agent.strip().rpartition(":")[2], import_agent(agent)
-    elif isinstance(agent, UserAgent):
-        name, agent = agent.name, agent.inner
-    observation, no_repeat = options.get("observation"), bool(options.get("no_repeat"))
-
-    if "stable_baselines3" in sys.modules and hasattr(agent, "predict") and hasattr(agent, "observation_space"):
-        from solitaire_agents.players.learned import ModelAgent
-
-        model = ModelAgent(agent, game_id, observation, normalizer=normalizer, masked=no_repeat or None)
-        model.name = name or model.name
-        return model
-    if normalizer is not None:
-        raise TypeError("normalizer is for a Stable-Baselines3 model, and this agent is none")
-    if isinstance(agent, str | os.PathLike):
-        return load_agent(agent, game_id, seed, **options)
-    if isinstance(agent, Agent) and type(agent).__module__.startswith("solitaire_agents."):
-        if name and agent.name == "network":
-            agent.name = name
-        return agent
-    if isinstance(agent, type) or not (hasattr(agent, "act") or callable(agent)):
-        raise TypeError(
-            f"an agent is a name, a run's folder, an SB3 model, an object with act(game) or a function, "
-            f"not {reprlib.repr(agent)}"
-        )
-    if hasattr(agent, "state_dict") and not hasattr(agent, "act"):
-        raise TypeError("a torch module is not a function of the game: evaluate NetworkAgent(module)")
-    return UserAgent(agent, no_repeat, observation or "features", getattr(agent, "name", None) or name)
+    """`as_agent`, until its last caller has switched."""
+    return as_agent(
+        agent, game_id, seed, normalizer, **{key: value for key, value in options.items() if value is not False}
+    )

@@ -1,8 +1,6 @@
 """Working out what an SB3 model saw in training, so that it is shown the same when it is scored."""
 
-import gc
 import reprlib
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +11,9 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
 
+from solitaire_agents.sb3.traces import last_observations, was_normalized
 from solitaire_env import DictObservation, games
 from solitaire_env.engine.compiler import OBSERVATIONS
 from solitaire_env.env.common import make_spaces
@@ -21,6 +21,8 @@ from solitaire_env.env.options import EnvOptions
 from solitaire_env.jit import Array
 
 _CURE = "Pass normalizer=, a function from a batch of observations to the model's, or use NetworkAgent"
+#: Wrappers whose change to the observations shows in the model's space, and is made for it.
+_KNOWN_WRAPPERS = (DictObservation, gym.wrappers.FlattenObservation)
 
 
 @dataclass(frozen=True)
@@ -36,67 +38,76 @@ class ModelInput:
     normalize: Callable[[Any], Any] | None
 
     @classmethod
-    def of(cls, model: Any, game_id: str, observation: str | None, normalizer: Any) -> Self:
+    def of(cls, model: BaseAlgorithm | BasePolicy, game_id: str, observation: str | None, normalizer: Any) -> Self:
         """Match the model's spaces with the game's. The arguments are those of `ModelAgent`."""
-        own, actions = _observation_spaces(game_id), spaces.Discrete(games.find(game_id).ACTIONS)
+        actions = spaces.Discrete(games.find(game_id).ACTIONS)
         if model.action_space != actions:
             raise ValueError(
                 f"this model was made for another game or observation, or its actions were changed by a wrapper: "
                 f"it has {model.action_space}, and {game_id} has {actions}"
             )
-        space: Any = model.observation_space
+        space = model.observation_space
         observation_key = mask_key = mask_dtype = None
         if isinstance(space, spaces.Dict):
             observation_key, mask_key = _keys(space, int(actions.n))
             mask_dtype = space[mask_key].dtype
             space = space[observation_key]
-        kind = next((kind for kind in own if own[kind] == space and observation in (None, kind)), None)
+        fitting = [kind for kind, own in _observation_spaces(game_id).items() if own == space]
+        kind = next((kind for kind in fitting if observation in (None, kind)), None)
 
-        if normalizer is None and hasattr(model, "get_vec_normalize_env"):
-            normalizer = model.get_vec_normalize_env()
-        elif normalizer is None:
-            normalizer = getattr(model, "solitaire_normalizer", None)
-        normalize = getattr(normalizer, "normalize_obs", normalizer)
-        if normalize is not None and not callable(normalize):
-            raise TypeError(
-                f"normalizer must be a function or a VecNormalize, as from VecNormalize.load(path, env), "
-                f"not {reprlib.repr(normalizer)}"
-            )
-        # A user's own function may lead to any space. VecNormalize keeps the space that it is given.
-        if normalize is None or normalize is not normalizer:
+        normalizer = _checked_normalizer(model, normalizer)
+        # A user's own function may lead to any space, and stands in for any wrapper.
+        if normalizer is None or isinstance(normalizer, VecNormalize):
             if kind is None:
                 raise ValueError(_why_another_space(space, game_id, observation))
-            _warn_of_wrappers(model)
-        if normalize is None:
-            _check_last_observation(model, space, observation_key)
+            if isinstance(model, BaseAlgorithm):
+                _check_wrappers(model)
+                if normalizer is None:
+                    _check_last_observations(model, space, observation_key)
+        normalize = normalizer.normalize_obs if isinstance(normalizer, VecNormalize) else normalizer
         return cls(kind or observation or OBSERVATIONS[0], observation_key, mask_key, mask_dtype, normalize)
 
+    @property
+    def vec_normalize(self) -> VecNormalize | None:
+        """The `VecNormalize` whose method `normalize` is, if it is one."""
+        owner = getattr(self.normalize, "__self__", None)
+        return owner if isinstance(owner, VecNormalize) else None
+
+    def statistics(self) -> list[Array]:
+        """Return the means and variances by which a `VecNormalize` scales the observations."""
+        normalizer = self.vec_normalize
+        if normalizer is None or not normalizer.norm_obs:
+            return []
+        moments = normalizer.obs_rms.values() if isinstance(normalizer.obs_rms, dict) else [normalizer.obs_rms]
+        return [array for moment in moments for array in (moment.mean, moment.var)]
+
     def prepare(self, observations: Array, masks: Array) -> Any:
-        """The model's input for a batch."""
+        """Return the model's input for a batch."""
         seen: Any = observations
         if self.mask_key is not None:
             seen = {self.observation_key: observations, self.mask_key: masks.astype(self.mask_dtype)}
         return seen if self.normalize is None else self.normalize(seen)
 
 
-def model_of(policy: Any) -> Any:
-    """The model that a policy belongs to, since only the model knows its wrappers. Failing that, the policy."""
-    if hasattr(policy, "solitaire_normalizer") or not isinstance(policy, BasePolicy):
-        return policy
-    # A policy has no reference to its model.
-    for each in gc.get_objects():
-        if BaseAlgorithm in type(each).__mro__ and vars(each).get("policy") is policy:
-            return each
-    warnings.warn(
-        "a policy alone does not show whether it was trained under VecNormalize. If it was, it is scored on the wrong "
-        "input: pass the model, or normalizer=",
-        stacklevel=5,
-    )
-    return policy
+def _checked_normalizer(model: BaseAlgorithm | BasePolicy, normalizer: Any) -> Any:
+    """Return the given normalizer, or else the model's own `VecNormalize`, or None."""
+    if normalizer is not None:
+        if not (isinstance(normalizer, VecNormalize) or callable(normalizer)):
+            raise TypeError(
+                f"normalizer must be a function or a VecNormalize, as from VecNormalize.load(path, env), "
+                f"not {reprlib.repr(normalizer)}"
+            )
+        return normalizer
+    if not isinstance(model, BaseAlgorithm):
+        raise TypeError(
+            "a policy alone does not show what changed its observations in training: pass the model or the agent that "
+            "it belongs to. Without one, pass normalizer=, which is `lambda seen: seen` if nothing changed them"
+        )
+    return model.get_vec_normalize_env()
 
 
 def _observation_spaces(game_id: str) -> dict[str, spaces.Box]:
-    """The space of each kind of observation that the game has."""
+    """Return the space of each kind of observation that the game has."""
     found = {}
     for kind in OBSERVATIONS:
         with suppress(ValueError):
@@ -105,9 +116,10 @@ def _observation_spaces(game_id: str) -> dict[str, spaces.Box]:
 
 
 def _keys(space: spaces.Dict, actions: int) -> tuple[str, str]:
+    """Return the keys of the observation and of the mask."""
     masks = [key for key, part in space.items() if part.shape == (actions,)]
     others = [key for key in space if key not in masks]
-    if (len(others), len(masks)) != (1, 1):
+    if len(others) != 1 or len(masks) != 1:
         raise ValueError(
             f"this model reads a dict of {', '.join(space)}, which is not DictObservation's observation and mask: "
             "use NetworkAgent, with a function that builds the model's input"
@@ -115,11 +127,12 @@ def _keys(space: spaces.Dict, actions: int) -> tuple[str, str]:
     return others[0], masks[0]
 
 
-def _why_another_space(space: Any, game_id: str, observation: str | None) -> str:
-    for kind, own in _observation_spaces(game_id).items():
+def _why_another_space(space: spaces.Space[Any], game_id: str, observation: str | None) -> str:
+    own_spaces = _observation_spaces(game_id)
+    for kind, own in own_spaces.items():
         if own == space:
             return f"this model was made for another game or observation: it reads {kind!r}, not {observation!r}"
-    for own in _observation_spaces(game_id).values():
+    for own in own_spaces.values():
         frames, rest = divmod(int(np.prod(space.shape or 0)), int(np.prod(own.shape)))
         if frames > 1 and not rest:
             return (
@@ -128,46 +141,56 @@ def _why_another_space(space: Any, game_id: str, observation: str | None) -> str
             )
         if frames == 1 and not rest:
             return (
-                f"this model was trained through a wrapper that changes observations: it reads {_brief(space)}, "
-                f"and {games.find(game_id).NAME} gives {_brief(own)}. {_CURE}"
+                f"this model was trained through a wrapper that changes observations: it reads {_describe(space)}, "
+                f"and {games.find(game_id).NAME} gives {_describe(own)}. {_CURE}"
             )
-    return f"this model reads {_brief(space)}, which {game_id} does not give: a wrapper changed it. {_CURE}"
+    return f"this model reads {_describe(space)}, which {game_id} does not give: a wrapper changed it. {_CURE}"
 
 
-def _brief(space: Any) -> str:
+def _describe(space: spaces.Space[Any]) -> str:
     if not isinstance(space, spaces.Box):
         return f"a {type(space).__name__} space"
     return f"{space.dtype} of shape {space.shape} from {space.low.min():g} to {space.high.max():g}"
 
 
-def _check_last_observation(model: Any, space: Any, key: str | None) -> None:
-    """Refuse a loaded model that was trained under a wrapper. Its last observations, which SB3 saves, show that."""
-    last = getattr(model, "_last_obs", None)
-    last = last[key] if key is not None and last is not None else last
-    in_bounds = last is not None and bool(np.all((space.low <= last) & (last <= space.high)))
+def _check_last_observations(model: BaseAlgorithm, space: Any, key: str | None) -> None:
+    """Refuse a loaded model that was trained under a wrapper, if its last observations show that."""
+    last = last_observations(model)
+    if last is None:
+        return
+    if key is not None:
+        last = last[key]
     # A VecNormalize that scales only the rewards leaves the observations in their bounds, and is not needed here.
-    if getattr(model, "_last_original_obs", None) is not None and not in_bounds:
+    if np.all((space.low <= last) & (last <= space.high)):
+        return
+    if was_normalized(model):
         raise ValueError(
             "this model was trained under VecNormalize, which is not saved with it, so it would be scored on the "
             "wrong input: pass normalizer=VecNormalize.load(path, env)"
         )
-    if last is not None and not in_bounds:
+    raise ValueError(
+        f"this model was trained through a wrapper that changes observations: the last that it saw lies outside "
+        f"the environment's space. {_CURE}"
+    )
+
+
+def _check_wrappers(model: BaseAlgorithm) -> None:
+    """Refuse a model whose env has a wrapper that changes observations or actions, and keeps their space."""
+    envs = None if model.env is None else model.env.unwrapped
+    changing: list[type] = []
+    if isinstance(envs, DummyVecEnv):
+        env = envs.envs[0]
+        while isinstance(env, gym.Wrapper):
+            if isinstance(env, gym.ObservationWrapper | gym.ActionWrapper) and not isinstance(env, _KNOWN_WRAPPERS):
+                changing.append(type(env))
+            env = env.env
+    elif isinstance(envs, SubprocVecEnv) and not envs.closed:
+        # A worker says only whether its env has a wrapper of a class.
+        kinds: list[type[gym.Wrapper[Any, Any, Any, Any]]] = [gym.ActionWrapper]
+        if not any(envs.env_is_wrapped(known, 0)[0] for known in _KNOWN_WRAPPERS):
+            kinds.append(gym.ObservationWrapper)
+        changing = [kind for kind in kinds if envs.env_is_wrapped(kind, 0)[0]]
+    if changing:
         raise ValueError(
-            f"this model was trained through a wrapper that changes observations: the last that it saw lies outside "
-            f"the environment's space. {_CURE}"
+            f"this model's env is wrapped in {changing[0].__name__}, and would be scored without that wrapper. {_CURE}"
         )
-
-
-def _warn_of_wrappers(model: Any) -> None:
-    """A wrapper may change observations or actions and keep their space. It shows only while the env is attached."""
-    envs = getattr(getattr(getattr(model, "env", None), "unwrapped", None), "envs", None)
-    env = envs[0] if envs else None
-    harmless = (DictObservation, gym.wrappers.FlattenObservation)
-    while isinstance(env, gym.Wrapper):
-        if isinstance(env, gym.ObservationWrapper | gym.ActionWrapper) and not isinstance(env, harmless):
-            warnings.warn(
-                f"this model's env is wrapped in {type(env).__name__}, and it is scored without that wrapper, "
-                f"so its figures may be wrong. {_CURE}",
-                stacklevel=2,
-            )
-        env = env.env

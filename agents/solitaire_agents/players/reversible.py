@@ -16,7 +16,7 @@ MOVE_ROOM, STATE_BYTES, TARGETS, PILES = play.MOVE_ROOM, play.STATE_BYTES, play.
 _WORDS = STATE_BYTES // 8
 
 #: The most positions that are listed.
-MOST_POSITIONS = 128
+MAX_POSITIONS = 128
 #: A position, the index of the one that it was reached from, and the action that led to it.
 POSITION = np.dtype([("state", definition.STATE), ("parent", "i4"), ("action", "i4")])
 
@@ -52,7 +52,7 @@ def walk(start: State, positions: Array) -> int:
         state = positions[parent].state
         for i in range(play.useful_moves(state, moves)):
             action = wide(moves[i])
-            if action >= PILES * TARGETS or action % TARGETS == PILES or count == MOST_POSITIONS:
+            if action >= PILES * TARGETS or action % TARGETS == PILES or count == MAX_POSITIONS:
                 continue
             child = positions[count]
             copy_bytes(child.state, state, STATE_BYTES)

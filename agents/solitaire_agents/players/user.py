@@ -6,11 +6,20 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from functools import cache, reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any, Self
 
-from solitaire_agents.players.base import Agent, user_code
+from solitaire_agents.players.base import (
+    GAME_METHODS,
+    STATES_METHODS,
+    Agent,
+    checked_game,
+    checked_states,
+    own_version,
+    user_code,
+)
+from solitaire_agents.players.views import GameView, fair_view
 from solitaire_env import Game, States
 from solitaire_env.engine.variant import Variant
 from solitaire_env.games.protocol import Definition
@@ -20,99 +29,145 @@ _IMPORT_PATH = re.compile(r"(?P<module>[^\W\d][\w.]+|[^\W\d]|.+\.py):(?P<name>[^
 
 
 class UserAgent(Agent):
-    """Wraps a user's function or object. It is handed copies of the games, so it may try moves on them.
+    """The one boundary to a user's function or object, which is only ever handed copies of the games.
+
+    It has `probabilities`, `values`, `action_values` and `predict` if the user's object has.
 
     Args:
         inner: A function of the game, or an object with `act(game)` and perhaps `act_batch(games)`.
-        no_repeat: Whether the copies' `legal_moves`, `legal_actions` and `action_mask` hide what the environment's
-            mask hides under `no_repeat=True`.
-        observation: What the copies' `observe()` gives by default.
         name: What reports call it. By default that is its own `name`, or that of the function or the class.
+        fair: Whether the copies have reshuffled stocks and no deal numbers.
+        no_repeat: Whether the copies offer only the moves of the loop rule.
+        observation: What the copies' `observe()` gives by default.
     """
 
-    # Defaults for pickles of the first release.
-    no_repeat, observation = False, "features"
-
     def __init__(
-        self, inner: Any, no_repeat: bool = False, observation: str = "features", name: str | None = None
+        self,
+        inner: Any,
+        name: str | None = None,
+        *,
+        fair: bool = True,
+        no_repeat: bool = True,
+        observation: str = "features",
     ) -> None:
-        super().__init__(inner.seed if isinstance(inner, Agent) else 0)
-        self._inner, self.no_repeat, self.observation = inner, no_repeat, observation
+        super().__init__()
+        self.inner = inner
         self.name = name or str(getattr(inner, "name", "") or getattr(inner, "__name__", type(inner).__name__))
-        if isinstance(version := getattr(inner, "version", ""), str | int | float) and version != "":
-            self.version = str(version)
+        self.sees_stock = not fair
+        self.no_repeat = no_repeat
+        self.observation = observation
+        self._describe_inner()
 
-    @property
-    def inner(self) -> Any:
-        """The user's function or object."""
-        return self._inner
+    def _describe_inner(self) -> None:
+        inner = self.inner
+        self.identified = bool(self._default_version())
+        self.has_values = hasattr(inner, "predict")
+        if not isinstance(inner, Agent):
+            return
+        has_own_version_for = not type(inner).version_for.__module__.startswith("solitaire_agents.")
+        self.identified = has_own_version_for or bool(own_version(inner))
+        self.OPTIONS = inner.OPTIONS
+        self.seed = inner.seed
+        self.trained_with = inner.trained_with
+        self.searches = inner.searches
+        self.uses_seed = inner.uses_seed
+        # A user's planner may have attributes of these names that mean something else.
+        if "temperature" in inner.OPTIONS:
+            self.temperature = inner.temperature
+        if inner.searches:
+            self.simulations = inner.simulations
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in (*GAME_METHODS, *STATES_METHODS) or not callable(getattr(self.inner, name, None)):
+            raise AttributeError(f"this agent has no {name!r}")
+        return partial(self._ask, name)
 
     def act(self, game: Game) -> Any:
         """Return the user's move or action for a copy of `game`."""
-        own = self._copy(game)
+        view = self._view(game)
         with user_code():
-            return getattr(self._inner, "act", self._inner)(own)
+            return getattr(self.inner, "act", self.inner)(view)
 
     def act_batch(self, games: Sequence[Game]) -> list[Any]:
         """Return the user's move or action for a copy of each of `games`."""
-        if not hasattr(self._inner, "act_batch"):
+        if not hasattr(self.inner, "act_batch"):
             return super().act_batch(games)
+        views = [self._view(game) for game in games]
         with user_code():
-            return list(self._inner.act_batch([self._copy(game) for game in games]))
+            return list(self.inner.act_batch(views))
 
     def actions(self, states: States) -> Array:
         """Return the user's action in each of `states`, by the `actions` of a subclass of `Agent` if it has its own."""
-        has_own = isinstance(self._inner, Agent) and getattr(type(self._inner), "actions", None) is not Agent.actions
-        return self._inner.actions(states) if has_own else super().actions(states)
+        if not self._overrides("actions"):
+            return super().actions(states)
+        actions: Array = self._ask("actions", states)
+        return actions
+
+    def with_options(self, **options: Any) -> Self:
+        """Pass the `options` on to a subclass of one of this package's agents. Any other agent has none."""
+        if not (isinstance(self.inner, Agent) and (self.OPTIONS or self.uses_seed)):
+            if options.get("seed", self.seed) != self.seed:
+                raise ValueError(f"seed= cannot reach {self.name}, which is your own code: seed it where you make it")
+            return super().with_options(**options)
+        return self._around(self.inner.with_options(**options))
 
     def for_game(self, variant: Variant, deals: str = "random") -> Self:
         """Pass the `variant` and the `deals` on, if this wraps an `Agent` or one of its methods."""
-        owner = getattr(self._inner, "__self__", self._inner)
-        if not isinstance(owner, Agent) or (told := owner.for_game(variant, deals)) is owner:
+        owner = getattr(self.inner, "__self__", self.inner)
+        if not isinstance(owner, Agent):
             return self
-        agent = copy.copy(self)
-        agent._inner = told if owner is self._inner else getattr(told, self._inner.__name__)  # noqa: SLF001
-        return agent
+        told = owner.for_game(variant, deals)
+        return self._around(told if owner is self.inner else getattr(told, self.inner.__name__))
 
     def batch_size(self, game: Definition) -> int:
         """Return 1 for any `game` unless the agent is made for batches, as it may remember things between moves."""
-        kind = type(self._inner)
-        if isinstance(self._inner, Agent) and kind.batch_size is not Agent.batch_size:
-            return self._inner.batch_size(game)
-        return 1 if getattr(kind, "act_batch", Agent.act_batch) is Agent.act_batch else super().batch_size(game)
+        if self._overrides("batch_size"):
+            return int(self.inner.batch_size(game))
+        is_batched = getattr(type(self.inner), "act_batch", Agent.act_batch) is not Agent.act_batch
+        return super().batch_size(game) if is_batched else 1
 
     def version_for(self, variant: Variant) -> str:
-        """Return the user's own version for this `variant`, if there is one."""
-        return (isinstance(self._inner, Agent) and str(self._inner.version_for(variant))) or self.version
+        """Return the user's own version for this `variant`, and then how the games are shown to the agent."""
+        parts = [str(self.inner.version_for(variant)) if isinstance(self.inner, Agent) else self.version]
+        if self.seed and f"seed {self.seed}" not in parts[0]:
+            parts.append(f"seed {self.seed}")
+        if self.observation != "features":
+            parts.append(f"observation {self.observation}")
+        if not self.no_repeat and "no_repeat=False" not in parts[0]:
+            parts.append("no_repeat=False")
+        if self.sees_stock:
+            parts.append("saw the stock")
+        return ", ".join(filter(None, parts))
 
-    def _copy(self, game: Game) -> Game:
-        if (self.no_repeat, self.observation) == (False, "features"):
-            return game.copy()
-        return _game_as_env_shows_it(self.no_repeat, self.observation).from_episode(game.copy().episode, game.deal)
+    def _default_version(self) -> str:
+        version = getattr(self.inner, "version", "")
+        return str(version) if isinstance(version, str | int | float) else ""
+
+    def _overrides(self, method: str) -> bool:
+        return isinstance(self.inner, Agent) and getattr(type(self.inner), method) is not getattr(Agent, method)
+
+    def _around(self, inner: Any) -> Self:
+        agent = copy.copy(self)
+        agent.inner = inner
+        agent._describe_inner()  # noqa: SLF001
+        return agent
+
+    def _ask(self, method: str, position: Any, **keywords: Any) -> Any:
+        """Call a method of the user's object on a copy of a `Game`, or on a `States`."""
+        if method in GAME_METHODS:
+            shown: Game | States = self._view(position)
+        else:
+            shown = position if self.sees_stock else checked_states(position).shuffle_hidden(0)
+        with user_code():
+            return getattr(self.inner, method)(shown, **keywords)
+
+    def _view(self, game: Game) -> GameView:
+        if self.sees_stock:
+            return GameView.around(checked_game(game).copy(), self.no_repeat, self.observation)
+        return fair_view(checked_game(game), self.no_repeat, self.observation)
 
 
-@cache
-def _game_as_env_shows_it(hide_repeats: bool, default_observation: str) -> type[Game]:
-    """A kind of `Game` that follows two options of the env. It is a class so that copies follow them too."""
-
-    class ShownGame(Game):
-        def __reduce__(self) -> tuple[Any, ...]:
-            return Game.__new__, (Game,), self.__getstate__()
-
-        def observe(self, observation: str = default_observation) -> Array:
-            return super().observe(observation)
-
-        def action_mask(self, no_repeat: bool = hide_repeats) -> Array:
-            return super().action_mask(no_repeat)
-
-        def legal_actions(self) -> list[int]:
-            mask = self.action_mask()
-            return [action for action in super().legal_actions() if mask[action]]
-
-    return ShownGame
-
-
-def is_import_path(text: Any) -> bool:
+def is_import_path(text: object) -> bool:
     """Whether `text` has the form `package.module:name` or `folder/file.py:name`, and is not the name of a file."""
     return isinstance(text, str) and bool(_IMPORT_PATH.fullmatch(text.strip())) and not os.path.exists(text)
 
@@ -121,10 +176,12 @@ def import_agent(path: str) -> Any:
     """Import what `package.module:name` names. The module may lie in the current folder. A class is called."""
     module, _, name = path.strip().rpartition(":")
     folder = Path.cwd()
-    if module.endswith(".py"):
+    is_file = module.endswith(".py")
+    if is_file:
         if not os.path.isfile(module):
             raise ValueError(f"there is no file {module}")
-        folder, module = Path(module).resolve().parent, Path(module).stem
+        folder = Path(module).resolve().parent
+        module = Path(module).stem
     # The folder stays on the path, since worker processes must import the module too.
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
@@ -135,7 +192,7 @@ def import_agent(path: str) -> Any:
         if not f"{module}.".startswith(f"{error.name}."):
             raise
         raise ValueError(f"there is no module {module!r}, in this folder or installed") from None
-    if ".py:" in path and Path(imported.__dict__.get("__file__") or "").resolve().parent != folder:
+    if is_file and Path(vars(imported).get("__file__") or "").resolve().parent != folder:
         raise ValueError(f"another module is called {module!r} already: rename the file")
     try:
         found = reduce(getattr, name.split("."), imported)

@@ -12,7 +12,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.vec_env import VecNormalize
 
 from helpers import INDEFATIGABLE, LANES
-from solitaire_agents import NetworkAgent, compare, evaluate, load_agent, make_vec_env, shipped, table, train
+from solitaire_agents import NetworkAgent, evaluate, load_agent, make_vec_env, shipped, table, train
 from solitaire_env import Game
 from tiny_runs import TINY
 
@@ -44,7 +44,7 @@ def forms(request, tmp_path_factory):
     )
     model.policy.load_state_dict(loaded.policy.state_dict())
     folder, elsewhere = as_run(tmp_path_factory.mktemp("run"), "ppo", game_id, options), load_agent("ppo", LANES)
-    return game_id, options, [loaded, elsewhere, folder, model, model.policy, loaded.policy, lambda g: loaded.act(g)]
+    return game_id, options, [loaded, elsewhere, folder, model, lambda g: loaded.act(g)]
 
 
 @settings(max_examples=5)
@@ -73,25 +73,22 @@ class OwnPolicy(MaskableActorCriticPolicy):
     pass
 
 
-def test_a_run_of_a_users_class_is_played_as_its_error_advises_and_its_policy_keeps_the_normalizer(tmp_path):
+def test_a_run_of_a_users_class_is_played_as_its_error_advises(tmp_path):
     settings_of_a_class = {name: value for name, value in TINY.items() if name not in ("width", "layers")}
     trained = train(INDEFATIGABLE, 128, out=tmp_path, policy=OwnPolicy, wrapper=VecNormalize, **settings_of_a_class)
     with pytest.raises(ValueError, match="policy=OwnPolicy"):
         evaluate(tmp_path, INDEFATIGABLE, games=1)
     games = evaluate(trained, INDEFATIGABLE, games=1).games
     assert evaluate(tmp_path, INDEFATIGABLE, games=1, policy=OwnPolicy).games == games
-    assert evaluate(trained.policy, INDEFATIGABLE, games=1).games == games
     with pytest.raises(TypeError, match="only the folder of a run takes policy"):
         evaluate(trained, INDEFATIGABLE, games=1, policy=OwnPolicy)
 
 
-def test_seeds_are_named_by_their_methods_and_pooled_with_a_warning_if_they_differ(tmp_path):
+def test_seeds_are_named_by_their_methods(tmp_path):
     runs = {"a/seed0": {}, "a/seed1": {"head_start": 7}, "b/seed0": {}}
     with warnings.catch_warnings(action="ignore"):
         reports = [evaluate(as_run(tmp_path / run, "ppo", LANES, runs[run]), LANES, games=2) for run in runs]
     assert [line.split()[0] for line in table(reports).splitlines()[1:]] == list(runs)
-    with pytest.warns(UserWarning, match="not of seeds of one method.*head_start is 0 in a/seed0"):
-        compare(reports[:2], reports[2])
 
 
 class Masked(torch.nn.Module):
@@ -103,12 +100,7 @@ class Masked(torch.nn.Module):
         return self.inner(observations).masked_fill(~masks, -torch.inf)
 
 
-class ForNumPy(Masked):
-    def forward(self, observations, masks):
-        return self.inner(torch.from_numpy(observations).double())
-
-
-@pytest.mark.parametrize("wrap", [lambda module: module, Masked, ForNumPy])
+@pytest.mark.parametrize("wrap", [lambda module: module, Masked])
 def test_a_torch_module_plays_as_a_function_that_calls_it_in_eval_mode(wrap):
     definition = Game(LANES, deal=1).definition
     linear = torch.nn.Linear(definition.FEATURES, definition.ACTIONS).double()
@@ -116,3 +108,16 @@ def test_a_torch_module_plays_as_a_function_that_calls_it_in_eval_mode(wrap):
     expected = evaluate(NetworkAgent(lambda seen, _: linear(torch.from_numpy(seen).double())), LANES, [1]).games
     assert evaluate(NetworkAgent(module), LANES, [1]).games == expected
     assert all(each.training for each in module.modules())
+
+
+def test_a_modules_own_type_error_comes_through_from_its_one_call():
+    calls = []
+
+    class Broken(Masked):
+        def forward(self, observations, masks):
+            calls.append(type(observations))
+            raise TypeError("my own slip")
+
+    with pytest.raises(TypeError, match="my own slip"):
+        NetworkAgent(Broken(torch.nn.Linear(1, 1))).act(Game(INDEFATIGABLE, deal=1))
+    assert calls == [torch.Tensor]

@@ -8,15 +8,41 @@ import torch
 
 import solitaire_agents
 from helpers import DATA, INDEFATIGABLE, LANES, python
-from solitaire_agents import evaluate, load_agent
+from solitaire_agents import NetworkAgent, evaluate, load_agent
+from solitaire_agents.players.loading import as_agent
+from solitaire_env import Game
 
 
-def test_a_name_that_is_also_a_run_gets_a_warning(tmp_path, monkeypatch):
-    shutil.copytree(DATA / "format-1" / "run", tmp_path / "ppo")
+@pytest.mark.parametrize("run", ["ppo", "ppo/seed0"])
+def test_a_name_that_is_also_a_folder_of_runs_is_an_error_that_gives_both_spellings(run, tmp_path, monkeypatch):
+    version = load_agent("ppo", LANES).version
+    shutil.copytree(DATA / "format-1" / "run", tmp_path / run)
+    (tmp_path / "greedy").mkdir()
     monkeypatch.chdir(tmp_path)
-    with pytest.warns(UserWarning, match=r"shipped agent.*write \./ppo"):
-        shipped = load_agent("ppo", LANES)
-    assert load_agent("./ppo", LANES).version != shipped.version
+    with pytest.raises(ValueError, match=r"write \./ppo for the folder, or shipped:ppo for the shipped agent"):
+        evaluate("ppo", LANES, [1])
+    assert load_agent(f"./{run}", LANES).version != as_agent("shipped:ppo", LANES).version == version
+    assert load_agent("greedy", LANES).name == "greedy"
+
+
+@pytest.mark.parametrize("agent", ["ppo", "value", lambda game: "draw", NetworkAgent(lambda seen, masks: masks)])
+def test_a_seed_is_refused_by_an_agent_that_takes_none(agent):
+    with pytest.raises(ValueError, match="seed"):
+        as_agent(agent, LANES, seed=3)
+
+
+@pytest.mark.parametrize("name", ["random", "greedy", "search"])
+def test_a_seed_reaches_an_agent_that_is_given_as_an_object(name):
+    given, variant = load_agent(name, LANES), Game(LANES, deal=1).variant
+    assert as_agent(given, LANES, seed=3).version_for(variant) == load_agent(name, LANES, 3).version_for(variant)
+    assert (given.seed, load_agent(name, LANES, 3).version_for(variant)[:6]) == (0, "seed 3")
+
+
+@pytest.mark.parametrize("option", [{"temperature": 1.0}, {"observation": "tokens"}])
+@pytest.mark.parametrize("name", ["greedy", "value"])
+def test_an_option_of_networks_is_refused_by_other_agents(name, option):
+    with pytest.raises(ValueError, match="would have no effect"):
+        as_agent(name, LANES, **option)
 
 
 def test_value_is_loaded_by_name_and_from_a_folder_and_says_where_it_has_no_weights(tmp_path):

@@ -1,6 +1,5 @@
 """A user's SB3 model is scored on the input that it was trained on, or is refused with the reason."""
 
-import gc
 import pickle
 
 import gymnasium as gym
@@ -12,7 +11,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNorm
 
 from helpers import INDEFATIGABLE, LANES
 from solitaire_agents import MaskedPolicy, ModelAgent, evaluate, load_agent, make_vec_env
-from solitaire_env import DictObservation, Game
+from solitaire_env import DictObservation, Game, States
 
 SMALL = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "seed": 0, "device": "cpu"}
 pytestmark = pytest.mark.filterwarnings("ignore:.*(step limit|illegal)")
@@ -59,14 +58,38 @@ def test_a_model_that_has_lost_its_normalizer_is_refused_until_it_gets_it_back(t
             load_agent(tmp_path / name, INDEFATIGABLE)
 
 
-def test_a_policy_is_scored_as_its_model_or_warns_that_it_may_not_be():
-    model = MaskablePPO("MlpPolicy", VecNormalize(make_vec_env(INDEFATIGABLE, 4, seed=0)), **SMALL).learn(64)
-    policy, games = model.policy, evaluate(model, INDEFATIGABLE, games=2).games
-    assert evaluate(policy, INDEFATIGABLE, games=2).games == games
-    del model
-    gc.collect()
-    with pytest.warns(UserWarning, match="VecNormalize.*pass the model"):
-        assert evaluate(policy, INDEFATIGABLE, games=2).games != games
+def test_a_bare_policy_needs_its_normalizer():
+    envs = VecNormalize(make_vec_env(INDEFATIGABLE, 4, seed=0))
+    model = MaskablePPO("MlpPolicy", envs, **SMALL).learn(64)
+    with pytest.raises(TypeError, match=r"pass the model.*normalizer="):
+        evaluate(model.policy, INDEFATIGABLE, games=2)
+    games = evaluate(model, INDEFATIGABLE, games=2).games
+    assert evaluate(model.policy, INDEFATIGABLE, games=2, normalizer=envs).games == games
+
+
+def test_a_models_version_follows_its_weights_and_its_normalizer():
+    envs = VecNormalize(make_vec_env(INDEFATIGABLE, 4, seed=0))
+    model = MaskablePPO("MlpPolicy", envs, **SMALL)
+    agent = ModelAgent(model, INDEFATIGABLE)
+    versions = [agent.version]
+    model.learn(64)
+    versions.append(agent.version)
+    envs.obs_rms.mean += 1
+    assert len({*versions, agent.version}) == 3
+    assert agent.identified
+    assert not ModelAgent(model, INDEFATIGABLE, normalizer=np.sqrt).identified
+
+
+@pytest.mark.parametrize("algorithm", [MaskablePPO, DQN])
+def test_a_model_predicts_its_own_values_in_cards(algorithm):
+    model = algorithm("MlpPolicy", gym.make(LANES), gamma=1.0, **({"buffer_size": 1} if algorithm is DQN else SMALL))
+    head = model.q_net.q_net[-1] if algorithm is DQN else model.policy.value_net
+    head.weight.data[:] = 0
+    head.bias.data[:] = 7
+    states = States.deal(LANES, 3, seed=0, head_start=2)
+    logits, values = ModelAgent(model, LANES).predict(states)
+    assert (np.isfinite(logits) == states.action_masks()).all()
+    assert values == pytest.approx(states.cards + 7)
 
 
 @pytest.mark.parametrize("keyed", [False, True])
@@ -79,7 +102,7 @@ def test_qr_dqn_plays_its_best_legal_move(keyed, tmp_path):
         values = model.quantile_net(model.policy.obs_to_tensor(seen)[0]).mean(1)[0]
         return np.where(info["action_mask"], values.detach(), -np.inf).argmax()
 
-    report = evaluate(model, LANES, [1], no_repeat=not keyed, max_episode_steps=30)
+    report = evaluate(model, LANES, [1], max_episode_steps=30)
     assert report.games[0].moves == moves_in_env(env, best_allowed, 1, 30)
     model.save(tmp_path / "model")
     with pytest.raises(ValueError, match=r"QRDQN\.load"):
@@ -107,11 +130,12 @@ def test_a_changed_space_is_refused_with_the_true_reason(wrap, cause):
         evaluate(MaskablePPO("MlpPolicy", wrap(gym.make(LANES)), **SMALL), LANES, [1])
 
 
-def test_a_wrapper_that_keeps_the_space_is_noticed_and_can_be_passed():
+def test_a_wrapper_that_keeps_the_space_is_refused_until_it_is_passed():
     env = gym.wrappers.TransformObservation(gym.make(LANES, no_repeat=True), lambda seen: 1 - seen, None)
     model = MaskablePPO("MlpPolicy", env, **SMALL)
-    with pytest.warns(UserWarning, match="TransformObservation"):
-        wrong = evaluate(model, LANES, [1])
+    with pytest.raises(ValueError, match=r"TransformObservation.*normalizer="):
+        evaluate(model, LANES, [1])
+    wrong = evaluate(model, LANES, [1], normalizer=np.asarray)
     expected = moves_in_env(
         env, lambda seen, info: model.predict(seen, None, None, True, info["action_mask"])[0], 1, 999
     )
@@ -152,7 +176,7 @@ def test_a_recurrent_model_keeps_its_memory_even_over_illegal_moves():
 
         return moves_in_env(env, choose, deal, 30)
 
-    report = evaluate(model, LANES, range(1, 5), max_episode_steps=30)
+    report = evaluate(model, LANES, range(1, 5), no_repeat=False, max_episode_steps=30)
     assert report.illegal_moves > 0
     moves = [game.moves for game in report.games]
     assert moves == [played(deal, True) for deal in range(1, 5)] != [played(deal, False) for deal in range(1, 5)]
@@ -161,7 +185,9 @@ def test_a_recurrent_model_keeps_its_memory_even_over_illegal_moves():
 @pytest.mark.parametrize(
     "make", [lambda env: PPO("MlpPolicy", env, **SMALL), lambda env: DQN("MlpPolicy", env, buffer_size=1)]
 )
-def test_a_model_without_masks_is_masked_only_when_asked(make):
+def test_a_model_without_masks_is_masked_unless_it_is_to_play_as_trained(make):
     model = make(gym.make(INDEFATIGABLE))
-    assert evaluate(model, INDEFATIGABLE, games=3, max_episode_steps=5).illegal_moves > 0
-    assert evaluate(model, INDEFATIGABLE, games=3, no_repeat=True).illegal_moves == 0
+    assert evaluate(model, INDEFATIGABLE, games=3).illegal_moves == 0
+    assert evaluate(model, INDEFATIGABLE, games=3, no_repeat=False, max_episode_steps=5).illegal_moves > 0
+    unmasked = ModelAgent(model, INDEFATIGABLE, masked=False)
+    assert evaluate(unmasked, INDEFATIGABLE, games=3, max_episode_steps=5).illegal_moves > 0

@@ -7,14 +7,28 @@ import warnings
 
 import pytest
 
-from helpers import IDS, INDEFATIGABLE, LANES, RULE_SETS, indefatigable, lanes, wander
+from helpers import IDS, INDEFATIGABLE, LANES, RULE_SETS, indefatigable, lanes, recorded, wander
 from solitaire_agents import compare, evaluate, load_agent, shipped
 from solitaire_agents.networks.files import read_notes
 from solitaire_agents.players.loading import NAMES
+from solitaire_agents.players.playing import play
 from solitaire_agents.players.search import SearchAgent
 from solitaire_env import Game, States
 
 HELD_OUT = range(20_001, 20_101)
+
+
+@pytest.mark.parametrize(
+    "golden", recorded("golden/players-moves.jsonl.gz"), ids=lambda golden: f"{golden['agent']}-{golden['task']}"
+)
+def test_a_shipped_agent_plays_its_recorded_games_under_its_recorded_version(golden):
+    """The benchmark's stored results, and users' files of results, hold only while this does."""
+    deals = list(golden["moves"])[: 1 if golden["agent"] == "search" else None]
+    agent = load_agent(golden["agent"], golden["task"])
+    games = [Game(golden["task"], deal=int(deal)) for deal in deals]
+    play(agent, games, strict=True)
+    assert [" ".join(game.moves) for game in games] == [golden["moves"][deal] for deal in deals]
+    assert agent.version_for(games[0].variant) == golden["version"]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -25,7 +39,7 @@ def test_reordering_the_stock_never_changes_a_seeded_agents_move(name, rules):
         game = wander(Game(LANES, seed=seed, rules=rules), 5 * seed, seed)
         if len(game.legal_moves()) > 1:
             agents = [
-                SearchAgent(1, 60) if name == "search" else load_agent(name, LANES, 1, rules=rules) for _ in range(3)
+                SearchAgent(1, 60) if name == "search" else load_agent(name, LANES, rules=rules) for _ in range(3)
             ]
             assert len({agent.act(game.shuffle_hidden(i) if i else game) for i, agent in enumerate(agents)}) == 1
             choices += 1
@@ -37,7 +51,8 @@ def test_no_agent_takes_a_hop_back(name):
     game = lanes("5D 4S / 5H / 2D / 2D")
     game.play("t1-t2")
     assert game.legal_moves() == ["draw", "t2-t1"]
-    assert {load_agent(name, LANES, seed).act(game) for seed in range(6)} == {"draw"}
+    seeds = range(6) if load_agent(name, LANES).uses_seed else [0]
+    assert {load_agent(name, LANES, seed).act(game) for seed in seeds} == {"draw"}
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -94,7 +109,7 @@ def test_shipped_weights_beat_greedy(game_id, options):
 
 
 def test_the_table_lists_every_shipped_file():
-    files = [*shipped.WEIGHTS.glob("*.safetensors"), *shipped.WEIGHTS.glob("roll*"), *shipped.VERDICTS.glob("*.csv")]
+    files = [*shipped.WEIGHTS.glob("*.safetensors"), *shipped.VERDICTS.glob("*.csv")]
     assert {entry.file for entry in shipped.TABLE} == set(files)
 
 
@@ -154,13 +169,13 @@ def test_a_trained_run_warns_of_other_rules_than_its_own(tmp_path):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_every_shipped_agent_plays_the_same_games_under_fair(name):
-    plain, fair = (evaluate(name, "ShadyLanesEasy-v0", HELD_OUT[:1], fair=each) for each in (False, True))
-    assert plain == fair
+def test_every_shipped_agent_plays_the_same_games_on_a_users_fair_copies(name):
+    task = "ShadyLanesEasy-v0"
+    assert evaluate(load_agent(name, task).act, task, HELD_OUT[:1]).games == evaluate(name, task, HELD_OUT[:1]).games
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_actions_are_the_moves_of_games_with_no_history(name):
+def test_actions_are_the_moves_of_the_games_of_the_states(name):
     games = [wander(Game(LANES, seed=seed, head_start=8 * (seed % 2)), 6, seed) for seed in range(6)]
     agent, states = load_agent(name, LANES), States.of([*games, lanes("5H / 5H / 5D / 5D", stock=None)])
     actions = agent.actions(states)
@@ -185,8 +200,8 @@ def test_shipped_weights_are_small_and_say_how_they_were_made():
 @pytest.mark.parametrize("name", ["random", "ppo"])
 @pytest.mark.parametrize("game_id", IDS)
 def test_a_game_does_not_depend_on_the_rest_of_its_batch(name, game_id):
-    together = evaluate(name, game_id, HELD_OUT[:12], seed=4).games
-    assert together[7:10] == [evaluate(name, game_id, [deal], seed=4).games[0] for deal in HELD_OUT[7:10]]
+    together = evaluate(name, game_id, HELD_OUT[:12]).games
+    assert together[7:10] == [evaluate(name, game_id, [deal]).games[0] for deal in HELD_OUT[7:10]]
 
 
 def test_the_seed_changes_a_random_agents_games():

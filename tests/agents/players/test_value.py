@@ -201,7 +201,7 @@ def test_a_reports_version_tells_the_two_searches_apart():
         return evaluate(agent, game_id, [20_001], **options).settings["version"]
 
     assert version("search", LANES, head_start=10).startswith("seed 0, value look-ahead ")
-    assert version(SearchAgent(rollouts=5), LANES, head_start=10) == "seed 0, 5 rollouts"
+    assert version(SearchAgent(rollouts=5), LANES, head_start=10) == "seed 0, 5 greedy rollouts"
     assert version("search", INDEFATIGABLE) == "seed 0, default rollouts"
 
 

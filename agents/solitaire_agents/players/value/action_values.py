@@ -19,13 +19,13 @@ play = instantiate("solitaire_env.engine.kernels.play", definition)
 reversible = instantiate("solitaire_agents.players.reversible", definition)
 turns = instantiate("solitaire_agents.players.value.turns", definition)
 CARDS, DRAW, MOVE_ROOM, STATE_BYTES = definition.CARDS, play.TURN, play.MOVE_ROOM, play.STATE_BYTES
-MOST_POSITIONS, GOES_ON, BY_DRAWING = reversible.MOST_POSITIONS, turns.GOES_ON, turns.BY_DRAWING
+MAX_POSITIONS, GOES_ON, BY_DRAWING = reversible.MAX_POSITIONS, turns.GOES_ON, turns.BY_DRAWING
 
 
 @rule
 def _add_roots(positions: Array, number: int, nodes: Array, slots: Array, mask: int) -> int:
     """Make nodes of the first `number` positions, in sorted order. Return the number of nodes."""
-    order, count = stack(MOST_POSITIONS, np.int64), wide(0)
+    order, count = stack(MAX_POSITIONS, np.int64), wide(0)
     for i in range(number):
         place = 0
         for other in range(number):
@@ -81,7 +81,7 @@ def _search(state: State, searcher: Any, graph: Any, mask: int) -> tuple[int, in
             number = play.useful_moves(nodes[parent].state, moves)
         if nodes[parent].ending == GOES_ON or (expanded < roots and stock == 0):
             # The player cannot stop here, so any move that cannot be undone has to be worth more than staying.
-            values[parent] = nodes[parent].state.cards - MOVE_COST * (MOST_POSITIONS + 1)
+            values[parent] = nodes[parent].state.cards - MOVE_COST * (MAX_POSITIONS + 1)
         expanded += 1
         for i in range(number):
             if moves[i] == DRAW:

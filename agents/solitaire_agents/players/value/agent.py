@@ -1,15 +1,15 @@
 """The `value` agent."""
 
 import math
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from solitaire_agents.players.base import Agent, checked_game, checked_states, fresh_actions
+from solitaire_agents._legacy_players import restore_agent
+from solitaire_agents.players.base import Agent, checked_game, checked_states
 from solitaire_agents.players.following import TurnFollower
-from solitaire_agents.players.value.files import ValueWeights, load_shipped
+from solitaire_agents.players.value.files import ValueWeights
 from solitaire_agents.players.value.searcher import ROOM, Searcher, new_searcher, rate_actions, turns_of
-from solitaire_agents.shipped import Selection
 from solitaire_env import Game, States
 from solitaire_env.engine.variant import Variant
 from solitaire_env.jit import Array
@@ -24,9 +24,8 @@ class ValueAgent(Agent):
     """Plays each turn to the position that a learned network values most, and can say what each move is worth.
 
     A turn is the moves up to the next card that is revealed. The agent searches those, and looks no further. It
-    knows which cards the stock holds, and never their order. Get one from `load_agent("value", ...)`, or from
-    `train(..., algorithm="td")`. The shipped agent plays each game with the weights for that game, whichever options
-    it was loaded with.
+    knows which cards the stock holds, and never their order. `train(..., algorithm="td")` returns one. The shipped
+    `load_agent("value", ...)` has the same methods, and plays each game with the weights for that game.
 
     Args:
         weights: The network, such as another agent's `weights`. It plays the rule set that it learned.
@@ -40,8 +39,10 @@ class ValueAgent(Agent):
         >>> agent.values(Game("ShadyLanes-v0", deal=1, rules="pysol"))
     """
 
-    #: For the shipped agent, the game that `weights` were selected for.
-    shipped: Selection | None = None
+    OPTIONS = ("patience",)
+    identified = True
+    searches = True
+    has_values = True
 
     def __init__(self, weights: ValueWeights, name: str = "value", seed: int = 0, patience: int = PATIENCE) -> None:
         super().__init__(seed)
@@ -49,10 +50,20 @@ class ValueAgent(Agent):
             raise TypeError(
                 "ValueAgent takes the `weights` of a value agent: to read a file or a run's folder, use load_agent"
             )
-        self.weights, self.name = weights, name
-        self.patience = whole_number("patience", patience, 1, ROOM)
-        self.version += f", weights {weights.fingerprint()}, patience {self.patience}"
+        self.weights = weights
+        self.name = name
+        self.patience = patience
+        self._configure()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        restore_agent(self, state)
+
+    def _configure(self) -> None:
+        self.patience = whole_number("patience", self.patience, 1, ROOM)
         self._follower = TurnFollower()
+
+    def _default_version(self) -> str:
+        return f"seed {self.seed}, weights {self.weights.fingerprint()}, patience {self.patience}"
 
     def act(self, game: Game) -> str:
         """Choose the next move of the best turn. A win counts as `weights.win_bonus` cards more.
@@ -83,12 +94,15 @@ class ValueAgent(Agent):
         Raises:
             ValueError: If the weights are for other rules.
         """
-        searcher = self._searcher(self._weights_for(checked_game(game)), count_wins=False)
-        search, state, found = turns_of(game.id).search_after, game.episode.state(), []
+        searcher = self._searcher(checked_game(game).variant, count_wins=False)
+        state = game.episode.state()
+        cards: dict[int, float] = {}
+        lengths: dict[int, int] = {}
         for action in game.legal_actions():
-            best, _, length = search(state, action, searcher)
-            found.append((-float(searcher.nodes["cards"][max(best, 0)]), length, action))
-        return {game.definition.MOVES[action]: -cards for cards, _, action in sorted(found)}
+            best, _, lengths[action] = turns_of(game.id).search_after(state, action, searcher)
+            cards[action] = float(searcher.nodes["cards"][max(best, 0)])
+        best_first = sorted(cards, key=lambda action: (-cards[action], lengths[action]))
+        return {game.definition.MOVES[action]: cards[action] for action in best_first}
 
     def actions(self, states: States) -> Array:
         """Choose the first action of the shortest way to the best end of the turn, in many games at once.
@@ -123,55 +137,53 @@ class ValueAgent(Agent):
             count_wins: Add `weights.win_bonus` cards for a win, as the agent does when it plays. Default False.
 
         Returns:
-            float32 of shape (games, actions), with -inf wherever `states.action_masks()` is False.
+            float32 of shape (games, actions), with -inf for the illegal actions.
 
         Raises:
             ValueError: If the weights are for other rules.
         """
-        count_wins = flag("count_wins", count_wins)
-        values = np.empty((len(checked_states(states)), states.definition.ACTIONS), np.float32)
-        parts = [(None, slice(None))] if self.shipped is None else self.shipped.for_states(states)
-        for selection, rows in parts:
-            weights = self._weights(selection, states.variant)
-            values[rows] = rate_actions(
-                states[rows], self._searcher(weights, count_wins), int(weights.fingerprint(), 16)
-            )
-        return values
+        searcher = self._searcher(checked_states(states).variant, flag("count_wins", count_wins))
+        return rate_actions(states, searcher, int(self.weights.fingerprint(), 16))
+
+    def predict(self, states: States) -> tuple[Array, Array]:
+        """Give `action_values` in the form of a network's policy and value.
+
+        Args:
+            states: Games under the rule set of the weights.
+
+        Returns:
+            The action values as logits, with -inf for the actions that the mask does not offer; and each game's best
+            action value, which is the cards expected at home when it ends.
+
+        Raises:
+            ValueError: If the weights are for other rules.
+        """
+        values = self.action_values(states)
+        return np.where(states.action_masks(), values, -np.inf), values.max(1)
 
     def for_game(self, variant: Variant, deals: str = "random") -> Self:
-        """Return the agent that plays this `variant` on such `deals`: see `Agent.for_game`."""
-        selection = self.shipped and Selection(self.shipped.name, variant, deals)
-        weights = self._weights(selection, variant)
-        if selection == self.shipped:
-            return super().for_game(variant, deals)
-        agent = type(self)(weights, self.name, self.seed, self.patience)
-        agent.shipped = selection
-        return agent
+        """Return this agent, if its weights are for this `variant`: see `Agent.for_game`, which explains `deals`."""
+        self.weights.check_rules(variant, self.name)
+        return super().for_game(variant, deals)
 
     def _plan_turn(self, game: Game) -> bytes:
-        return best_turns(game, self._searcher(self._weights_for(game), count_wins=True))[0]
+        return best_turns(game, self._searcher(game.variant, count_wins=True))[0]
 
-    def _weights_for(self, game: Game) -> ValueWeights:
-        return self._weights(self.shipped and self.shipped.for_game(game), game.variant)
-
-    def _weights(self, selection: Selection | None, variant: Variant) -> ValueWeights:
-        if selection and selection != self.shipped:
-            return load_shipped(selection.file, variant.game_id)
-        self.weights.check_rules(variant, self.name)
-        return self.weights
-
-    def _searcher(self, weights: ValueWeights, count_wins: bool) -> Searcher:
+    def _searcher(self, variant: Variant, count_wins: bool) -> Searcher:
+        weights = self.weights
+        weights.check_rules(variant, self.name)
         win_bonus = weights.win_bonus if count_wins else 0.0
         return new_searcher(weights.game_id, weights.network, win_bonus, self.patience, FINAL_PATIENCE)
 
 
-def best_turns(game: Game, searcher: Searcher, most: int = 1, margin: float = math.inf) -> list[bytes]:
-    """The actions of up to `most` turns, best first, whose scores are within `margin` of the first's.
+def best_turns(game: Game, searcher: Searcher, max_turns: int = 1, margin: float = math.inf) -> list[bytes]:
+    """Return the actions of up to `max_turns` turns, best first, whose scores are within `margin` of the first's.
 
-    Turns whose first move repeats a position of the game are left out, unless all do. With the stock gone there is one
+    Turns whose first move the loop rule does not offer are left out, unless all are. With the stock gone there is one
     turn, which is the rest of the game. It is empty if no card can go home.
     """
-    turns, state = turns_of(game.id), game.episode.state()
+    turns = turns_of(game.id)
+    state = game.episode.state()
     _, count, length = turns.search_after(state, _ANY_FIRST_ACTION, searcher)
     if not game.stock_size:
         # With the stock gone the search is nearly depth-first, so its line has detours.
@@ -179,18 +191,19 @@ def best_turns(game: Game, searcher: Searcher, most: int = 1, margin: float = ma
     best = searcher.line[:length].tobytes()
     if not game.stock_size or count == 1 or not best:
         return [best]
-    fresh = fresh_actions(game).tolist()
-    if most == 1 and best[0] in fresh:
+    offered = game.action_mask(no_repeat=True)
+    if max_turns == 1 and offered[best[0]]:
         return [best]
 
-    scores, ends = searcher.nodes["score"], np.flatnonzero(searcher.nodes["ending"][:count] != turns.GOES_ON)
+    scores = searcher.nodes["score"]
+    ends = np.flatnonzero(searcher.nodes["ending"][:count] != turns.GOES_ON)
     lines: list[bytes] = []
-    least = -math.inf
+    min_score = -math.inf
     for end in ends[np.argsort(-scores[ends], kind="stable")]:
-        if len(lines) == most or scores[end] < least:
+        if len(lines) == max_turns or scores[end] < min_score:
             break
         line = searcher.line[: turns.trace_to(searcher.nodes, end, searcher.line)].tobytes()
-        if line[0] in fresh:
+        if offered[line[0]]:
             lines.append(line)
-            least = max(least, scores[end] - margin)
+            min_score = max(min_score, scores[end] - margin)
     return lines or [best]

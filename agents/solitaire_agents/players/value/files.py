@@ -13,12 +13,12 @@ import numpy as np
 from solitaire_agents import shipped
 from solitaire_agents.networks.files import read_arrays, read_notes, write_arrays
 from solitaire_agents.networks.shape import WEIGHTS
-from solitaire_agents.players.value.network import MOST_WIDTH, WIDTH_STEP, ValueNetwork, aligned, layer_shapes
+from solitaire_agents.players.value.network import MAX_WIDTH, WIDTH_STEP, ValueNetwork, aligned, layer_shapes
 from solitaire_env import games
 from solitaire_env.engine.variant import Variant
 
 _KIND = "value"
-MOST_WIN_BONUS = 1000
+MAX_WIN_BONUS = MOST_WIN_BONUS = 1000
 
 
 def has_value_inputs(game_id: str) -> bool:
@@ -73,7 +73,7 @@ class ValueWeights:
             raise ValueError(f"{path} was trained on other inputs than this version of {game_id} has")
         rules, bonus = notes.get("rules"), notes.get("win_bonus")
         sound_notes = (
-            rules in games.find(game_id).RULE_SETS and isinstance(bonus, float) and 0 <= bonus <= MOST_WIN_BONUS
+            rules in games.find(game_id).RULE_SETS and isinstance(bonus, float) and 0 <= bonus <= MAX_WIN_BONUS
         )
         # The kernels check no index, so nothing of another shape may reach them.
         if not (sound_notes and _is_network(arrays, game_id)):
@@ -122,7 +122,7 @@ def _is_network(arrays: dict[str, Any], game_id: str) -> bool:
         return False
     layers, width = ValueNetwork(**arrays), arrays["first"].shape[1]
     return (
-        width in range(WIDTH_STEP, MOST_WIDTH + 1, WIDTH_STEP)
+        width in range(WIDTH_STEP, MAX_WIDTH + 1, WIDTH_STEP)
         and tuple(layer.shape for layer in layers) == layer_shapes(games.find(game_id), width)
         and [layer.dtype for layer in layers] == [np.int16, np.float32, np.float32]
         and all(np.isfinite(layer).all() for layer in layers)

@@ -17,7 +17,7 @@ from solitaire_env.simd import LANES, add_rows, add_scaled_rows
 FIXED_ONE = 256
 #: The first layer's width is a multiple of this.
 WIDTH_STEP = SECOND_WIDTH = LANES
-MOST_WIDTH = 1024
+MAX_WIDTH = MOST_WIDTH = 1024
 SHARE, WIN = range(2)
 
 
@@ -57,10 +57,10 @@ def layer_shapes(definition: Any, width: int) -> tuple[tuple[int, int], ...]:
 def activations_dtype(lists: int, room: int) -> np.dtype[Any]:
     """What a forward pass writes, and a backward pass reads. Each of the long fields starts on a cache line."""
     fields: list[Any] = [
-        ("sums", "i2", (lists, MOST_WIDTH)),  # the first layer before its ReLU: the table's, then each family's
-        ("first", "i4", (MOST_WIDTH,)),
-        ("levels", "f4", (MOST_WIDTH + LANES,)),  # the first layer's units that are above zero, and their numbers
-        ("units", "u2", (MOST_WIDTH + LANES,)),
+        ("sums", "i2", (lists, MAX_WIDTH)),  # the first layer before its ReLU: the table's, then each family's
+        ("first", "i4", (MAX_WIDTH,)),
+        ("levels", "f4", (MAX_WIDTH + LANES,)),  # the first layer's units that are above zero, and their numbers
+        ("units", "u2", (MAX_WIDTH + LANES,)),
         ("second", "f4", (SECOND_WIDTH,)),
         ("lists", "u2", (lists, room)),
         ("lengths", "i8", (lists,)),

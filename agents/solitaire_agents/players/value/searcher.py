@@ -79,7 +79,7 @@ def new_searcher(game_id: str, network: ValueNetwork, win_bonus: float, patience
 def rate_actions(states: States, searcher: Searcher, network_key: int) -> Array:
     """The value of each action of `states`, with the searcher's win bonus. An illegal action has -inf."""
     kernels = instantiate("solitaire_agents.players.value.action_values", states.definition)
-    positions = np.empty(kernels.MOST_POSITIONS, kernels.reversible.POSITION)
+    positions = np.empty(kernels.MAX_POSITIONS, kernels.reversible.POSITION)
     if not hasattr(_memory, "cache"):
         _memory.cache = np.zeros(_CACHE_SIZE, _CACHE_ENTRY)
     graph = Graph(positions, np.empty((_EDGES, 2), np.uint16), np.empty(ROOM, np.float32), _memory.cache, network_key)

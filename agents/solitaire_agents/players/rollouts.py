@@ -1,0 +1,65 @@
+"""Choosing a move by playing games out on reshuffled stocks."""
+
+from functools import cache
+
+import numpy as np
+
+from solitaire_env import Game, States
+from solitaire_env.games.protocol import Definition
+from solitaire_env.jit import Array
+
+#: A win counts as this many cards more.
+_WIN_BONUS = 20
+#: A rollout is cut off after this many moves.
+_MAX_MOVES = 500
+#: The rollouts that are played side by side.
+_BATCH_SIZE = 4096
+
+
+def best_by_rollouts(game: Game, actions: list[int], rollouts: int, seed: int) -> int:
+    """Return the one of `actions` whose rollouts end best. All meet the same shuffles, so luck cancels between them.
+
+    Args:
+        game: A game with a stock, whose order has no effect.
+        actions: The legal actions to choose from.
+        rollouts: The most games to play out. Each action gets at least one.
+        seed: Seeds the shuffles and the rollouts' moves.
+    """
+    if len(actions) == 1:
+        return actions[0]
+    random = np.random.default_rng(seed)
+    start = States.of([game])
+    totals = np.zeros(len(actions))
+    shuffles_left = max(1, rollouts // len(actions))
+    while shuffles_left:
+        shuffles = min(shuffles_left, _BATCH_SIZE // len(actions))
+        worlds = start[np.zeros(shuffles, np.int64)].shuffle_hidden(int(random.integers(2**63)))
+        children = States.concatenate([worlds] * len(actions)).step(np.repeat(actions, shuffles))
+        totals += _play_out(children, random).reshape(len(actions), shuffles).sum(1)
+        shuffles_left -= shuffles
+    return actions[int(totals.argmax())]
+
+
+def _play_out(states: States, random: np.random.Generator) -> Array:
+    """Play as `greedy` does until each game ends, and return its cards with the bonus for a win."""
+    ranks = _action_ranks(states.definition)
+    scores = np.empty(len(states))
+    rows = np.arange(len(states))
+    for _ in range(_MAX_MOVES):
+        scores[rows] = np.where(states.won, states.cards + _WIN_BONUS, states.cards)
+        playing = ~(states.won | states.lost)
+        if not playing.any():
+            break
+        states = states[playing]
+        rows = rows[playing]
+        preferences = ranks + random.random(len(ranks))
+        states = states.step(np.where(states.action_masks(), preferences, -1).argmax(1))
+    return scores
+
+
+@cache
+def _action_ranks(definition: Definition) -> Array:
+    """Rank a foundation move above any other card move, and that above the draw."""
+    ranks = np.array([2 if move.endswith("-f") else 1 for move in definition.MOVES])
+    ranks[definition.ACTION_OF[definition.TURN]] = 0
+    return ranks

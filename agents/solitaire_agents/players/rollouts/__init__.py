@@ -1,1 +1,0 @@
-"""The search that plays games out with a quick policy, and the tuning of that policy."""
