@@ -18,6 +18,7 @@ from solitaire_env.env.masks import action_mask
 from solitaire_env.env.options import EnvKeywords
 from solitaire_env.env.single import SolitaireEnv
 from solitaire_env.env.text import TextEnv
+from solitaire_env.env.vector import SolitaireVectorEnv
 from solitaire_env.env.wrappers import DictObservation
 from solitaire_env.games import register_game
 from solitaire_env.play.game import Game
@@ -25,7 +26,6 @@ from solitaire_env.play.states import States
 from solitaire_env.render import draw_table, draw_text, write_gif
 from solitaire_env.solver.mistakes import Mistake, first_mistake
 from solitaire_env.solver.solutions import Solution, solve, winnable_deal
-from solitaire_env.vector import SolitaireVectorEnv
 
 __all__ = [
     "DictObservation",

@@ -1,44 +1,34 @@
 """A game's definition together with its compiled code, which is made on first use."""
 
+import importlib.util
 import threading
 from collections.abc import Callable
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from solitaire_env import games
-from solitaire_env.games.protocol import Definition
 from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import Array, direct
 
-if TYPE_CHECKING:
-    from solitaire_env.engine import _kernel_types as kernel_types
-
 OBSERVATIONS = ("features", "cards", "tokens")
-#: The first release's names for two of the templates.
-_RENAMED = {"dealing": "new_deals", "search": "best_first"}
+
+StepKernel: TypeAlias = Callable[[Array, Array, int, bool, bool, Array, Array], int]
 
 
 class Engine:
     """One game's kernels. Each template in `kernels/` is an attribute, as in `engine.batch.advance`."""
 
-    batch: "kernel_types.BatchKernels"
-    beam: "kernel_types.BeamKernels"
-    best_first: "kernel_types.BestFirstKernels"
-    detours: "kernel_types.DetoursKernels"
-    new_deals: "kernel_types.NewDealsKernels"
-    play: "kernel_types.PlayKernels"
-    repeats: "kernel_types.RepeatsKernels"
-    single: "kernel_types.SingleKernels"
-    states: "kernel_types.StatesKernels"
-
-    if not TYPE_CHECKING:
+    if TYPE_CHECKING:
+        from solitaire_env.engine.kernels import batch, beam, best_first, detours, new_deals, play, single, states
+    else:
 
         def __getattr__(self, name: str) -> Any:
-            if name not in Engine.__annotations__:
+            template = f"solitaire_env.engine.kernels.{name}"
+            if name.startswith("_") or importlib.util.find_spec(template) is None:
                 raise AttributeError(f"an engine has no {name!r}")
-            return vars(self).setdefault(name, self.compiled(name))
+            return vars(self).setdefault(name, instantiate(template, self.definition))
 
     def __init__(self, game_id: str) -> None:
         self.definition = games.find(game_id)
@@ -47,22 +37,17 @@ class Engine:
         #: Where each field starts in an episode's bytes.
         self.offset = {
             name: field[1]
-            for kind in (self.episode, self.definition.STATE)
-            for name, field in (kind.fields or {}).items()
+            for dtype in (self.episode, self.definition.STATE)
+            for name, field in (dtype.fields or {}).items()
         }
         self._per_thread = threading.local()
-
-    @property
-    def rules(self) -> Definition:
-        """The first release's name for `definition`."""
-        return self.definition
+        # Examples of the kernels' arguments.
+        self._record = np.empty(1, self.episode)
+        self._history = np.empty(1, np.uint64)
+        self._mask = np.empty(1, np.int8)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return engine_for, (self.definition.ID,)
-
-    def compiled(self, template: str) -> Any:
-        """This game's copy of a module in `kernels/`."""
-        return instantiate(f"solitaire_env.engine.kernels.{_RENAMED.get(template, template)}", self.definition)
 
     def new_proof(self) -> Array:
         """Scratch memory for the proof that a game is lost. It costs nothing until it is used."""
@@ -94,41 +79,38 @@ class Engine:
     # The rest are the kernels of one game, bound to the types of their arguments, which makes a call quicker.
 
     @cached_property
-    def move(self) -> Callable[[Array, int], bool]:
-        """`single.move`."""
-        return direct(self.single.move, np.empty(1, self.episode), 0)
-
-    @cached_property
     def prove(self) -> Callable[[Array, Array], None]:
         """`single.prove`."""
-        return direct(self.single.prove, np.empty(1, self.episode), self.proof)
+        return direct(self.single.prove, self._record, self.proof)
 
     @cached_property
-    def replay(self) -> Callable[[Array, Any, Any, int], int]:
-        """`single.replay`, for a start in `bytes` and actions in a `bytearray`."""
-        return direct(self.single.replay, np.empty(1, self.episode), b"", bytearray(), 0)
+    def replay(self) -> Callable[[Array, Array, Any, int], int]:
+        """`single.replay`, for actions in a `bytearray`."""
+        return direct(self.single.replay, self._record, self._history, bytearray(), 0)
 
     @cached_property
-    def recall(self) -> Callable[[Array, Array, Any, Array, Array, Array, Array], int]:
-        """`repeats.recall`, for actions in a `bytearray`."""
-        record, arrays = np.empty(1, self.episode), (np.empty(1, kind) for kind in ("u8", "i8", "i8", "i1"))
-        return direct(self.repeats.recall, record, record, bytearray(), *arrays)
+    def write_mask(self) -> Callable[[Array, Array, Array], None]:
+        """`single.write_mask`."""
+        return direct(self.single.write_mask, self._record, self._history, self._mask)
 
     @cached_property
     def deal_random(self) -> Callable[[Array, Array, Array, Array, int, int], None]:
         """`new_deals.deal_random`."""
-        arrays = np.empty(1, self.episode), np.empty(1, "i8"), np.empty(1, self.definition.STATE)
-        return direct(self.new_deals.deal_random, *arrays, np.empty((1, 1), "u8"), 0, 0)
+        indices = np.empty(1, np.int64)
+        blank = np.empty(1, self.definition.STATE)
+        generators = np.empty((1, 1), np.uint64)
+        return direct(self.new_deals.deal_random, self._record, indices, blank, generators, 0, 0)
 
-    def step(self, observation: str) -> Callable[[Array, int, bool, Array, Array], int]:
+    @cache  # noqa: B019 (An engine lasts as long as the process.)
+    def step(self, observation: str) -> StepKernel:
         """`single.step`, for one kind of observation."""
-        return _step(self, observation)
+        out = np.empty(*self.observation_layout(observation))
+        return direct(self.single.step, self._record, self._history, 0, False, False, out, self._mask)
 
-
-@cache
-def _step(engine: Engine, observation: str) -> Callable[[Array, int, bool, Array, Array], int]:
-    out = np.empty(*engine.observation_layout(observation))
-    return direct(engine.single.step, np.empty(1, engine.episode), 0, False, out, np.empty(1, np.int8))
+    @cache  # noqa: B019
+    def observe(self, observation: str) -> Callable[[Array, Array], None]:
+        """`single.observe`, for one kind of observation."""
+        return direct(self.single.observe, self._record, np.empty(*self.observation_layout(observation)))
 
 
 @cache

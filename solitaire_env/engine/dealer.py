@@ -1,12 +1,13 @@
 """Where new games come from: random deals, winnable ones, deal numbers, or a pool of start positions."""
 
 import reprlib
-import warnings
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from solitaire_env import legacy
+from solitaire_env.engine.deal_order import place_in_share, shuffled_place
 from solitaire_env.engine.episode import Episode
 from solitaire_env.engine.searches import best_first
 from solitaire_env.engine.variant import Variant
@@ -15,14 +16,13 @@ from solitaire_env.jit import Array
 from solitaire_env.utils.checks import is_several
 
 #: The only index of a batch of one.
-FIRST = np.zeros(1, np.int64)
-DEAL_ORDERS = ("listed", "random")
-_LONGEST_LINE = 4096
-_MOST_TRIES = 10_000
+_FIRST = np.zeros(1, np.int64)
+_MAX_LINE = 4096
+_MAX_TRIES = 10_000
 
 
 class Pool:
-    """Start positions, as a contiguous array of episode records."""
+    """Start positions, as a contiguous array of episode records. Only their states and head starts are used."""
 
     def __init__(self, records: Array) -> None:
         self.records = records
@@ -41,6 +41,12 @@ def new_generator(seed: int | None) -> Array:
     """The generator of one game, as a batch of one."""
     bits = np.random.default_rng().integers(2**64, dtype=np.uint64) if seed is None else generator_state(seed)
     return np.full((1, 1), bits, np.uint64)
+
+
+def independent_generators(seed: int | None, count: int) -> Array:
+    """The generators of `count` games. No other seed gives any of them."""
+    generators: Array = mix(new_generator(seed) + np.arange(1, count + 1, dtype=np.uint64)[:, None] * STRIDE)
+    return generators
 
 
 def as_bytes(records: Array) -> Array:
@@ -63,25 +69,36 @@ def with_head_starts(game_id: str, options: dict[str, Any]) -> tuple[Variant, tu
 
 
 class Dealer:
-    """Deals games of one variant from one source."""
+    """Deals games of one variant from one source.
 
-    # A dealer in a pickle of the first release lacks these.
-    head_starts, order = (0, 0), "listed"
-    _last_seed: int | None = None
-    _warned = False
+    Args:
+        variant: The rules.
+        deals: The source.
+        head_starts: The lowest and the highest that a deal may draw. By default the variant's own.
+        order: One of `DEAL_ORDERS`, for a source that is a list.
+        shares: 1 if all games take the next deal of the list. Else the number of games, each with its own share of it.
+    """
 
     def __init__(
-        self, variant: Variant, deals: Deals, head_starts: tuple[int, int] | None = None, order: str = "listed"
+        self,
+        variant: Variant,
+        deals: Deals,
+        head_starts: tuple[int, int] | None = None,
+        order: str = "listed",
+        shares: int = 1,
     ) -> None:
-        """Each deal draws from the `head_starts`, lowest to highest. By default it has the variant's own."""
-        self.variant, self.deals, self.order = variant, deals, order
+        self.variant = variant
+        self.deals = deals
         self.head_starts = head_starts or (variant.head_start, variant.head_start)
-        #: The place in the sequence or the pool of the next deal.
-        self.cursor = 0
+        self.order = order
+        #: The 64 bits that fix the order "shuffled".
+        self.key = 0
+        #: How many deals each share of the list has had.
+        self.dealt = [0] * shares
         #: The number of the last deal, and its winning actions, where they are known.
         self.number: int | None = None
         self.line: Array | None = None
-        if order != "listed" and isinstance(deals, str):
+        if order == "random" and isinstance(deals, str):
             raise ValueError(f"deal_order is for deal numbers or start positions, and deals={deals!r} has neither")
         if self.head_starts[1] and deals == "winnable" and variant.engine.definition.BUILDS_WINNABLE:
             raise ValueError(
@@ -89,33 +106,42 @@ class Dealer:
                 "built backwards from the whole deck: use a head start alone, which keeps the deals uniform"
             )
 
-    def rewind(self, seed: int | None) -> None:
-        """Go back to the first listed deal, as a seeded reset does. Warn once if a new seed has no effect."""
-        self.cursor = 0
-        listed = self.order == "listed" and not isinstance(self.deals, str) and self._count() > 1
-        if listed and None not in (seed, self._last_seed) and seed != self._last_seed and not self._warned:
-            self._warned = True
-            warnings.warn(
-                "every seeded reset goes back to the first of the listed deals, whatever the seed. "
-                "Seed only the first reset, or pass deal_order='random' to let the seed choose the deal.",
-                stacklevel=3,
-            )
-        self._last_seed = seed
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(legacy.upgrade_dealer(state))
+
+    @property
+    def cursor(self) -> int:
+        """How many deals the first share has had."""
+        return self.dealt[0]
+
+    @cursor.setter
+    def cursor(self, count: int) -> None:
+        self.dealt[0] = count
+
+    def rewind(self, key: int) -> None:
+        """Go back to the start of the list, in the order that `key` shuffles."""
+        self.key = key
+        self.dealt = [0] * len(self.dealt)
 
     def numbered(self, number: int) -> "Dealer":
         """A dealer of one deal number, with this one's head starts."""
         return Dealer(self.variant, [number], self.head_starts)
 
     def deal(self, episodes: Array, indices: Array, generators: Array) -> None:
-        """Give each of `episodes[indices]` a new state, in the order of the indices."""
+        """Give each of `episodes[indices]` a new state and head start, in the order of the indices."""
         if not len(indices):
             return
-        engine, deals = self.variant.engine, self.deals
-        definition, games = engine.definition, (episodes, indices, self.variant.blank, generators)
+        engine = self.variant.engine
+        definition = engine.definition
+        deals = self.deals
+        games = (episodes, indices, self.variant.blank, generators)
         if isinstance(deals, Pool):
-            as_bytes(episodes)[indices] = as_bytes(deals.records)[self._pool_places(indices, generators)]
+            places = np.array(self._next_places(indices, generators))
+            size = definition.STATE.itemsize
+            as_bytes(episodes)[indices, :size] = as_bytes(deals.records)[places, :size]
+            episodes["head_start"][indices] = deals.records["head_start"][places]
         elif not isinstance(deals, str):
-            numbers = [deals[place] for place in self._places(indices, generators)]
+            numbers = [deals[place] for place in self._next_places(indices, generators)]
             shuffles = [numbered_deck(number, definition.DECKS, definition.FREECELL_ORDER) for number in numbers]
             decks = np.frombuffer(bytearray().join(shuffles), np.uint8).reshape(-1, definition.CARDS)
             engine.new_deals.deal_decks(*games, *self.head_starts, decks)
@@ -123,44 +149,48 @@ class Dealer:
         elif deals == "random":
             engine.deal_random(*games, *self.head_starts)
         elif definition.BUILDS_WINNABLE:
-            line = np.empty(_LONGEST_LINE, np.uint8)
+            line = np.empty(_MAX_LINE, np.uint8)
             self.line = line[: engine.new_deals.build_winnable(*games, line)]
         else:
             for index in indices:
                 self._deal_until_won(episodes[index : index + 1], generators[index : index + 1])
 
-    def next_episode(self, generator: Array) -> Episode:
-        """Deal one game."""
+    def next_start(self, generator: Array) -> tuple[Variant, bytes]:
+        """Deal one game. Return its variant, which has its head start, and the bytes of its state."""
         engine = self.variant.engine
         record = np.empty(1, engine.episode)
-        self.deal(record, FIRST, generator)
+        self.deal(record, _FIRST, generator)
         dealt = record.tobytes()
-        return Episode(self.variant.at(dealt[engine.offset["head_start"]]), dealt[: engine.definition.STATE.itemsize])
+        return self.variant.at(dealt[engine.offset["head_start"]]), dealt[: engine.definition.STATE.itemsize]
 
-    def _count(self) -> int:
+    def next_episode(self, generator: Array) -> Episode:
+        """Deal one game, and start it."""
+        return Episode(*self.next_start(generator))
+
+    def _next_places(self, indices: Array, generators: Array) -> list[int]:
+        """The places in the list of the games' next deals. They are Python's integers, as a range may pass 2**64."""
         deals = self.deals
-        # len() overflows on the longest ranges.
-        return deals.index(deals[-1]) + 1 if isinstance(deals, range) else len(deals)
-
-    def _places(self, indices: Array, generators: Array) -> list[int]:
-        """The places of the next deal numbers, as Python's integers, since a range may be longer than 2**64."""
-        count = self._count()
+        count = deals.index(deals[-1]) + 1 if isinstance(deals, range) else len(deals)  # len() can overflow.
         if self.order == "random":
-            return [bits * count >> 64 for bits in _random_bits(indices, generators).tolist()]
-        first, self.cursor = self.cursor, (self.cursor + len(indices)) % count
-        return [(first + step) % count for step in range(len(indices))]
-
-    def _pool_places(self, indices: Array, generators: Array) -> Array:
-        count = self._count()
-        if self.order == "random":
-            return _random_bits(indices, generators) % np.uint64(count)
-        first, self.cursor = self.cursor, (self.cursor + len(indices)) % count
-        return np.arange(first, first + len(indices)) % count
+            generators[indices, 0] += STRIDE
+            draws = mix(generators[indices, 0]).tolist()
+            if isinstance(deals, Pool):
+                return [bits % count for bits in draws]
+            return [bits * count >> 64 for bits in draws]
+        places = []
+        shares = len(self.dealt)
+        for index in indices.tolist():
+            share = index % shares
+            lap, place = place_in_share(count, share, shares, self.dealt[share])
+            self.dealt[share] += 1
+            places.append(shuffled_place(count, self.key, lap, place) if self.order == "shuffled" else place)
+        return places
 
     def _deal_until_won(self, episode: Array, generator: Array) -> None:
-        engine, head_starts = self.variant.engine, self.head_starts
-        for _ in range(_MOST_TRIES):
-            engine.deal_random(episode, FIRST, self.variant.blank, generator, *head_starts)
+        engine = self.variant.engine
+        head_starts = self.head_starts
+        for _ in range(_MAX_TRIES):
+            engine.deal_random(episode, _FIRST, self.variant.blank, generator, *head_starts)
             found = best_first(engine, episode["state"], engine.definition.MAX_NODES)
             if found.status == "winnable":
                 self.line = found.line
@@ -168,11 +198,4 @@ class Dealer:
             # The first head start stays, or the easy ones would come up more often.
             drawn = int(episode["head_start"][0])
             head_starts = drawn, drawn
-        raise ValueError(f"the solver won none of {_MOST_TRIES:,} random deals of {self.variant}")
-
-
-def _random_bits(indices: Array, generators: Array) -> Array:
-    """The next uint64 of each chosen game's own generator."""
-    generators[indices, 0] += STRIDE
-    bits: Array = mix(generators[indices, 0])
-    return bits
+        raise ValueError(f"the solver won none of {_MAX_TRIES:,} random deals of {self.variant}")

@@ -2,41 +2,79 @@
 
 import numpy as np
 
-from solitaire_env.engine.kernels.arguments import LOOK
-from solitaire_env.engine.kernels.visits import room_for
+from solitaire_env.engine.kernels.arguments import BEGIN, MAX_HISTORY
 from solitaire_env.engine.variant import Variant
 from solitaire_env.jit import Array
 
 
 class Episode:
-    """A start, the actions played from it, and the record that they lead to. Nothing here checks its input."""
+    """A start, the actions played from it, and the record and history that they lead to. Nothing here checks its input.
 
-    __slots__ = ("_trail", "actions", "engine", "memory", "record", "start", "variant")
+    The start and the actions are the truth: `replay` works the rest out from them, after an undo or an interruption.
 
-    def __init__(self, variant: Variant, start: bytes, actions: bytes = b"", memory: bytes | None = None) -> None:
-        """`start` is the bytes of a state. `memory` is those of the record, which are worked out if not given."""
-        self.variant, self.engine = variant, variant.engine
-        self.start, self.actions = start, bytearray(actions)
+    Args:
+        variant: The rules.
+        start: The bytes of the first state.
+        actions: The legal actions played since.
+        snapshot: The `snapshot` after those actions, if it is known, which saves the replay.
+        past: For a game that goes on from another, the rest of that one's snapshot after `start`.
+    """
+
+    __slots__ = ("actions", "engine", "history", "memory", "past", "record", "start", "variant")
+
+    def __init__(
+        self, variant: Variant, start: bytes, actions: bytes = b"", snapshot: bytes | None = None, past: bytes = b""
+    ) -> None:
+        self.variant = variant
+        self.engine = variant.engine
+        self.start = start
+        self.actions = bytearray(actions)
+        self.past = past
         # The same memory twice: bytes are quicker for Python to read, and kernels want the record.
-        self.memory = bytearray(memory or b"").ljust(self.engine.episode.itemsize, b"\0")
-        self.memory[self.engine.offset["head_start"]] = variant.head_start
-        self._trail: _Trail | None = None
+        self.memory = bytearray(self.engine.episode.itemsize)
         self.record = np.frombuffer(self.memory, self.engine.episode)
-        if memory is None:
+        self.history = np.empty(MAX_HISTORY, np.uint64)
+        if snapshot is None:
             self.replay()
+        else:
+            self._load(snapshot)
+
+    def snapshot(self) -> bytes:
+        """The bytes of the record, which begin with those of the state, and then of the history."""
+        return bytes(self.memory) + self.remembered().tobytes()
+
+    def remembered(self) -> Array:
+        """The part of the history that is in use."""
+        seen = self.engine.offset["seen"]
+        return self.history[: int.from_bytes(self.memory[seen : seen + 4], "little")]
+
+    def _load(self, snapshot: bytes) -> None:
+        size = len(self.memory)
+        self.memory[:] = snapshot[:size].ljust(size, b"\0")
+        self.memory[self.engine.offset["head_start"]] = self.variant.head_start
+        if len(snapshot) > size:
+            hashes = np.frombuffer(snapshot[size:], np.uint64)
+            self.history[: len(hashes)] = hashes
 
     def replay(self) -> None:
-        """Work the record out from the start and the actions. Call it after taking an action back."""
-        self._trail, first = None, -1
-        while (first := self.engine.replay(self.record, self.start, self.actions, first)) >= 0:
+        """Work the record and the history out from the start and the actions."""
+        self._load(self.start + self.past)
+        self._play_from(0 if self.past else BEGIN)
+
+    def _play_from(self, first: int) -> None:
+        while (first := self.engine.replay(self.record, self.history, self.actions, first)) >= 0:
             self.prove()
 
     def move(self, action: int) -> None:
-        """Play a legal action."""
-        proof_is_due = self.engine.move(self.record, action)
-        self.actions.append(action)
-        if proof_is_due:
-            self.prove()
+        """Play a legal action, whole or not at all."""
+        played = len(self.actions)
+        try:
+            self.actions.append(action)
+            self._play_from(played)
+        except BaseException:
+            del self.actions[played:]
+            self.replay()
+            raise
 
     def prove(self) -> None:
         """Try to prove that the game is lost. Call it when a kernel says that this is due."""
@@ -49,36 +87,3 @@ class Episode:
     def legal(self) -> Array:
         """Whether each action is legal. The array changes with the next move."""
         return np.frombuffer(self.memory, np.bool_, self.engine.definition.ACTIONS, self.engine.offset["legal"])
-
-    def look(self, observation: str) -> tuple[Array, Array]:
-        """The observation of the given kind, and the mask."""
-        engine = self.engine
-        out, mask = np.empty(*engine.observation_layout(observation)), np.empty(engine.definition.ACTIONS, np.int8)
-        engine.step(observation)(self.record, LOOK, False, out, mask)
-        return out, mask
-
-    def recall(self) -> tuple[Array, Array]:
-        """How often the game has been where each action leads, and the mask of `no_repeat`."""
-        count = self.engine.definition.ACTIONS
-        visits, mask = np.empty(count, np.int64), np.empty(count, np.int8)
-        trail = self._trail = self._trail or _Trail(self)
-        played = self.actions[trail.moves :]
-        trail.make_room(len(played))
-        trail.positions = self.engine.recall(self.record, trail.record, played, trail.table, trail.counts, visits, mask)
-        trail.moves += len(played)
-        return visits, mask
-
-
-class _Trail:
-    """The positions that an episode has visited. It is updated only on demand, so it costs nothing if unused."""
-
-    def __init__(self, episode: Episode) -> None:
-        #: The game after the first `moves` moves, and how many `positions` the table then holds.
-        self.record = np.frombuffer(bytearray(episode.start).ljust(len(episode.memory), b"\0"), episode.engine.episode)
-        self.moves = self.positions = 0
-        self.table, self.counts = np.empty(0, np.uint64), np.empty(0, np.int64)
-
-    def make_room(self, more: int) -> None:
-        room = room_for(self.positions + more)
-        if room > len(self.table):
-            self.table, self.counts = np.resize(self.table, room), np.resize(self.counts, room)

@@ -10,7 +10,7 @@ import numpy as np
 
 from solitaire_env.engine.compiler import Engine, engine_for
 from solitaire_env.games import TASKS, full_id, task_id
-from solitaire_env.games.protocol import MOST_REDEALS, UNLIMITED
+from solitaire_env.games.protocol import MAX_REDEALS, UNLIMITED
 from solitaire_env.jit import Array
 from solitaire_env.utils.checks import choice, flag, whole_number
 
@@ -52,7 +52,7 @@ def given(**options: Any) -> dict[str, Any]:
 
 def redeal_count(name: str, value: Any) -> int:
     """A number of redeals as the state holds it."""
-    return UNLIMITED if value is None else whole_number(name, value, 0, MOST_REDEALS)
+    return UNLIMITED if value is None else whole_number(name, value, 0, MAX_REDEALS)
 
 
 def refuse_unknown(options: Mapping[str, Any], known: Sequence[str]) -> None:
@@ -82,12 +82,13 @@ class Variant:
         if task is None:
             return cls._of_game(full_id(game_id), options)
         game_id, fixed = TASKS[task]
-        variant, asked = cls._of_game(game_id, fixed), cls._of_game(game_id, {**fixed, **options})
+        variant = cls._of_game(game_id, fixed)
+        asked = cls._of_game(game_id, {**fixed, **options})
         for name in options:
-            if getattr(asked, name) != getattr(variant, name):
+            if vars(asked)[name] != vars(variant)[name]:
                 raise ValueError(
                     f"{name}={options[name]!r} contradicts the task {task}, which has "
-                    f"{name}={getattr(variant, name)!r}: leave it out, or choose your own options with {game_id}"
+                    f"{name}={vars(variant)[name]!r}: leave it out, or choose your own options with {game_id}"
                 )
         return variant
 
@@ -120,10 +121,13 @@ class Variant:
     @property
     def options(self) -> dict[str, Any]:
         """The keyword arguments that choose these rules. `head_start` is among them only if it is not 0."""
-        redeals = {"redeals": None if self.redeals == UNLIMITED else self.redeals}
-        has_redeals = self.engine.definition.REDEALS is not None
-        head_start = {"head_start": self.head_start} if self.head_start else {}
-        return {"rules": self.rules, **(redeals if has_redeals else {}), "when_stuck": self.when_stuck, **head_start}
+        options: dict[str, Any] = {"rules": self.rules}
+        if self.engine.definition.REDEALS is not None:
+            options["redeals"] = None if self.redeals == UNLIMITED else self.redeals
+        options["when_stuck"] = self.when_stuck
+        if self.head_start:
+            options["head_start"] = self.head_start
+        return options
 
     @property
     def blank(self) -> Array:
@@ -136,9 +140,11 @@ class Variant:
         if self.redeals != (definition.REDEALS or 0):
             count = "unlimited" if self.redeals == UNLIMITED else self.redeals
             parts.append(f"{count} redeal{'' if count == 1 else 's'}")
-        return ", ".join(
-            parts + ["when stuck"] * self.when_stuck + [f"head start {self.head_start}"] * bool(self.head_start)
-        )
+        if self.when_stuck:
+            parts.append("when stuck")
+        if self.head_start:
+            parts.append(f"head start {self.head_start}")
+        return ", ".join(parts)
 
 
 @cache
@@ -146,5 +152,6 @@ def _blank(variant: Variant) -> Array:
     definition = variant.engine.definition
     state = np.zeros(1, definition.STATE)
     state["rules"] = definition.RULE_SETS.index(variant.rules)
-    state["redeals"], state["when_stuck"] = variant.redeals, variant.when_stuck
+    state["redeals"] = variant.redeals
+    state["when_stuck"] = variant.when_stuck
     return state

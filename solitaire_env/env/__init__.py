@@ -1,5 +1,3 @@
-"""The Gymnasium environment of one game, the batch behind the vector envs, and their options and wrappers."""
+"""The Gymnasium environments, the batch behind the vector envs, and their options and wrappers."""
 
-from solitaire_env.env.single import SolitaireEnv
-
-__all__ = ["SolitaireEnv"]
+from solitaire_env.legacy import find_stored_env as __getattr__  # noqa: F401

@@ -1,4 +1,4 @@
-"""What the single and the vector env have in common: spaces, reset options and warnings about an agent's play."""
+"""What the single and the vector env have in common: spaces, reset options and the warning of illegal actions."""
 
 import difflib
 import reprlib
@@ -6,25 +6,20 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
 from solitaire_env.engine.variant import RULE_OPTIONS, Variant
 from solitaire_env.env.options import ENV_OPTIONS, RENDER_MODES, EnvOptions
-from solitaire_env.games.protocol import Definition
 from solitaire_env.play.game import Game
 from solitaire_env.render.window import FRAMES_PER_SECOND
 
 METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": FRAMES_PER_SECOND}
 ILLEGAL_BEFORE_WARNING = 100
 _RESET_OPTIONS = ("deal", "position")
-#: Gymnasium's `np_random_seed` for a generator that the user has set.
-UNKNOWN_SEED = -1
+#: Keys that are meant for the env and not for a wrapper, though `reset` does not take them.
+_MISPLACED_OPTIONS = (*RULE_OPTIONS, *ENV_OPTIONS, "seed", "mask", "masks")
 NOT_STARTED = "there is no game yet: call reset() first"
-#: The moves at the end of a truncated episode that are checked for a loop.
-LOOP_AT_LIMIT = 40
-_LONGEST_CYCLE = 8
 _USE_THE_MASK = f"""{ILLEGAL_BEFORE_WARNING} illegal actions were ignored: the agent is not using the action mask.
 In place of PPO or A2C, which can use the mask only with solitaire_agents.MaskedPolicy:
     from sb3_contrib import MaskablePPO
@@ -65,53 +60,25 @@ def requested_game(variant: Variant, options: Any) -> Game | None:
         raise TypeError(f"reset options must be a dict, not {reprlib.repr(options)}")
     ours = {name: value for name, value in options.items() if name in _RESET_OPTIONS}
     for name in options.keys() - ours.keys():
-        is_a_slip = difflib.get_close_matches(str(name).lower(), _RESET_OPTIONS, cutoff=0.7)
-        if is_a_slip or name in (*RULE_OPTIONS, *ENV_OPTIONS, "seed"):
-            raise ValueError(f"unknown reset option {name!r}: reset takes 'deal' or 'position'")
+        is_misspelt = difflib.get_close_matches(str(name).lower(), (*_RESET_OPTIONS, "reset_mask"), cutoff=0.7)
+        if name != "reset_mask" and (is_misspelt or name in _MISPLACED_OPTIONS):
+            raise ValueError(
+                f"unknown reset option {name!r}: reset takes 'deal' or 'position', and in a vector env 'reset_mask'"
+            )
     for name, value in ours.items():
         if value is None:
             raise TypeError(f"the reset option {name!r} cannot be None")
+    if not ours:
+        return None
     rules = variant.at(0) if "position" in ours else variant
-    game = Game(variant.game_id, **ours, **rules.options) if ours else None
-    if game and "position" in ours and (game.won or game.lost):
-        warnings.warn(
-            f"the start position is already {'won' if game.won else 'lost'}, so the episode ends at its first step",
-            stacklevel=3,
-        )
-    return game
-
-
-def first_seed(env: gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]) -> int:
-    """The seed that an env's deals start from: `np_random_seed`, or a draw from a generator that the user has set."""
-    seed = env.np_random_seed
-    return int(env.np_random.integers(2**63) if seed is None or seed == UNKNOWN_SEED else seed)
+    return Game(variant.game_id, **ours, **rules.options)
 
 
 class IllegalActionsWarning(UserWarning):
     """An agent keeps playing actions that the mask does not offer."""
 
 
-def count_illegal(before: int, more: int) -> int:
-    """Add to a count of illegal actions, and warn when it first gets high."""
-    if before < ILLEGAL_BEFORE_WARNING <= before + more:
+def warn_of_illegal_actions(before: int, now: int) -> None:
+    """Warn when an env's count of illegal actions first gets high."""
+    if before < ILLEGAL_BEFORE_WARNING <= now:
         warnings.warn(_USE_THE_MASK, IllegalActionsWarning, stacklevel=3)
-    return before + more
-
-
-def warn_if_looping(definition: Definition, actions: bytes | bytearray, length: int) -> bool:
-    """Warn if the last `length` of one game's `actions` repeat a short cycle of moves. Return whether they do."""
-    last = actions[-length:]
-    period = last.find(last[: length - _LONGEST_CYCLE], 1)
-    if len(last) < length or period < 2 or last[period:] != last[:-period]:
-        return False
-    cycle = [definition.MOVES[action] for action in last[:period]]
-    # A draw or a foundation move always leads to a new position.
-    if any(move.endswith("-f") or (definition.HAS_STOCK and move == definition.TURN) for move in cycle):
-        return False
-    warnings.warn(
-        f"the agent repeats the moves {', '.join(cycle)} until the step limit, as a deterministic policy often does. "
-        "Make the env with no_repeat=True, so that the mask hides moves back to an earlier position. "
-        "A trained model needs no retraining for that.",
-        stacklevel=4,
-    )
-    return True

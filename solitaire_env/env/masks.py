@@ -34,7 +34,7 @@ def action_mask(env: Any) -> NDArray[np.bool_]:
         finally:
             _ASKING.reset(token)
     if hasattr(layer, "envs"):
-        return np.stack([action_mask(each) for each in layer.envs])
+        return np.stack([action_mask(inner) for inner in layer.envs])
     if hasattr(layer, "env_method"):
         return np.array(layer.env_method("action_masks"), np.bool_)
     if isinstance(layer, gym.vector.AsyncVectorEnv):

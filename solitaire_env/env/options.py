@@ -1,17 +1,18 @@
 """The options of an environment, checked once."""
 
 import reprlib
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias, TypedDict
 
+from solitaire_env import legacy
 from solitaire_env.engine.compiler import OBSERVATIONS
-from solitaire_env.engine.dealer import DEAL_ORDERS, Dealer, Deals, Pool, with_head_starts
+from solitaire_env.engine.deal_order import DEAL_ORDERS
+from solitaire_env.engine.dealer import Dealer, Deals, Pool, with_head_starts
 from solitaire_env.engine.variant import DEFAULT, RULE_OPTIONS, Variant, refuse_unknown
 from solitaire_env.games import task_id
 from solitaire_env.games.protocol import Position
-from solitaire_env.games.shuffles import deal_numbers
+from solitaire_env.games.shuffles import deal_numbers, generator_state
 from solitaire_env.play.game import Game
 from solitaire_env.play.states import States
 from solitaire_env.utils.checks import choice, flag, is_sequence
@@ -32,11 +33,11 @@ class EnvKeywords(TypedDict, total=False):
         when_stuck: Allow the draw or redeal only when every other move could be taken back (default False).
         head_start: The lowest ranks that start at home, from 0 (the default) to 11, or a pair to draw between.
         deals: `"random"` (the default), `"winnable"`, deal numbers, or start positions.
-        deal_order: `"listed"` (the default) or `"random"`.
+        deal_order: `"shuffled"` (the default), `"listed"` or `"random"`.
         observation: `"features"` (the default), `"cards"` or `"tokens"`.
         reward: `"cards"` (the default) or `"win"`.
         illegal: `"ignore"` (the default) or `"raise"`.
-        no_repeat: Whether the mask hides moves back to a position of the episode (default False).
+        no_repeat: Whether the mask offers only the moves to the positions visited least (default True).
         render_mode: None (the default), `"ansi"`, `"rgb_array"` or `"human"`.
     """
 
@@ -65,14 +66,17 @@ class EnvOptions:
     illegal: str
     no_repeat: bool
     render_mode: str | None
-    deal_order: str = "listed"
+    deal_order: str
     #: The lowest and the highest head start that a deal may draw.
-    head_starts: tuple[int, int] = (0, 0)
+    head_starts: tuple[int, int]
     #: The id of the task that fixes the rules, if the env was made for one.
-    task: str | None = None
+    task: str | None
 
     def __post_init__(self) -> None:
         self.new_dealer()  # It refuses a source of deals that does not go with the other options.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(legacy.upgrade_options(state))
 
     @classmethod
     def of(cls, game_id: str, options: Mapping[str, Any]) -> Self:
@@ -86,9 +90,9 @@ class EnvOptions:
             choice("observation", options.get("observation", "features"), OBSERVATIONS),
             choice("reward", options.get("reward", "cards"), ("cards", "win")),
             choice("illegal", options.get("illegal", "ignore"), ("ignore", "raise")),
-            flag("no_repeat", options.get("no_repeat", False)),
+            flag("no_repeat", options.get("no_repeat", True)),
             None if render_mode is None else choice("render_mode", render_mode, RENDER_MODES),
-            choice("deal_order", options.get("deal_order", "listed"), DEAL_ORDERS),
+            choice("deal_order", options.get("deal_order", "shuffled"), DEAL_ORDERS),
             head_starts,
             task_id(game_id),
         )
@@ -101,18 +105,28 @@ class EnvOptions:
         required = ends if self.task or head_start is not DEFAULT else (0, 0)
         if deals is not DEFAULT:
             deals = _checked_deals(variant, deals, required)
+        elif isinstance(self.deals, Pool):
+            deals = _require_head_starts(self.deals, required)
         else:
-            deals = _require_head_starts(self.deals, required) if isinstance(self.deals, Pool) else self.deals
+            deals = self.deals
         if deal_order is DEFAULT:
-            deal_order = "listed" if isinstance(deals, str) else self.deal_order
+            has_no_use = isinstance(deals, str) and self.deal_order == "random"
+            deal_order = "shuffled" if has_no_use else self.deal_order
         order = choice("deal_order", deal_order, DEAL_ORDERS)
         return replace(self, variant=variant, deals=deals, head_starts=ends, deal_order=order)
 
-    def new_dealer(self, before: Dealer | None = None) -> Dealer:
-        """A dealer for these options. If the one `before` had the same deals, it goes on from the same place."""
-        dealer = Dealer(self.variant, self.deals, self.head_starts, self.deal_order)
-        if before is not None and before.deals is self.deals:
-            dealer.cursor = before.cursor
+    def new_dealer(self, shares: int = 1) -> Dealer:
+        """A dealer for these options, at the start of its list. `Dealer` explains `shares`."""
+        return Dealer(self.variant, self.deals, self.head_starts, self.deal_order, shares)
+
+    def dealer_after(self, before: Dealer, new_deals: bool) -> Dealer:
+        """The dealer that replaces another at `set_starts`. Without `new_deals` it goes on from the same place."""
+        dealer = self.new_dealer(len(before.dealt))
+        if new_deals:
+            dealer.key = generator_state(before.key)
+        else:
+            dealer.key = before.key
+            dealer.dealt = before.dealt
         return dealer
 
 
@@ -125,8 +139,8 @@ def _checked_deals(variant: Variant, deals: Any, head_starts: tuple[int, int]) -
         return deal_numbers(range(*deals["range"]))
     if isinstance(deals, Game | Mapping):
         raise TypeError("deals takes a list of Games or positions: put a single one in [ ]")
-    if is_sequence(deals) and not isinstance(deals, range) and any(isinstance(each, Game | Mapping) for each in deals):
-        deals = States.of([_start(variant, index, each) for index, each in enumerate(deals)])
+    if is_sequence(deals) and not isinstance(deals, range) and any(isinstance(item, Game | Mapping) for item in deals):
+        deals = States.of([_start(variant, index, item) for index, item in enumerate(deals)])
     if not isinstance(deals, States):
         return deal_numbers(deals)
     if not len(deals):
@@ -137,9 +151,7 @@ def _checked_deals(variant: Variant, deals: Any, head_starts: tuple[int, int]) -
             f"the start positions are games of {deals.variant}, and the env plays {variant.at(0)}: "
             f"make it for {deals.variant.game_id} with the options {deals.variant.options}"
         )
-    records = _unfinished(deals).to_records()
-    records["over"] = True  # The batch's kernel starts the games that are marked as over.
-    return _require_head_starts(Pool(records), head_starts)
+    return _require_head_starts(Pool(_unfinished(deals).to_records()), head_starts)
 
 
 def _unfinished(starts: States) -> States:
@@ -147,12 +159,6 @@ def _unfinished(starts: States) -> States:
     finished = starts.won | starts.lost
     if finished.all():
         raise ValueError("every start position in deals is already won or lost: give games that are still in play")
-    if finished.any():
-        warnings.warn(
-            f"{finished.sum():,} of {len(starts):,} start positions are already won or lost, and are left out. "
-            f"The first is deals[{finished.argmax()}]. To leave them out yourself: states[~(states.won | states.lost)]",
-            stacklevel=2,
-        )
     return starts[~finished]
 
 

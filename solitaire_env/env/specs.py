@@ -23,7 +23,7 @@ class _SpecWithDeals(EnvSpec):
 
 def _as_json(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {name: _as_json(each) for name, each in value.items()}
+        return {name: _as_json(item) for name, item in value.items()}
     if isinstance(value, range):
         return {"range": [value.start, value.stop, value.step]}
     if isinstance(value, States):
@@ -34,21 +34,13 @@ def _as_json(value: Any) -> Any:
         return value.value
     if hasattr(value, "tolist"):  # An array, a tensor or a NumPy scalar.
         return _as_json(value.tolist())
-    return [_as_json(each) for each in value] if is_sequence(value) else value
+    return [_as_json(item) for item in value] if is_sequence(value) else value
 
 
-class StorableSpec:
-    """A base class of both envs. It swaps the spec that `gym.make` sets for one that JSON can hold."""
-
-    @property
-    def spec(self) -> EnvSpec | None:
-        """What Gymnasium made this env from, or None if it was made directly."""
-        spec: EnvSpec | None = vars(self).get("spec")
+def storable(spec: EnvSpec) -> EnvSpec:
+    """The same spec, in a form that JSON can hold."""
+    if all(type(value) in _JSON_SCALARS for value in spec.kwargs.values()):
         return spec
-
-    @spec.setter
-    def spec(self, spec: EnvSpec | None) -> None:
-        if spec is not None and any(type(value) not in _JSON_SCALARS for value in spec.kwargs.values()):
-            given, spec = spec, _SpecWithDeals(spec.id)
-            vars(spec).update(vars(given))
-        vars(self)["spec"] = spec
+    with_deals = _SpecWithDeals(spec.id)
+    vars(with_deals).update(vars(spec))
+    return with_deals

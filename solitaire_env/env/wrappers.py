@@ -51,8 +51,9 @@ class DictObservation(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.Reco
         mask_dtype: The mask's type: bool, or a NumPy type of number.
     """
 
-    # A wrapper in a pickle of the first release lacks these.
-    _layout, _mask_is_wrapped = DictLayout(), False
+    _layout = DictLayout()
+    #: Whether a wrapper inside this one has a mask of its own, so that the mask in `info` will not do.
+    _mask_is_wrapped = False
 
     def __new__(cls, env: Any = None, *layout: Any, **named: Any) -> Any:
         if isinstance(env, gym.vector.VectorEnv):
@@ -108,8 +109,12 @@ class _DictVectorObservation(gym.vector.VectorWrapper):
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         observations, rewards, terminated, truncated, info = self.env.step(actions)
-        if "final_obs" in info:
-            final, masks = info["final_obs"], info["final_info"]["action_mask"]
+        if isinstance(info, list):  # As `DictInfoToList` gives it.
+            for own in info:
+                if "final_obs" in own:
+                    own["final_obs"] = self._layout.join(own["final_obs"], own["final_info"]["action_mask"])
+        elif "final_obs" in info:
+            final = info["final_obs"]
             for index in np.flatnonzero(info["_final_obs"]):
-                final[index] = self._layout.join(final[index], masks[index])
+                final[index] = self._layout.join(final[index], info["final_info"]["action_mask"][index])
         return self._layout.join(observations, action_mask(self.env)), rewards, terminated, truncated, info

@@ -6,7 +6,8 @@ import numpy as np
 
 from solitaire_env.cards import NAMES, NO_CARD, Card, rank, suit
 from solitaire_env.games.protocol import ONE, ZONE_NUMBERS, Definition, Piles, State
-from solitaire_env.jit import Array, copy_bytes, rule, view, wide
+from solitaire_env.games.shuffles import mix
+from solitaire_env.jit import Array, clone, copy_bytes, routine, rule, view, wide
 
 definition: Definition = globals()["definition"]
 
@@ -16,6 +17,7 @@ REDEALS = None
 FREECELL_ORDER = False
 MAX_NODES = 1_000_000
 SOLVES_QUICKLY = False
+SOLVER_GUIDE = None
 BUILDS_WINNABLE = False
 MOVE_WEIGHTS = 0
 MOST_HEAD_START = 0
@@ -143,6 +145,20 @@ def deal_with_head_start(state: State, deck: Array, head_start: int) -> None:
 def is_one_way(state: State, action: int) -> bool:
     """Foundation moves are irreversible."""
     return action % _TARGETS == _TARGETS - 1
+
+
+@routine
+def hash_change(state: State, action: int) -> Any:
+    """Play the action on a copy, and hash the bytes outside the stock that it changes."""
+    after = clone(state)
+    definition.apply(after, action)
+    old = view(state, _BYTES, np.uint8)
+    new = view(after, _BYTES, np.uint8)
+    change = np.uint64(0)
+    for i in range(_BYTES):
+        if old[i] != new[i] and not _STOCK_START <= i < _STOCK_END:
+            change ^= mix(np.uint64(i << 8 | old[i])) ^ mix(np.uint64(i << 8 | new[i]))
+    return change
 
 
 @rule

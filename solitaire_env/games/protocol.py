@@ -1,11 +1,13 @@
 """What a game's module provides, and the pieces that it is built from. See docs/adding-a-game.md."""
 
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from solitaire_env.cards import NO_CARD, Card
+from solitaire_env.games.shuffles import mix
 from solitaire_env.jit import Array, Record, rule, wide
 
 State: TypeAlias = Record
@@ -15,7 +17,7 @@ Position: TypeAlias = dict[str, Any]
 
 #: Each zone's number, for `card_at` and in the `tokens` observation. The table is no pile: it stands for the redeals.
 ZONE_NUMBERS = {"table": 0, "tableau": 1, "waste": 2, "reserve": 3, "stock": 4, "foundations": 5}
-MOST_REDEALS = 100
+MAX_REDEALS = 100
 #: `state.redeals` when there is no limit.
 UNLIMITED = 255
 #: Features are written as bytes, and this byte becomes 1.0.
@@ -92,6 +94,12 @@ def offer(moves: Array, count: int, action: int, legal: bool) -> int:
 
 
 @rule
+def card_hash(card: Card, pile: int, level: int) -> Any:
+    """A uint64 for a card in a place. The XOR of these over all cards is a Zobrist hash of a position."""
+    return mix(np.uint64(wide(card) << 16 | wide(pile) << 8 | wide(level)))
+
+
+@rule
 def four(first: int, second: int, third: int, fourth: int) -> int:
     """Four features, each 0 to ONE, as one item of the array that `write_features` fills."""
     return first | second << 8 | third << 16 | fourth << 24
@@ -123,6 +131,8 @@ class Definition(Protocol):
     RULES_IN_BRIEF: dict[str, str]
     #: Whether this legal action is irreversible: no position so far can occur again. False is always safe.
     is_one_way: Callable[[State, int], bool]
+    #: For a legal action that is not one-way: the uint64 hashes of the positions before and after it, XORed.
+    hash_change: Callable[[State, int], Any]
     may_be_lost: Callable[[State], bool]
     is_hopeless: Callable[[State], bool]
     builds_on_foundation: Callable[[int, Card, Card], bool]
@@ -145,6 +155,9 @@ class Definition(Protocol):
     MAX_NODES: int
     #: Whether the solver settles nearly any position within milliseconds, so that an agent can call it as it plays.
     SOLVES_QUICKLY: bool
+    #: For a game with a stock: a module that packs positions and bounds the search for a win.
+    #: engine/kernels/plain_guide.py lists its names.
+    SOLVER_GUIDE: ModuleType | None
     BUILDS_WINNABLE: bool
     build_winnable: Callable[[State, Array, Array], int]
     MOVE_WEIGHTS: int
@@ -176,7 +189,3 @@ class Definition(Protocol):
     #: The name of each action.
     MOVES: tuple[str, ...]
     ACTION_OF: dict[str, int]
-
-
-#: The first release's name for it.
-Rules: TypeAlias = Definition

@@ -18,7 +18,7 @@ unlimited. The cards follow by zone, then by pile, each pile top first. The stoc
 """
 
 from solitaire_env.cards import KING, SUITS
-from solitaire_env.games.protocol import MOST_REDEALS, ZONE_NUMBERS, Definition
+from solitaire_env.games.protocol import MAX_REDEALS, ZONE_NUMBERS, Definition
 
 COLUMNS = ("rank", "suit", "zone", "pile", "depth", "distance", "source", "redeals")
 #: The zones that a move can take a card from.
@@ -36,6 +36,6 @@ def column_sizes(definition: Definition) -> dict[str, int]:
         "depth": max(zone.room for zone in zones if zone.key != "stock"),
         "distance": KING + 1,
         "source": 1 + sum(zone.piles for zone in zones if zone.key in SOURCE_ZONES),
-        "redeals": 1 if definition.REDEALS is None else MOST_REDEALS + 2,
+        "redeals": 1 if definition.REDEALS is None else MAX_REDEALS + 2,
     }
     return {name: max(sizes[name], 2) for name in COLUMNS}

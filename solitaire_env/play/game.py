@@ -5,6 +5,7 @@ from typing import Any, Never, Self, SupportsIndex, Unpack
 
 import numpy as np
 
+from solitaire_env import legacy
 from solitaire_env.engine.compiler import OBSERVATIONS
 from solitaire_env.engine.dealer import Dealer, new_generator
 from solitaire_env.engine.episode import Episode
@@ -65,10 +66,11 @@ class Game:
     ) -> None:
         options = given(rules=rules, redeals=redeals, when_stuck=when_stuck, head_start=head_start, **unknown)
         variant = Variant.of(game_id, options)
-        if (deal is not None) + (position is not None) + (seed is not None) > 1:
+        if sum(source is not None for source in (deal, position, seed)) > 1:
             raise ValueError("give only one of deal, position and seed")
         if position is not None:
-            self.episode, self.deal = Episode(variant, read_position(variant, position)), None
+            self.episode = Episode(variant, read_position(variant, position))
+            self.deal = None
         else:
             dealer = Dealer(variant, "random" if deal is None else [deal_number(deal)])
             self.episode = dealer.next_episode(new_generator(seed if deal is None else 0))
@@ -78,16 +80,17 @@ class Game:
     def from_episode(cls, episode: Episode, deal: int | None = None) -> Self:
         """For this package's own use: a game around an `episode`, which is not checked, and its `deal` number."""
         game = cls.__new__(cls)
-        game.episode, game.deal = episode, deal
+        game.episode = episode
+        game.deal = deal
         return game
 
     def __getstate__(self) -> tuple[Any, ...]:
         episode = self.episode
-        return episode.variant, episode.start, self.deal, bytes(episode.actions), bytes(episode.memory)
+        return episode.variant, episode.start, self.deal, bytes(episode.actions), episode.snapshot(), episode.past
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        variant, start, self.deal, actions, memory = state
-        self.episode = Episode(variant, start, actions, memory)
+        variant, start, self.deal, actions, snapshot, past = legacy.upgrade_game(state)
+        self.episode = Episode(variant, start, actions, snapshot, past)
 
     @property
     def variant(self) -> Variant:
@@ -182,8 +185,7 @@ class Game:
         """
         if not self.episode.actions:
             raise ValueError("there is no move to undo")
-        self.episode.actions.pop()
-        self.episode.replay()
+        self.episode = self.rewound(self.move_count - 1).episode
 
     def copy(self) -> Self:
         """An independent copy, with the same history of moves."""
@@ -197,10 +199,9 @@ class Game:
         Args:
             moves: How many of its first moves to keep. The default, 0, gives the start.
         """
-        kept = whole_number("moves", moves, 0, len(self.episode.actions))
-        return self.from_episode(
-            Episode(self.variant, self.episode.start, bytes(self.episode.actions[:kept])), self.deal
-        )
+        episode = self.episode
+        actions = bytes(episode.actions[: whole_number("moves", moves, 0, self.move_count)])
+        return self.from_episode(Episode(self.variant, episode.start, actions, past=episode.past), self.deal)
 
     def position(self) -> Position:
         """Every card's place, the stock's order included, in a dict that JSON can hold.
@@ -223,11 +224,15 @@ class Game:
         generator = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
         if not self.definition.HAS_STOCK:
             return self.copy()
-        # The stock only shrinks, so the cards still in it were at the bottom from the start.
-        start, first = bytearray(self.episode.start), self.episode.engine.offset["stock"]
+        episode = self.episode
+        first = episode.engine.offset["stock"]
         hidden = slice(first, first + self.stock_size)
-        start[hidden] = generator.permutation(sorted(start[hidden])).astype(np.uint8).tobytes()
-        return self.from_episode(Episode(self.variant, bytes(start), bytes(self.episode.actions)))
+        start = bytearray(episode.start)
+        snapshot = bytearray(episode.snapshot())
+        # The stock only shrinks, so the cards still in it were at the bottom from the start.
+        start[hidden] = snapshot[hidden] = generator.permutation(sorted(start[hidden])).astype(np.uint8).tobytes()
+        shuffled = Episode(self.variant, bytes(start), bytes(episode.actions), bytes(snapshot), episode.past)
+        return self.from_episode(shuffled)
 
     def observe(self, observation: str = "features") -> Array:
         """What an environment would show.
@@ -236,23 +241,32 @@ class Game:
             observation: `"features"` (float32, the default), `"cards"` or `"tokens"` (both uint8). `SolitaireEnv`
                 describes them.
         """
-        return self.episode.look(choice("observation", observation, OBSERVATIONS))[0]
+        engine = self.episode.engine
+        out = np.empty(*engine.observation_layout(choice("observation", observation, OBSERVATIONS)))
+        engine.observe(observation)(self.episode.record, out)
+        return out
 
-    def action_mask(self, no_repeat: bool = False) -> Array:
+    def action_mask(self, no_repeat: bool = True) -> Array:
         """The environment's mask, as bool. With no legal move it holds the last action alone.
 
         Args:
-            no_repeat: Hide the moves that lead back to a position of this game, unless that would hide all.
+            no_repeat: True (the default) offers the legal moves that lead to the positions which this game has visited
+                least, so that an agent which keeps to the mask does not loop. False offers all legal moves.
         """
+        episode = self.episode
         if no_repeat:
-            return self.episode.recall()[1].view(np.bool_)
-        mask = self.episode.legal().copy()
-        mask[-1] |= not self.episode.memory[self.episode.engine.offset["choices"]]
+            mask = np.empty(self.definition.ACTIONS, np.int8)
+            episode.engine.write_mask(episode.record, episode.history, mask)
+            return mask.view(np.bool_)
+        mask = episode.legal().copy()
+        mask[-1] |= not episode.memory[episode.engine.offset["choices"]]
         return mask
 
     def visits(self) -> Array:
-        """For each legal action, how often the game has been in the position that it leads to."""
-        return self.episode.recall()[0]
+        """For each action, how often the game has been in the position that it leads to; 0 if it is illegal."""
+        visits = np.zeros(self.definition.ACTIONS, np.int64)
+        self.episode.engine.single.write_visits(self.episode.record, self.episode.history, visits)
+        return visits
 
     def save(self, path: PathLike) -> None:
         """Write the start, the options and the moves as JSON.

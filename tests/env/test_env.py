@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-import random
 import warnings
 
 import gymnasium as gym
@@ -20,7 +19,6 @@ from helpers import (
     VARIANTS,
     assert_same,
     indefatigable,
-    label,
     lanes,
     python,
     sample,
@@ -69,9 +67,9 @@ def test_actions_are_source_times_targets_plus_target():
 
 @pytest.mark.bounds
 @given(st.sampled_from(VARIANTS), st.integers(0, 2**32), st.sampled_from(["features", "cards"]))
-def test_the_mask_is_the_legal_moves_and_no_cycle_earns_reward(variant, seed, observation):
+def test_without_no_repeat_the_mask_is_the_legal_moves_and_no_cycle_earns_reward(variant, seed, observation):
     game_id, options = variant
-    env, generator = gym.make(game_id, observation=observation, **options), np.random.default_rng(seed)
+    env, generator = gym.make(game_id, observation=observation, no_repeat=False, **options), np.random.default_rng(seed)
     seen, info = env.reset(seed=seed)
     game, earned, earned_at, done = env.unwrapped.game, 0.0, {}, False
     while not done and game.move_count < 150:
@@ -95,8 +93,8 @@ def test_a_seed_deals_the_game_of_that_seed(game_id):
     assert first.position() == Game(game_id, seed=7).position() != env.unwrapped.game.position()
 
 
-def test_a_sequence_of_deals_goes_round_and_a_seed_rewinds_it():
-    env, dealt = gym.make(LANES, deals=[5, 10**19, 7]), []
+def test_listed_deals_go_round_and_a_seed_rewinds_them():
+    env, dealt = gym.make(LANES, deals=[5, 10**19, 7], deal_order="listed"), []
     for arguments in [{}, {}, {"options": {"deal": 9}}, {}, {}, {"seed": 3}]:
         env.reset(**arguments)
         dealt.append(env.unwrapped.game.deal)
@@ -104,7 +102,7 @@ def test_a_sequence_of_deals_goes_round_and_a_seed_rewinds_it():
 
 
 def test_the_longest_range_of_deals_costs_nothing():
-    env = gym.make(LANES, deals=range(1, 10**20))
+    env = gym.make(LANES, deals=range(1, 10**20), deal_order="listed")
     env.reset()
     env.reset()
     assert env.unwrapped.game.deal == 2
@@ -154,26 +152,6 @@ def test_a_deal_with_no_move_offers_the_last_action_which_ends_it():
     assert np.flatnonzero(info["action_mask"]).tolist() == [45]
     _, reward, terminated, _, info = env.step(45)
     assert (reward, terminated, info["illegal"], env.unwrapped.game.moves) == (0.0, True, False, [])
-
-
-def test_no_repeat_hides_the_way_back_which_stays_legal():
-    env, _ = started(lanes("5D 4S / 5H / 2D / 2D"), no_repeat=True, illegal="raise")
-    info = env.step(action(env, "t1-t2"))[4]
-    assert np.flatnonzero(info["action_mask"]).tolist() == np.flatnonzero(action_mask(env)).tolist() == [45]
-    assert not env.step(action(env, "t2-t1"))[4]["illegal"]
-
-
-@given(st.sampled_from(VARIANTS), st.integers(0, 2**32))
-def test_no_repeat_hides_exactly_the_seen_positions_unless_that_is_all(variant, seed):
-    game_id, options = variant
-    env, referee = gym.make(game_id, no_repeat=True, **options), Referee(game_id, **options)
-    info, game, seen, generator = env.reset(seed=seed)[1], env.unwrapped.game, [], np.random.default_rng(seed)
-    while not (game.won or game.lost) and game.move_count < 40:
-        seen.append(game.position())
-        fresh = [move for move in game.legal_moves() if referee.play(seen[-1], move) not in seen]
-        offered = sorted(game.definition.MOVES[i] for i in np.flatnonzero(info["action_mask"]))
-        assert offered == (fresh or game.legal_moves())
-        info = env.step(sample(info["action_mask"], generator))[4]
 
 
 @each_observation
@@ -316,6 +294,7 @@ def test_a_bad_option_is_named(make, game_id, options, error, cause):
         ({"dael": 1}, ValueError, "unknown reset option 'dael'"),
         ({"Positions": 1}, ValueError, "unknown reset option"),
         ({"head_start": 1}, ValueError, "unknown reset option"),
+        ({"mask": [True]}, ValueError, "unknown reset option 'mask'"),
         ({"deal": 0}, ValueError, "deal number"),
         ({"deal": 10**20}, ValueError, "deal number"),
         ({"deal": "1"}, TypeError, "deal number"),
@@ -336,7 +315,7 @@ def test_a_bad_reset_leaves_the_game_and_the_deals_to_come(options, error, cause
 
 def test_a_reset_option_for_a_wrapper_passes():
     env = gym.make(LANES)
-    env.reset(options={"minari_autoseed": False, "deal": 3})
+    env.reset(options={"minari_autoseed": False, "task": 1, "deal": 3})
     assert env.unwrapped.game.deal == 3
 
 
@@ -350,28 +329,3 @@ def test_gymnasiums_own_ways_to_reproduce_an_episode_work(make):
         env.np_random = np.random.default_rng(seed)
         dealt.append(env.reset()[0].tobytes())
     assert dealt[0] == dealt[2] != dealt[1]
-
-
-@pytest.mark.bounds
-@pytest.mark.parametrize(("game_id", "options"), [*VARIANTS[:4:3], *VARIANTS[4:10:2]], ids=label)
-def test_visits_count_every_return_of_a_long_game_through_undo(game_id, options):
-    game, chance, most = Game(game_id, seed=2, head_start=8, **options), random.Random(0), 0
-    been = [str(game.position())]
-    for step in range(150):
-        moves = [move for move in game.legal_moves() if move[0] == "t" and move[-1] != "f" and step % 70 < 69]
-        if not game.legal_moves():
-            break
-        game.play(chance.choice(moves or game.legal_moves()))
-        been.append(str(game.position()))
-        if step % 40 == 39:
-            game.undo()
-            been.pop()
-        if step % 3 == 0:
-            expected = np.zeros(game.definition.ACTIONS, np.int64)
-            for each in game.legal_actions():
-                after = game.copy()
-                after.play(each)
-                expected[each] = been.count(str(after.position()))
-            assert_same(game.visits(), expected)
-            most = max(most, expected.max())
-    assert most >= 1

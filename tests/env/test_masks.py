@@ -80,6 +80,24 @@ def test_the_dict_wrapper_on_a_vector_env_equals_it_on_each_game(mode):
         assert_same(native.step([45] * 3), sync.step([45] * 3))
 
 
+def test_the_final_observation_is_in_the_space_when_info_is_a_list():
+    envs = gym.make_vec(LANES, 3, autoreset_mode=AutoresetMode.SAME_STEP, max_episode_steps=2)
+    envs = DictObservation(gym.wrappers.vector.DictInfoToList(envs))
+    envs.reset(seed=0)
+    assert not any("final_obs" in info for info in envs.step([45] * 3)[4])
+    assert all(info["final_obs"] in envs.single_observation_space for info in envs.step([45] * 3)[4])
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_illegal_actions_get_one_warning_about_the_mask(make):
+    env = make(LANES, max_episode_steps=300)
+    env.reset(seed=0)
+    with pytest.warns(UserWarning, match="100 illegal actions") as caught:
+        for _ in range(300):
+            env.step(np.array([0]))
+    assert len(caught) == 1
+
+
 @pytest.mark.parametrize("options", [{"mask_key": "observations"}, {"mask_dtype": str}])
 def test_bad_keys_and_types_are_refused(options):
     with pytest.raises((ValueError, TypeError), match="must be"):

@@ -1,5 +1,6 @@
 """Head starts, start positions, the order of deals, and `set_starts`."""
 
+import itertools
 import pickle
 import random
 import warnings
@@ -13,9 +14,11 @@ from gymnasium.vector import AutoresetMode
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import IDS, INDEFATIGABLE, LANES, RANKS, VARIANTS, assert_same, eager, label, wander
+from helpers import IDS, INDEFATIGABLE, LANES, RANKS, VARIANTS, assert_same, eager, label, lanes, wander
 from referee import Referee, cards_home, rank
 from solitaire_env import Game, States, winnable_deal
+from solitaire_env.env.batch import Batch
+from solitaire_env.env.options import EnvOptions
 
 MODES = [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP]
 
@@ -107,7 +110,7 @@ FORMS = {"games": STARTS, "states": States.of(STARTS), "positions": [game.positi
 
 @pytest.mark.parametrize("form", FORMS)
 def test_start_positions_are_played_in_order_and_round_again(form):
-    env = gym.make(LANES, deals=FORMS[form])
+    env = gym.make(LANES, deals=FORMS[form], deal_order="listed")
     assert_same([env.reset()[0] for _ in range(6)], [game.observe() for game in STARTS + STARTS[:2]])
     assert (env.unwrapped.game.moves, env.unwrapped.game.head_start) == ([], form != "positions")
 
@@ -115,7 +118,7 @@ def test_start_positions_are_played_in_order_and_round_again(form):
 @pytest.mark.bounds
 @pytest.mark.parametrize("mode", MODES)
 def test_start_positions_survive_autoreset(mode):
-    envs = gym.make_vec(LANES, 3, deals=STARTS, max_episode_steps=1, autoreset_mode=mode, no_repeat=True)
+    envs = gym.make_vec(LANES, 3, deals=STARTS, max_episode_steps=1, autoreset_mode=mode, deal_order="listed")
     seen = [*envs.reset(seed=0)[0]]
     for _ in range(2):
         for _ in range(1 + (mode is AutoresetMode.NEXT_STEP)):
@@ -137,16 +140,89 @@ def test_a_random_order_is_even_and_follows_the_seed(deals):
     assert (len(counts), min(counts.values()) > 430) == (4, True)
 
 
-def test_seeding_every_reset_of_listed_deals_warns_once():
+def deals_of(env, count, seed=None):
+    env.reset(seed=seed)
+    dealt = [env.unwrapped.game.deal]
+    for _ in range(count - 1):
+        env.reset()
+        dealt.append(env.unwrapped.game.deal)
+    return dealt
+
+
+@pytest.mark.parametrize("count", [1, 2, 5, 16, 17, 100])
+def test_by_default_each_deal_of_a_list_comes_once_a_round(count):
+    deals = range(20_001, 20_001 + count)
+    dealt = deals_of(gym.make(LANES, deals=deals), 3 * count, seed=0)
+    rounds = [dealt[first : first + count] for first in range(0, 3 * count, count)]
+    assert [sorted(order) for order in rounds] == [list(deals)] * 3
+    assert count < 16 or len({tuple(order) for order in [deals, *rounds]}) == 4
+
+
+def test_the_seed_shuffles_a_list_evenly():
     env = gym.make(LANES, deals=[11, 12, 13, 14])
-    with pytest.warns(UserWarning, match="deal_order") as caught:
-        dealt = [env.reset(seed=seed) and env.unwrapped.game.deal for seed in range(4)]
-    assert (dealt, len(caught)) == ([11] * 4, 1)
+    orders = Counter(tuple(deals_of(env, 4, seed)) for seed in range(960))
+    assert orders.keys() == set(itertools.permutations([11, 12, 13, 14]))
+    # 49.7 is the 99.9% point of chi-squared with 23 degrees of freedom.
+    assert sum((count - 40) ** 2 / 40 for count in orders.values()) < 49.7
+    assert deals_of(env, 9, seed=5) == deals_of(env, 9, seed=5)
+
+
+@pytest.mark.parametrize("deals", [range(20_001, 21_001), range(1, 10**20)], ids=["short", "longest"])
+@pytest.mark.parametrize("seed", [0, None])
+def test_envs_that_differ_only_in_their_seeds_play_different_deals(deals, seed):
+    envs = gym.make_vec(LANES, 8, vectorization_mode="sync", deals=deals)
+    envs.reset(seed=seed)
+    assert len({env.unwrapped.game.deal for env in envs.envs}) > 5
+
+
+def test_the_games_of_a_vector_env_share_one_shuffled_list():
+    deals = range(20_001, 20_013)
+    envs = gym.make_vec(LANES, 12, deals=deals)
+    shuffled = deals_of(gym.make(LANES, deals=deals), 12, seed=3)
+    assert_same([*envs.reset(seed=3)[0]], [Game(LANES, deal).observe() for deal in shuffled])
+
+
+@pytest.mark.parametrize("order", ["shuffled", "listed"])
+@pytest.mark.parametrize("count", [3, 8, 16, 21])
+def test_own_shares_give_each_deal_once_to_the_episodes_that_sb3_counts_and_again_after_a_reset(order, count):
+    starts = States.deal(LANES, count, seed=0)
+    batch = Batch(EnvOptions.of(LANES, {"deals": starts, "deal_order": order}), 8, 1, 1, own_shares=True)
+    quotas = np.array([(count + game) // 8 for game in range(8)])
+
+    def counted():
+        batch.reset(None, None)
+        keys = []
+        for episode in range(quotas.max()):
+            keys += batch.get_states().keys()[quotas > episode].tolist()
+            batch.step([45] * 8, same_step=True)
+        return keys
+
+    first = counted()
+    assert sorted(first) == sorted(starts.keys().tolist())
+    assert counted() == first
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+@pytest.mark.parametrize("form", [States.of, list, lambda games: [game.position() for game in games]])
+def test_finished_games_are_left_out_of_the_start_positions(make, form):
+    won = wander(Game(INDEFATIGABLE, seed=0, head_start=11), 100)
+    fresh = Game(INDEFATIGABLE, seed=1, head_start=11)
+    env = make(INDEFATIGABLE, deals=form([won, fresh, won]))
+    for _ in range(3):
+        assert_same(env.reset()[0].ravel(), fresh.observe())
+    with pytest.raises(ValueError, match="every start position in deals is already won or lost"):
+        env.unwrapped.set_starts(deals=form([won]))
+
+
+def test_a_lost_game_is_no_start_position():
+    with pytest.raises(ValueError, match="already won or lost"):
+        gym.make(LANES, deals=[lanes("KC / KC / KS / KS", waste="5C", stock=None)])
 
 
 @pytest.mark.parametrize("mode", MODES)
 def test_set_starts_changes_the_deals_to_come_and_not_the_games_in_play(mode):
-    envs = gym.make_vec(LANES, 4, head_start=9, max_episode_steps=2, autoreset_mode=mode)
+    envs = gym.make_vec(LANES, 4, head_start=9, max_episode_steps=2, autoreset_mode=mode, deal_order="listed")
     envs.reset(seed=0)
     before = [72] * 4
     for starts, cards in [({"head_start": 3}, [24] * 4), ({"deals": STARTS}, [game.cards for game in STARTS])]:
@@ -157,7 +233,7 @@ def test_set_starts_changes_the_deals_to_come_and_not_the_games_in_play(mode):
 
 
 def test_set_starts_keeps_what_it_is_not_given_and_all_when_it_is_refused():
-    env = gym.make(LANES, deals=[5, 6, 7])
+    env = gym.make(LANES, deals=[5, 6, 7], deal_order="listed")
     env.reset()
     env.unwrapped.set_starts(head_start=4)
     with pytest.raises(ValueError, match="head_start must be"):
@@ -173,7 +249,7 @@ def test_a_spec_goes_to_json_and_back(deals):
     env = gym.make(LANES, deals=deals)
     twin = gym.make(EnvSpec.from_json(env.spec.to_json()))
     assert type(env.spec.kwargs["deals"]) is type(deals)
-    assert_same([env.reset() for _ in range(3)], [twin.reset() for _ in range(3)])
+    assert_same([env.reset(seed=seed) for seed in range(3)], [twin.reset(seed=seed) for seed in range(3)])
 
 
 @pytest.mark.parametrize(
@@ -203,7 +279,7 @@ def test_a_float_too_long_to_be_exact_is_no_deal_number():
 @pytest.mark.parametrize("make", [gym.make, gym.make_vec])
 def test_the_head_start_holds_again_after_start_positions(make):
     env = make(LANES, head_start=7)
-    env.unwrapped.set_starts(deals=STARTS)
+    env.unwrapped.set_starts(deals=STARTS, deal_order="listed")
     assert env.reset()[1]["cards"] == STARTS[0].cards
     env.unwrapped.set_starts(deals="random")
     assert env.reset()[1]["cards"] == 56
@@ -220,7 +296,7 @@ def test_the_head_start_holds_again_after_start_positions(make):
         ({"head_start": 6, "deals": "winnable"}, ValueError, "built backwards"),
         ({"head_start": 6, "deals": STARTS}, ValueError, "played as they are"),
         ({"deal_order": "random"}, ValueError, "deal_order is for"),
-        ({"deal_order": "shuffled", "deals": [1]}, ValueError, "deal_order must be"),
+        ({"deal_order": "sorted", "deals": [1]}, ValueError, "deal_order must be"),
         ({"deals": FORMS["states"][:0]}, ValueError, "deals is empty"),
         ({"deals": [STARTS[0], 5]}, TypeError, "mixes start positions with 5"),
         ({"deals": [STARTS[0], Game(LANES, rules="pysol")]}, ValueError, "mix .*standard.* with .*pysol"),

@@ -28,17 +28,17 @@ def pair(game_id, mode, size=5, threads=1, **options):
 @pytest.mark.parametrize(
     ("game_id", "threads", "options"),
     [
-        (LANES, 1, {}),
-        (LANES, 2, {"rules": "pysol", "observation": "cards", "no_repeat": True, "max_episode_steps": 170}),
+        (LANES, 1, {"no_repeat": False}),
+        (LANES, 2, {"rules": "pysol", "observation": "cards", "max_episode_steps": 170}),
         (LANES, 3, {"deals": "winnable", "rules": "pysol", "max_episode_steps": 40}),
-        (LANES, 2, {"when_stuck": True, "no_repeat": True, "max_episode_steps": 120}),
-        (LANES, 2, {"head_start": (5, 9), "no_repeat": True}),
+        (LANES, 2, {"when_stuck": True, "max_episode_steps": 120}),
+        (LANES, 2, {"head_start": (5, 9)}),
         (LANES, 1, {"head_start": (8, 11), "deals": range(20_001, 10**20), "deal_order": "random"}),
         (INDEFATIGABLE, 1, {"head_start": (0, 9), "deals": "winnable", "max_episode_steps": 20}),
         (INDEFATIGABLE, 1, {"max_episode_steps": 25}),
-        (INDEFATIGABLE, 8, {"rules": "rows", "redeals": None, "no_repeat": True, "max_episode_steps": 200}),
-        (INDEFATIGABLE, 2, {"redeals": 0, "reward": "win", "observation": "cards"}),
-        (INDEFATIGABLE, 2, {"deals": "winnable", "no_repeat": True, "max_episode_steps": 7}),
+        (INDEFATIGABLE, 8, {"rules": "rows", "redeals": None, "max_episode_steps": 200}),
+        (INDEFATIGABLE, 2, {"redeals": 0, "reward": "win", "observation": "cards", "no_repeat": False}),
+        (INDEFATIGABLE, 2, {"deals": "winnable", "max_episode_steps": 7}),
     ],
     ids=label,
 )
@@ -90,14 +90,14 @@ def test_without_autoreset_games_are_reset_by_mask():
 
 @pytest.mark.parametrize("mode", MODES)
 def test_games_share_one_sequence_of_deals_in_the_order_of_their_index(mode):
-    envs = gym.make_vec(LANES, 3, deals=[1, 2, 3, 40_000], max_episode_steps=1, autoreset_mode=mode, num_threads=2)
+    listed = {"deals": [1, 2, 3, 40_000], "deal_order": "listed"}
+    envs = gym.make_vec(LANES, 3, max_episode_steps=1, autoreset_mode=mode, num_threads=2, **listed)
     first = envs.reset(seed=0)[0]
     for _ in range(1 + (mode is AutoresetMode.NEXT_STEP)):
         second = envs.step([45] * 3)[0]
     expected = [Game(LANES, deal).observe() for deal in (1, 2, 3, 40_000, 1, 2)]
     assert_same([*first, *second], expected)
-    with pytest.warns(UserWarning, match="deal_order"):
-        assert_same(envs.reset(seed=5)[0], first)
+    assert_same(envs.reset(seed=5)[0], first)
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -116,7 +116,7 @@ def test_what_a_step_returns_is_never_changed_later(mode):
 
 
 def test_memory_stays_flat():
-    envs, actions = gym.make_vec(LANES, 1024, no_repeat=True), np.full(1024, 45)
+    envs, actions = gym.make_vec(LANES, 1024), np.full(1024, 45)
     envs.reset(seed=0)
     tracemalloc.start()
     try:
@@ -159,7 +159,7 @@ def test_threads_work_after_a_fork():
 
 
 def test_a_pickled_batch_continues_alike():
-    envs = gym.make_vec(INDEFATIGABLE, 3, num_threads=2, no_repeat=True, max_episode_steps=5)
+    envs = gym.make_vec(INDEFATIGABLE, 3, num_threads=2, max_episode_steps=5)
     envs.reset(seed=0)
     twin, generator = pickle.loads(pickle.dumps(envs)), np.random.default_rng(0)
     for _ in range(20):
@@ -206,6 +206,18 @@ def test_a_bad_batch_is_refused_before_any_game_moves(actions, error, cause):
 def test_sizes_have_limits(options):
     with pytest.raises(ValueError, match=f"{next(iter(options))} must be"):
         gym.make_vec(LANES, **options)
+
+
+@pytest.mark.parametrize("vectorization", ["vector_entry_point", "sync"])
+@pytest.mark.parametrize("key", ["mask", "resetmask", "reset_masks"])
+def test_a_misnamed_reset_mask_is_refused_and_resets_no_game(vectorization, key):
+    envs = gym.make_vec(LANES, 2, vectorization)
+    envs.reset(seed=0)
+    with pytest.raises(ValueError, match=f"unknown reset option '{key}'.*reset_mask"):
+        envs.reset(options={key: np.array([True, False])})
+    twin = gym.make_vec(LANES, 2, vectorization)
+    twin.reset(seed=0)
+    assert_same(envs.step([45, 45]), twin.step([45, 45]))
 
 
 def test_a_step_before_reset_is_refused():

@@ -46,12 +46,11 @@ def test_successors_are_the_referees(game_id, options, seed, head_start):
 
 
 @each_variant
-def test_deal_and_step_equal_the_vector_env(game_id, options):
+def test_step_equals_the_vector_envs(game_id, options):
     options = options | {"head_start": (0, 10)}
     envs, generator = gym.make_vec(game_id, 32, **options), np.random.default_rng(0)
-    states, playing = States.deal(game_id, 32, seed=7, **options), np.arange(32)
     observations, info = envs.reset(seed=7)
-    assert_same(envs.unwrapped.get_states().head_starts, states.head_starts)
+    states, playing = envs.unwrapped.get_states(), np.arange(32)
     for _ in range(150):
         assert_same(
             (states.observe(), states.action_masks()), (observations[playing], info["action_mask"][playing] > 0)
@@ -63,6 +62,25 @@ def test_deal_and_step_equal_the_vector_env(game_id, options):
         assert_same(states.keys(), envs.unwrapped.get_states()[playing].keys())
         states, playing = states[~ended[playing]], playing[~ended[playing]]
     assert len(playing) < 32
+
+
+def test_a_seed_fixes_the_deals_and_near_seeds_share_none():
+    keys = [States.deal("ShadyLanesHard-v0", 256, seed=seed).keys() for seed in (*range(10), 0)]
+    assert len(set(np.concatenate(keys).tolist())) == 2560
+    assert_same(keys[0], keys[-1])
+
+
+def test_each_game_draws_its_own_head_start():
+    states = States.deal(LANES, 200, seed=0, head_start=(5, 9))
+    assert set(states.head_starts.tolist()) == {5, 6, 7, 8, 9}
+    assert_same(states.cards, 8 * states.head_starts)
+
+
+def test_the_next_card_after_an_outcome_is_any_of_the_stock():
+    states = States.deal(LANES, 300, seed=0)
+    children = states.outcomes([45] * 300)[0]
+    counts = np.bincount(children.hidden()[:, 0], minlength=53)[1:]
+    assert 0.75 < counts.min() / counts.mean() < counts.max() / counts.mean() < 1.25
 
 
 @each_rule_set

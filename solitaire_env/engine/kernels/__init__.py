@@ -1,4 +1,4 @@
 """Compiled code that serves any game.
 
-All modules but `arguments`, `hashing` and `visits` are templates: see `solitaire_env.games.templates`.
+All modules but `arguments` and `hashing` are templates: see `solitaire_env.games.templates`.
 """

@@ -4,20 +4,28 @@ from typing import NamedTuple
 
 from solitaire_env.jit import Array
 
+#: The loop rule counts visits among this many of a game's latest positions. It is more than the default step limit.
+MAX_HISTORY = 1024
+#: With `skip_forced`, a step adds at most this many positions to a history.
+MAX_POSITIONS_A_STEP = 16
+
 # `single.step` returns the cards at home in its low byte, GAINED times the cards that the move sent home in the next
 # byte, and flags above that.
-CARDS_BYTE, GAINED = 255, 256
-ENDED, NO_MOVE, ILLEGAL, REFUSED, WAS_OVER, PROOF_DUE, LOOP_CHECK_DUE = (1 << bit for bit in range(16, 23))
-#: LOOP_CHECK_DUE is set each time that this many more moves have sent no card home.
-LONG_LOOP = 200
-#: The action with which `single.step` only writes the observation and the mask.
-LOOK = -1
+CARDS_BYTE = 255
+GAINED = 256
+ENDED, NO_MOVE, ILLEGAL, REFUSED, WAS_OVER, PROOF_DUE = (1 << bit for bit in range(16, 22))
+#: The action with which `single.step` starts a game from the state in its record.
+BEGIN = -1
 
 # The modes of `batch.advance`. The first two step every game, with Gymnasium's autoreset modes of those names.
-# RESTART only starts the games that are over. RESET does that, and writes the observations of the others too.
+# RESTART only starts the games that need a deal. RESET does that, and writes the observations of the others too.
 NEXT_STEP, SAME_STEP, RESTART, RESET = range(4)
 # The rows of `Results.flags`.
 IS_TERMINATED, IS_TRUNCATED, IS_ILLEGAL, IS_SUCCESS = range(4)
+# The items of `Games.tallies`. The last is 1 if some history could outgrow its row in the next step.
+MOVE_COUNT, ILLEGAL_COUNT, NEEDS_ROOM = range(3)
+# The items of a call's `progress`: how many games the threads have claimed, and how many they have finished.
+CLAIMED, FINISHED = range(2)
 
 
 class Games(NamedTuple):
@@ -25,10 +33,11 @@ class Games(NamedTuple):
 
     episodes: Array
     generators: Array
-    #: The tables of `visits`. They have no columns without `no_repeat`.
-    tables: Array
+    #: The hashes of the positions that each game has left: see `repeats`. There are no columns without `no_repeat`.
+    histories: Array
     #: One state with the batch's rules and no cards.
     blank: Array
+    tallies: Array
 
 
 class Results(NamedTuple):
@@ -54,7 +63,7 @@ class StepSettings(NamedTuple):
     """How to step a batch."""
 
     mode: int
-    #: Whether the kernel deals, at random. If not, the caller does: before the call, or between SAME_STEP and RESTART.
+    #: Whether the kernel deals, at random. If not, the caller does, before RESTART or RESET.
     deals: bool
     lowest_head_start: int
     highest_head_start: int
@@ -62,5 +71,5 @@ class StepSettings(NamedTuple):
     limit: int
     reward_win: bool
     skip_forced: bool
-    #: How many games a thread takes at once.
+    #: How many games a thread claims at once.
     portion: int

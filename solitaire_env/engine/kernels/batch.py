@@ -2,14 +2,18 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from solitaire_env.engine.kernels import visits
 from solitaire_env.engine.kernels.arguments import (
+    CLAIMED,
+    FINISHED,
+    ILLEGAL_COUNT,
     IS_ILLEGAL,
     IS_SUCCESS,
     IS_TERMINATED,
     IS_TRUNCATED,
+    MAX_HISTORY,
+    MAX_POSITIONS_A_STEP,
+    MOVE_COUNT,
+    NEEDS_ROOM,
     RESTART,
     SAME_STEP,
     Endings,
@@ -19,15 +23,7 @@ from solitaire_env.engine.kernels.arguments import (
 )
 from solitaire_env.games.protocol import Definition
 from solitaire_env.games.templates import instantiate
-from solitaire_env.jit import (
-    Array,
-    Record,
-    claim,
-    kernel,
-    routine,
-    view,
-    wide,
-)
+from solitaire_env.jit import Array, Record, claim, kernel, routine, wide
 
 if TYPE_CHECKING:
     from solitaire_env.engine.kernels import play, repeats
@@ -41,85 +37,93 @@ CARDS = definition.CARDS
 
 @kernel
 def advance(
-    games: Games, actions: Array, results: Results, endings: Endings, settings: StepSettings, taken: Array, proof: Array
-) -> tuple[int, int, int]:
-    """Step the games.
-
-    Return the number of illegal actions, the most steps of any game, and the most positions in a `no_repeat` table.
-    Threads share the work through the counter `taken`, which starts at 0: each claims the next few games when free.
-    """
-    episodes, generators, tables, blank = games
+    games: Games,
+    actions: Array,
+    results: Results,
+    endings: Endings,
+    settings: StepSettings,
+    progress: Array,
+    proof: Array,
+) -> None:
+    """Step or start the games. Threads share the work through `progress`: each claims the next few games when free."""
+    episodes, generators, histories, blank, tallies = games
     observations, masks, rewards, cards, flags = results
     mode, deals, lowest, highest, limit, reward_win, skip_forced, portion = settings
-    no_repeat, no_counts = tables.shape[1] > 0, view(taken, 0, np.int64)
-    faults = longest = remembered = stop = 0
-    i = -1
+    is_step = mode <= SAME_STEP
+    room = histories.shape[1]
     while True:
-        i += 1
-        if i == stop:
-            i = claim(taken, portion)
-            stop = i + portion
-        if i >= len(episodes):
-            break
-        episode = episodes[i]
-        starts, illegal = episode.over, False
-        if no_repeat:
-            visits.fetch_ahead(tables[i], wide(episode.seen))
-        if mode == RESTART and not starts:
-            continue
-        if mode <= SAME_STEP:
-            gained, terminated, truncated = 0, False, False
-            if not starts:
-                action = actions[i]
-                episode.steps += 1
-                if episode.legal[action]:
-                    if no_repeat:
-                        repeats.leave(episode, action, tables[i], no_counts)
-                    gained = play.move(episode, action, proof)
-                    if skip_forced:
-                        gained += _play_forced(episode, limit, proof)
-                else:
-                    illegal = play.is_illegal(episode, action)
-                    faults += illegal
-                terminated, truncated = play.has_ended(episode), episode.steps == limit
-                episode.over, longest = terminated | truncated, max(longest, episode.steps)
-            rewards[i] = (gained > 0) * (episode.state.cards == CARDS) if reward_win else gained
-            flags[IS_TERMINATED, i], flags[IS_TRUNCATED, i] = terminated, truncated
-
-        if mode == SAME_STEP and episode.over:
-            play.observe(episode.state, endings.observations[i])
-            play.write_mask(episode, endings.masks[i])
-            if no_repeat:
-                repeats.hide_repeats(episode, tables[i], no_counts, endings.masks[i])
-            endings.cards[i], endings.illegal[i] = episode.state.cards, illegal
-            if not deals:
+        first = claim(progress[CLAIMED:], portion)
+        if first >= len(episodes):
+            return
+        move_count = 0
+        for i in range(first, min(first + portion, len(episodes))):
+            episode = episodes[i]
+            history = histories[i]
+            illegal = False
+            if mode == RESTART and not episode.needs_deal:
                 continue
-            starts, illegal = True, False
-        if starts:
-            if deals:
-                play.deal_shuffled(episode, blank[0], generators[i], lowest, highest)
-            play.begin(episode, proof)
+            if is_step and episode.over:
+                episode.needs_deal = True
+                rewards[i] = 0
+                flags[IS_TERMINATED, i] = flags[IS_TRUNCATED, i] = False
+            elif is_step:
+                illegal = play.is_illegal(episode, actions[i])
+                if illegal:
+                    claim(tallies[ILLEGAL_COUNT:], 1)
+                cards_before = wide(episode.state.cards)
+                move_count += _play(episode, history, actions[i], limit, skip_forced, proof)
+                gained = wide(episode.state.cards) - cards_before
+                rewards[i] = (gained > 0) & (episode.state.cards == CARDS) if reward_win else gained
+                flags[IS_TERMINATED, i] = play.has_ended(episode)
+                flags[IS_TRUNCATED, i] = episode.steps == limit
+                episode.over = play.has_ended(episode) | (episode.steps == limit)
+                if mode == SAME_STEP and episode.over:
+                    _show(episode, history, endings.observations[i], endings.masks[i])
+                    endings.cards[i] = episode.state.cards
+                    endings.illegal[i] = illegal
+                    episode.needs_deal = True
+                    illegal = False
 
-        play.observe(episode.state, observations[i])
-        play.write_mask(episode, masks[i])
-        if no_repeat:
-            repeats.hide_repeats(episode, tables[i], no_counts, masks[i])
-            remembered = max(remembered, wide(episode.seen))
-        cards[i] = episode.state.cards
-        flags[IS_ILLEGAL, i], flags[IS_SUCCESS, i] = illegal, episode.state.cards == CARDS
-    return faults, longest, remembered
+            if episode.needs_deal:
+                if deals:
+                    play.deal_shuffled(episode, blank[0], generators[i], lowest, highest)
+                elif is_step:
+                    continue
+                play.begin(episode, proof)
+            _show(episode, history, observations[i], masks[i])
+            cards[i] = episode.state.cards
+            flags[IS_ILLEGAL, i] = illegal
+            flags[IS_SUCCESS, i] = episode.state.cards == CARDS
+            if 0 < room < min(episode.seen + MAX_POSITIONS_A_STEP, MAX_HISTORY):
+                tallies[NEEDS_ROOM] = 1
+        claim(tallies[MOVE_COUNT:], move_count)
+        claim(progress[FINISHED:], portion)
 
 
 @routine
-def _play_forced(episode: Record, limit: int, proof: Array) -> int:
-    """Go on while there is just one legal move. Return the cards that this brings home."""
-    gained = 0
-    while episode.choices == 1 and not play.has_ended(episode) and episode.steps != limit:
+def _play(episode: Record, history: Array, action: int, limit: int, skip_forced: bool, proof: Array) -> int:
+    """Play the action if it is legal, and with `skip_forced` go on while there is no choice. Return the steps taken."""
+    steps_before = wide(episode.steps)
+    max_seen = episode.seen + MAX_POSITIONS_A_STEP
+    episode.steps += 1
+    while episode.legal[action]:
+        if len(history):
+            repeats.leave(episode, action, history)
+        play.move(episode, action, proof)
+        is_forced = skip_forced and episode.choices == 1 and not play.has_ended(episode)
+        if not is_forced or episode.steps == limit or episode.seen == max_seen:
+            break
         action = 0
         while not episode.legal[action]:
             action += 1
-        if definition.is_one_way(episode.state, wide(action)):
-            episode.seen = 0
-        gained += play.move(episode, wide(action), proof)
         episode.steps += 1
-    return gained
+    return wide(episode.steps) - steps_before
+
+
+@routine
+def _show(episode: Record, history: Array, observation: Array, mask: Array) -> None:
+    play.observe(episode.state, observation)
+    if len(history):
+        repeats.write_mask(episode, history, mask)
+    else:
+        play.write_mask(episode, mask)

@@ -24,19 +24,3 @@ def same_words(first: Array, second: Array, count: int) -> bool:
     for i in range(count):
         difference |= first[i] ^ second[i]
     return bool(difference == 0)
-
-
-def random_words(count: int) -> Array:
-    """Fixed words with no pattern, as the keys of `quick_hash`."""
-    words: Array = mix(np.arange(1, count + 1, dtype=np.uint64) * STRIDE)
-    return words
-
-
-@rule
-def quick_hash(words: Array, keys: Array, count: int) -> Any:
-    """Like `hash_words`, with one narrow product a word: the NH hash of UMAC (Black and others, 1999)."""
-    total, half = np.uint64(0), np.uint64(32)
-    for i in range(count):
-        keyed = words[i] + keys[i]
-        total += (keyed & np.uint64(0xFFFFFFFF)) * (keyed >> half)
-    return mix(total)

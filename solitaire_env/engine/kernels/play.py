@@ -23,13 +23,17 @@ from solitaire_env.jit import (
 
 definition: Definition = globals()["definition"]
 
-ACTIONS, CARDS, FEATURES, KEY_WORDS = definition.ACTIONS, definition.CARDS, definition.FEATURES, definition.KEY_WORDS
-TURN, TARGETS = ACTIONS - 1, definition.PILES + 1
+ACTIONS = definition.ACTIONS
+CARDS = definition.CARDS
+FEATURES = definition.FEATURES
+KEY_WORDS = definition.KEY_WORDS
+TURN = ACTIONS - 1
+TARGETS = definition.PILES + 1
 STATE_BYTES = definition.STATE.itemsize
 #: `offer` writes one place past the moves that it keeps.
 MOVE_ROOM = ACTIONS + 1
 _QUADS = (FEATURES + 3) // 4
-_LEGAL_WORDS = (ACTIONS + 7) // 8
+LEGAL_WORDS = (ACTIONS + 7) // 8
 _FEW_MOVES = 8
 
 #: `proves_lost` runs after this many moves with no card going home. `is_hopeless` runs after half as many.
@@ -43,17 +47,17 @@ _SHORT_LIST = 32
 EPISODE = np.dtype(
     [
         ("state", definition.STATE),
-        ("steps", "i8"),  # in a batch, the episode's steps; in the single env, the moves since a card went home
-        ("seen", "i4"),  # how many positions `no_repeat` remembers
+        ("steps", "i8"),  # counted in a batch only
+        ("seen", "i4"),  # the positions left since the last one-way move: see `repeats`
         ("patience", "u1"),  # the moves left before the next proof is tried
         ("choices", "u1"),  # how many moves are legal
         ("lost", "?"),
         ("over", "?"),  # the env has reported the end
-        ("legal", "u1", (8 * _LEGAL_WORDS,)),
-        # New fields go at the end, so that the record in an old pickle only needs zeros added.
+        ("legal", "u1", (8 * LEGAL_WORDS,)),
         ("head_start", "u1"),
-        ("from_old_pickle", "?"),  # `no_repeat` goes on with the fingerprints of the first release
+        ("needs_deal", "?"),  # a batch is about to replace the game
         ("padding", "u1", (6,)),
+        ("hash", "u8"),  # of the position: see `repeats`
     ]
 )
 PROOF_NODE = np.dtype([("state", definition.STATE), ("key", "u8", (KEY_WORDS,))])
@@ -110,11 +114,13 @@ def _is_hopeless(state: State) -> bool:
 @cold_routine
 def proves_lost(state: State, proof: Array) -> bool:
     """Whether a search of at most PROOF_NODES positions shows that no card can ever go home from `state`."""
-    slots, moves = stack(_PROOF_SLOTS, np.uint16), stack(MOVE_ROOM, np.uint8)
+    slots = stack(_PROOF_SLOTS, np.uint16)
+    moves = stack(MOVE_ROOM, np.uint8)
     for slot in range(_PROOF_SLOTS):
         slots[slot] = 0
     # Most games are not lost, and trying the promising positions first shows that soonest.
-    waiting, priorities = stack(PROOF_NODES, np.int16), stack(PROOF_NODES, np.int16)
+    waiting = stack(PROOF_NODES, np.int16)
+    priorities = stack(PROOF_NODES, np.int16)
     copy_bytes(proof[0].state, state, STATE_BYTES)
     count = left = _remember(proof, slots, wide(0))
     waiting[0] = priorities[0] = 0
@@ -156,12 +162,13 @@ def _remember(proof: Array, slots: Array, count: int) -> int:
 
 
 @routine
-def _judge(episode: Record) -> bool:
+def judge(episode: Record) -> bool:
     """Work out the legal moves, and make the quick checks for a loss. Return whether a full proof is due."""
-    state, moves = episode.state, stack(MOVE_ROOM, np.uint8)
+    state = episode.state
+    moves = stack(MOVE_ROOM, np.uint8)
     count = list_moves(state, moves)
-    words = view(episode.legal, _LEGAL_WORDS, np.uint64)
-    for word in range(_LEGAL_WORDS):
+    words = view(episode.legal, LEGAL_WORDS, np.uint64)
+    for word in range(LEGAL_WORDS):
         words[word] = 0
     episode.choices = count
     if count == 0:
@@ -184,36 +191,37 @@ def _judge(episode: Record) -> bool:
 
 
 @rule
-def begin_before_proof(episode: Record) -> bool:
-    """`begin`, except that it returns whether `proves_lost` is due, and leaves that call to the caller."""
-    episode.steps = episode.seen = episode.patience = 0
-    episode.lost = episode.over = episode.from_old_pickle = False
-    return _judge(episode)
+def clear(episode: Record) -> None:
+    """Forget all but the state, for a new game. Call `judge` next."""
+    episode.steps = episode.seen = episode.patience = episode.hash = 0
+    episode.lost = episode.over = episode.needs_deal = False
 
 
 @rule
-def move_before_proof(episode: Record, action: int) -> bool:
-    """`move`, except that it returns whether `proves_lost` is due, and leaves that call to the caller."""
-    before = episode.state.cards
+def move_cards(episode: Record, action: int) -> int:
+    """Make a legal move in the state, and return how many cards it brings home. Call `judge` next."""
+    before = wide(episode.state.cards)
     apply(episode.state, action)
-    episode.patience = PATIENCE if episode.state.cards != before else episode.patience - 1
-    return _judge(episode)
+    gained = wide(episode.state.cards) - before
+    episode.patience = PATIENCE if gained else episode.patience - 1
+    return gained
 
 
 @rule
 def begin(episode: Record, proof: Array) -> None:
     """Start from the position in `episode.state`."""
-    if begin_before_proof(episode):
+    clear(episode)
+    if judge(episode):
         episode.lost = proves_lost(episode.state, proof)
 
 
 @rule
 def move(episode: Record, action: int, proof: Array) -> int:
     """Make a legal move. Return how many cards it brings home."""
-    before = wide(episode.state.cards)
-    if move_before_proof(episode, action):
+    gained = move_cards(episode, action)
+    if judge(episode):
         episode.lost = proves_lost(episode.state, proof)
-    return wide(episode.state.cards) - before
+    return gained
 
 
 @rule
@@ -224,11 +232,13 @@ def is_illegal(episode: Record, action: int) -> bool:
 
 @rule
 def has_ended(episode: Record) -> bool:
+    """Whether the game is won or proved lost."""
     return bool(episode.lost | (episode.state.cards == CARDS))
 
 
 @rule
 def write_mask(episode: Record, mask: Array) -> None:
+    """Write the mask of all legal moves. With none, it holds the last action."""
     copy_bytes(mask, episode.legal, ACTIONS)
     if episode.choices == 0:
         mask[TURN] = 1

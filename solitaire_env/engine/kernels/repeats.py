@@ -1,26 +1,20 @@
-"""Which moves lead back to a position that the game has been in: the kernels of `no_repeat`."""
+"""The loop rule: of the legal moves, the mask offers those that lead to the positions visited least.
 
-from typing import TYPE_CHECKING, Any
+A position is known by `episode.hash`, a Zobrist hash that each move changes by `definition.hash_change`. Only
+differences between hashes matter, so none is ever worked out from a whole state, and none depends on the stock.
+
+A game's history lists the hashes of the positions that it has left since its last one-way move, once for each visit.
+It is an array of uint64 that the caller owns. When it holds MAX_HISTORY, each new hash replaces the oldest.
+"""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from solitaire_env.engine.kernels import visits
-from solitaire_env.engine.kernels.hashing import quick_hash, random_words
-from solitaire_env.games.protocol import Definition, State, offer
+from solitaire_env.engine.kernels.arguments import MAX_HISTORY
+from solitaire_env.games.protocol import Definition, offer
 from solitaire_env.games.templates import instantiate
-from solitaire_env.jit import (
-    Array,
-    Record,
-    bit_length,
-    brief_kernel,
-    copy_bytes,
-    keep_scalar,
-    routine,
-    rule,
-    stack,
-    view,
-    wide,
-)
+from solitaire_env.jit import Array, Record, bit_length, keep_scalar, routine, rule, stack, view, wide
 
 if TYPE_CHECKING:
     from solitaire_env.engine.kernels import play
@@ -28,100 +22,85 @@ if TYPE_CHECKING:
 definition: Definition = globals()["definition"]
 if not TYPE_CHECKING:
     play = instantiate("solitaire_env.engine.kernels.play", definition)
-ACTIONS, TURN = definition.ACTIONS, definition.ACTIONS - 1
-_STATE, _STATE_WORDS = definition.STATE, definition.STATE.itemsize // 8
-_KEYS = random_words(_STATE_WORDS)
-_LEGAL_WORDS = (ACTIONS + 7) // 8
+ACTIONS = definition.ACTIONS
+_LEGAL_WORDS = play.LEGAL_WORDS
 #: A word whose bytes are 0 or 1, times this, has those eight bits in its top byte.
 _BYTES_TO_BITS = np.uint64(0x0102040810204080)
 
 
 @rule
-def _fingerprint(episode: Record, state: State) -> Any:
-    if episode.from_old_pickle:
-        return play.fingerprint(state)
-    return quick_hash(view(state, _STATE_WORDS, np.uint64), _KEYS, _STATE_WORDS)
+def length(episode: Record) -> int:
+    """How many items of the game's history are in use."""
+    return min(wide(episode.seen), MAX_HISTORY)
 
 
 @rule
-def leave(episode: Record, action: int, table: Array, counts: Array) -> None:
-    """Before a legal action, add the position to the table. If the action is irreversible, empty the table instead."""
-    if definition.is_one_way(episode.state, action):
-        episode.seen = 0
-    else:
-        episode.seen = visits.add(table, counts, wide(episode.seen), _fingerprint(episode, episode.state))
+def note(episode: Record, history: Array) -> None:
+    """Write the game's position at the end of its history. It counts only for a game that has `seen` one more."""
+    history[np.uint64(episode.seen & (MAX_HISTORY - 1))] = episode.hash
 
 
 @routine
-def count_visits(episode: Record, positions: int, table: Array, counts: Array, actions: Array, times: Array) -> int:
-    """List the legal actions that lead to a visited position, and its number of visits. Return how many there are."""
-    words, count = view(episode.legal, _LEGAL_WORDS, np.uint64), 0
-    for first in range(0, _LEGAL_WORDS, 8):
-        legal = np.uint64(0)
-        for word in range(first, min(first + 8, _LEGAL_WORDS)):
-            legal |= words[word] * _BYTES_TO_BITS >> np.uint64(56) << np.uint64(8 * (word - first))
-        while legal:
-            rest = legal & (legal - np.uint64(1))
-            action, legal = 8 * first + bit_length(wide(legal ^ rest)) - 1, rest
-            count = offer(actions, count, action, not definition.is_one_way(episode.state, action))
-
-    # Each stage runs for all moves before the next. Hashing a state straight after writing it stalls the processor.
-    after, fingerprints = stack(ACTIONS, _STATE), stack(ACTIONS, np.uint64)
-    for i in range(count):
-        copy_bytes(after[i], episode.state, play.STATE_BYTES)
-        definition.apply(after[i], wide(actions[i]))
-    for i in range(count):
-        fingerprints[i] = _fingerprint(episode, after[i])
-    found, size = 0, visits.size_for(positions)
-    for i in range(count):
-        total = 0
-        if positions:
-            slot = visits.slot_of(table, size, fingerprints[i])
-            total = wide(table[slot] != 0)
-            if len(counts) and total:
-                total = counts[slot]
-        if actions[i] == TURN:
-            total += fingerprints[i] == _fingerprint(episode, episode.state)
-        actions[found], times[found] = actions[i], total
-        found += total > 0
-    return found
+def leave(episode: Record, action: int, history: Array) -> None:
+    """Call before a legal action: add the position to the history, or empty that if the action is one-way."""
+    if definition.is_one_way(episode.state, action):
+        episode.seen = 0
+        return
+    note(episode, history)
+    episode.hash ^= definition.hash_change(episode.state, action)
+    episode.seen += 1
+    if episode.seen == 2 * MAX_HISTORY:  # The same place in a full history, without the risk of overflow.
+        episode.seen = MAX_HISTORY
 
 
 @rule
-def _hide(episode: Record, actions: Array, count: int, mask: Array) -> None:
-    if count < episode.choices:
+def _list_reversible(episode: Record, actions: Array) -> int:
+    """List the legal actions that are not one-way. Return their number."""
+    words = view(episode.legal, _LEGAL_WORDS, np.uint64)
+    count = 0
+    for first in range(0, _LEGAL_WORDS, 8):
+        bits = np.uint64(0)
+        for word in range(first, min(first + 8, _LEGAL_WORDS)):
+            bits |= words[word] * _BYTES_TO_BITS >> np.uint64(56) << np.uint64(8 * (word - first))
+        while bits:
+            rest = bits & (bits - np.uint64(1))
+            action = 8 * first + bit_length(wide(bits ^ rest)) - 1
+            count = offer(actions, count, action, not definition.is_one_way(episode.state, action))
+            bits = rest
+    return count
+
+
+@routine
+def count_visits(episode: Record, history: Array, actions: Array, visits: Array) -> int:
+    """List the legal actions that could repeat a position, and the visits to where each leads. Return their number."""
+    count = _list_reversible(episode, actions)
+    remembered = length(episode)
+    for i in range(count):
+        change = definition.hash_change(episode.state, wide(actions[i]))
+        target = episode.hash ^ change
+        total = wide(change == 0)  # A redeal may change nothing.
+        for place in range(remembered):
+            total += history[place] == target
+        visits[i] = total
+    return count
+
+
+@routine
+def write_mask(episode: Record, history: Array, mask: Array) -> None:
+    """Write the mask of `no_repeat`."""
+    play.write_mask(episode, mask)
+    # With an empty history, only a last action that changes nothing can repeat a position.
+    if episode.seen == 0 and (not episode.legal[play.TURN] or definition.is_one_way(episode.state, play.TURN)):
+        return
+    actions = stack(ACTIONS, np.uint8)
+    visits = stack(ACTIONS, np.int64)
+    count = count_visits(episode, history, actions, visits)
+    fewest = 0
+    if count == episode.choices:
+        fewest = MAX_HISTORY + 1
         for i in range(count):
             keep_scalar()
-            mask[actions[i]] = 0
-
-
-@rule
-def hide_repeats(episode: Record, table: Array, no_counts: Array, mask: Array) -> None:
-    """Take the moves that repeat a position out of the mask, unless all do."""
-    # With no position remembered, only the last action can repeat one: a redeal may change nothing.
-    if episode.seen or (episode.legal[TURN] and not definition.is_one_way(episode.state, TURN)):
-        actions, times = stack(ACTIONS, np.uint8), stack(ACTIONS, np.int64)
-        _hide(episode, actions, count_visits(episode, wide(episode.seen), table, no_counts, actions, times), mask)
-
-
-@brief_kernel
-def recall(
-    episodes: Array, trailing: Array, played: Array, table: Array, counts: Array, out: Array, mask: Array
-) -> int:
-    """For one game, write each action's visits to `out`, and the mask of `no_repeat`. Return the table's count.
-
-    `trailing` is the game as it stood at the last call, and `played` has the actions since.
-    """
-    episode, behind = episodes[0], trailing[0]
-    for action in played:
-        leave(behind, wide(action), table, counts)
-        play.apply(behind.state, wide(action))
-    actions, times = stack(ACTIONS, np.uint8), stack(ACTIONS, np.int64)
-    count = count_visits(episode, wide(behind.seen), table, counts, actions, times)
-    for action in range(ACTIONS):
-        out[action] = 0
+            fewest = min(fewest, visits[i])
     for i in range(count):
-        out[actions[i]] = times[i]
-    play.write_mask(episode, mask)
-    _hide(episode, actions, count, mask)
-    return wide(behind.seen)
+        keep_scalar()
+        mask[actions[i]] = visits[i] == fewest

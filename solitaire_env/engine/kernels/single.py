@@ -6,28 +6,21 @@ compiled once, and only when a game first needs it.
 
 from typing import TYPE_CHECKING
 
-from solitaire_env.engine.kernels.arguments import (
-    ENDED,
-    GAINED,
-    ILLEGAL,
-    LONG_LOOP,
-    LOOK,
-    LOOP_CHECK_DUE,
-    NO_MOVE,
-    PROOF_DUE,
-    REFUSED,
-    WAS_OVER,
-)
+import numpy as np
+
+from solitaire_env.engine.kernels.arguments import BEGIN, ENDED, GAINED, ILLEGAL, NO_MOVE, PROOF_DUE, REFUSED, WAS_OVER
 from solitaire_env.games.protocol import Definition
 from solitaire_env.games.templates import instantiate
-from solitaire_env.jit import Array, brief_kernel, copy_bytes, wide
+from solitaire_env.jit import Array, brief_kernel, stack, wide
 
 if TYPE_CHECKING:
-    from solitaire_env.engine.kernels import play
+    from solitaire_env.engine.kernels import play, repeats
 
 definition: Definition = globals()["definition"]
 if not TYPE_CHECKING:
     play = instantiate("solitaire_env.engine.kernels.play", definition)
+    repeats = instantiate("solitaire_env.engine.kernels.repeats", definition)
+ACTIONS = definition.ACTIONS
 
 
 @brief_kernel
@@ -37,50 +30,72 @@ def prove(episodes: Array, proof: Array) -> None:
 
 
 @brief_kernel
-def replay(episodes: Array, start: Array, actions: Array, first: int) -> int:
-    """Play the legal `actions` from index `first`. With -1, begin at the state whose bytes are `start`.
+def replay(episodes: Array, history: Array, actions: Array, first: int) -> int:
+    """Play the legal `actions` from index `first`. With BEGIN, start the game from its state, and play them all.
 
     Return -1 when all are played. If `prove` is due before that, return the index to go on from.
     """
     episode = episodes[0]
-    if first < 0:
-        copy_bytes(episode.state, start, play.STATE_BYTES)
-        if play.begin_before_proof(episode):
-            return 0
-    for i in range(max(first, 0), len(actions)):
-        if play.move_before_proof(episode, wide(actions[i])):
+    for i in range(first, len(actions)):
+        if i == BEGIN:
+            play.clear(episode)
+        else:
+            repeats.leave(episode, wide(actions[i]), history)
+            play.move_cards(episode, wide(actions[i]))
+        if play.judge(episode):
             return i + 1
     return -1
 
 
 @brief_kernel
-def move(episodes: Array, action: int) -> bool:
-    """Play a legal action. Return whether `prove` is due."""
-    return play.move_before_proof(episodes[0], action)
-
-
-@brief_kernel
-def step(episodes: Array, action: int, strict: bool, observation: Array, mask: Array) -> int:
+def step(
+    episodes: Array, history: Array, action: int, strict: bool, no_repeat: bool, observation: Array, mask: Array
+) -> int:
     """One step of the env. `strict` refuses an illegal action. The result is described in `arguments`."""
     episode = episodes[0]
     flags = 0
-    if action != LOOK:
-        if episode.over:
-            return WAS_OVER
-        if episode.legal[action]:
-            before = wide(episode.state.cards)
-            flags = PROOF_DUE * play.move_before_proof(episode, action)
-            gained = wide(episode.state.cards) - before
-            episode.steps = 0 if gained else episode.steps + 1
-            flags |= GAINED * gained if gained else LOOP_CHECK_DUE * (episode.steps % LONG_LOOP == 0)
-        elif not play.is_illegal(episode, action):
-            flags = NO_MOVE
-        elif strict:
-            return REFUSED
-        else:
-            flags = ILLEGAL
-        episode.over = play.has_ended(episode)
-        flags |= ENDED * episode.over
+    if action == BEGIN:
+        play.clear(episode)
+    elif episode.over:
+        return WAS_OVER
+    elif episode.legal[action]:
+        repeats.leave(episode, action, history)
+        flags = GAINED * play.move_cards(episode, action)
+    elif not play.is_illegal(episode, action):
+        flags = NO_MOVE
+    elif strict:
+        return REFUSED
+    else:
+        flags = ILLEGAL
+    if flags < NO_MOVE and play.judge(episode):
+        flags |= PROOF_DUE
+    if action != BEGIN and play.has_ended(episode):
+        episode.over = True
+        flags |= ENDED
     play.observe(episode.state, observation)
-    play.write_mask(episode, mask)
+    if no_repeat:
+        repeats.write_mask(episode, history, mask)
+    else:
+        play.write_mask(episode, mask)
     return flags | wide(episode.state.cards)
+
+
+@brief_kernel
+def observe(episodes: Array, out: Array) -> None:
+    """Write the kind of observation that the type of `out` stands for."""
+    play.observe(episodes[0].state, out)
+
+
+@brief_kernel
+def write_mask(episodes: Array, history: Array, mask: Array) -> None:
+    """Write the mask of `no_repeat`."""
+    repeats.write_mask(episodes[0], history, mask)
+
+
+@brief_kernel
+def write_visits(episodes: Array, history: Array, out: Array) -> None:
+    """Over a row of zeros, write how often the game has been where each legal action leads."""
+    actions = stack(ACTIONS, np.uint8)
+    visits = stack(ACTIONS, np.int64)
+    for i in range(repeats.count_visits(episodes[0], history, actions, visits)):
+        out[actions[i]] = visits[i]

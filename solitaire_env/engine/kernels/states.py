@@ -1,63 +1,26 @@
-"""The kernels of `States`. Each fills arrays that have a row for every episode, or for every child."""
+"""The kernels of `States`. Each fills arrays that have a row for every episode, or for every child.
+
+The histories of all games lie in one array, `hashes`. That of game `i` begins at `starts[i]`.
+"""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from solitaire_env.cards import CODES, NO_CARD
-from solitaire_env.games.protocol import Definition, State
-from solitaire_env.games.shuffles import shuffle
+from solitaire_env.engine.kernels.arguments import MAX_HISTORY
+from solitaire_env.games.protocol import Definition
 from solitaire_env.games.templates import instantiate
-from solitaire_env.jit import (
-    Array,
-    bit_length,
-    clone,
-    copy_bytes,
-    kernel,
-    routine,
-    rule,
-    stack,
-    view,
-    wide,
-)
+from solitaire_env.jit import Array, clone, copy_bytes, kernel, stack
 
 if TYPE_CHECKING:
-    from solitaire_env.engine.kernels import play
+    from solitaire_env.engine.kernels import play, repeats, stock
 
 definition: Definition = globals()["definition"]
 if not TYPE_CHECKING:
     play = instantiate("solitaire_env.engine.kernels.play", definition)
+    repeats = instantiate("solitaire_env.engine.kernels.repeats", definition)
+    stock = instantiate("solitaire_env.engine.kernels.stock", definition)
 _EPISODE_BYTES = play.EPISODE.itemsize
-_LEGAL_WORDS = (definition.ACTIONS + 7) // 8
-
-#: The hidden cards are the bytes of a state from here to `_stock_end`, with the next card last.
-_STOCK = definition.STATE.fields["stock"][1] if definition.STATE.fields and definition.HAS_STOCK else 0
-
-if definition.HAS_STOCK:
-
-    @rule
-    def _stock_end(state: State) -> int:
-        return _STOCK + wide(state.stock_size[0])
-else:
-
-    @rule
-    def _stock_end(state: State) -> int:
-        return wide(_STOCK)
-
-
-@routine
-def _sort_stock(state: State) -> None:
-    """Sort the stock by card code, so that nothing can depend on its true order."""
-    stock, copies = view(state, _stock_end(state), np.uint8)[_STOCK:], stack(CODES, np.uint8)
-    for card in range(CODES):
-        copies[card] = 0
-    for card in stock:
-        copies[card] += 1
-    place = 0
-    for card in range(CODES):
-        for _ in range(copies[card]):
-            stock[place] = card
-            place += 1
 
 
 @kernel
@@ -68,67 +31,71 @@ def begin(episodes: Array, proof: Array) -> None:
 
 
 @kernel
-def step(episodes: Array, actions: Array, proof: Array) -> None:
-    """Play each action in place. One that is not legal leaves its game as it is."""
-    for i in range(len(episodes)):
-        if episodes[i].legal[actions[i]]:
-            play.move(episodes[i], actions[i], proof)
+def step(
+    before: tuple[Array, Array, Array], parents: Array, actions: Array, after: tuple[Array, Array, Array], proof: Array
+) -> int:
+    """Fill `after` with copies of the `parents` in `before`, each after its action, unless that is not legal.
+
+    Both are episodes, hashes and starts. Children of one parent that follow each other share a history.
+    Return how many of the new hashes are in use.
+    """
+    episodes, hashes, starts = before
+    children, new_hashes, new_starts = after
+    start = 0
+    end = 0
+    for i in range(len(children)):
+        parent = parents[i]
+        child = children[i]
+        copy_bytes(child, episodes[parent], _EPISODE_BYTES)
+        if i == 0 or parent != parents[i - 1]:
+            length = repeats.length(child)
+            start = end
+            end += min(length + 1, MAX_HISTORY)
+            copy_bytes(new_hashes[start:], hashes[starts[parent] :], hashes.itemsize * length)
+            repeats.note(child, new_hashes[start:])
+        new_starts[i] = start
+        if child.legal[actions[i]]:
+            repeats.leave(child, actions[i], new_hashes[start:])
+            play.move(child, actions[i], proof)
+    return end
 
 
 @kernel
-def expand(episodes: Array, children: Array, parents: Array, actions: Array, proof: Array) -> None:
-    """Play every legal move of every game, in the order of the actions."""
-    count = 0
-    for i in range(len(episodes)):
-        words = view(episodes[i].legal, _LEGAL_WORDS, np.int64)
-        for word in range(_LEGAL_WORDS):
-            legal = words[word]
-            while legal:
-                action = 8 * word + (bit_length(legal & -legal) >> 3)
-                legal &= legal - 1
-                copy_bytes(children[count], episodes[i], _EPISODE_BYTES)
-                play.move(children[count], action, proof)
-                parents[count], actions[count] = i, action
-                count += 1
-
-
-@kernel
-def branch(episodes: Array, actions: Array, children: Array, parents: Array, chances: Array) -> int:
+def branch(episodes: Array, actions: Array, worlds: Array, parents: Array, probs: Array) -> int:
     """Copy each game once for every distinct card that its action could turn up, with that card next in the stock.
 
-    Return the number of copies. Those that `children` has no room for are only counted.
+    Return the number of copies. Those that `worlds` has no room for are only counted.
     """
     count = 0
     for i in range(len(episodes)):
         blind = clone(episodes[i])
-        _sort_stock(blind.state)
-        stock, tried = view(blind.state, _stock_end(blind.state), np.uint8)[_STOCK:], clone(blind.state)
-        if blind.legal[actions[i]]:
-            play.apply(tried, actions[i])
-        turns_up = _stock_end(tried) < _stock_end(blind.state)
-        first, end = 0, len(stock) if turns_up else 1
-        while first < end:
-            copies = 1
-            while first + copies < end and stock[first + copies] == stock[first]:
-                copies += 1
-            if count < len(children):
-                copy_bytes(children[count], blind, _EPISODE_BYTES)
+        stock.sort(blind.state)
+        turns_up = blind.legal[actions[i]] != 0 and stock.turns_up(blind.state, actions[i])
+        candidates = stock.size(blind.state) if turns_up else 1
+        first = 0
+        while first < candidates:
+            end = first + 1
+            while end < candidates and stock.card(blind.state, end) == stock.card(blind.state, first):
+                end += 1
+            if count < len(worlds):
+                copy_bytes(worlds[count], blind, _EPISODE_BYTES)
                 if turns_up:
-                    own = view(children[count].state, _stock_end(children[count].state), np.uint8)[_STOCK:]
-                    own[first], own[end - 1] = own[end - 1], own[first]
-                parents[count], chances[count] = i, copies / end
+                    stock.put_next(worlds[count].state, first)
+                parents[count] = i
+                probs[count] = (end - first) / candidates
             count += 1
-            first += copies
+            first = end
     return count
 
 
 @kernel
 def shuffle_stocks(episodes: Array, generator: Array) -> None:
-    """Give each stock, in place, a new order that does not depend on its old one."""
+    """Shuffle each stock in place. With an empty `generator`, the seed of each is its game's visible position."""
+    own = stack(1, np.uint64)
     for i in range(len(episodes)):
-        _sort_stock(episodes[i].state)
-        stock = view(episodes[i].state, _stock_end(episodes[i].state), np.uint8)[_STOCK:]
-        shuffle(stock, len(stock), generator)
+        if len(generator) == 0:
+            own[0] = stock.visible_key(episodes[i].state)
+        stock.shuffle(episodes[i].state, generator if len(generator) else own)
 
 
 @kernel
@@ -139,27 +106,26 @@ def write_observations(episodes: Array, out: Array) -> None:
 
 
 @kernel
-def write_masks(episodes: Array, out: Array) -> None:
-    """Write the env's masks, without `no_repeat`."""
+def write_masks(episodes: Array, hashes: Array, starts: Array, no_repeat: bool, out: Array) -> None:
+    """Write the env's masks."""
     for i in range(len(episodes)):
-        play.write_mask(episodes[i], out[i])
+        if no_repeat:
+            repeats.write_mask(episodes[i], hashes[starts[i] :], out[i])
+        else:
+            play.write_mask(episodes[i], out[i])
 
 
 @kernel
 def write_keys(episodes: Array, out: Array) -> None:
-    """Hash each state with its stock blanked."""
+    """Hash each visible position."""
     for i in range(len(episodes)):
-        visible = clone(episodes[i].state)
-        stock = view(visible, _stock_end(visible), np.uint8)[_STOCK:]
-        for place in range(len(stock)):
-            stock[place] = NO_CARD
-        out[i] = play.fingerprint(visible)
+        out[i] = stock.visible_key(episodes[i].state)
 
 
 @kernel
 def write_stocks(episodes: Array, out: Array) -> None:
     """Write each stock, next card first, over the start of a row of zeros."""
     for i in range(len(episodes)):
-        stock = view(episodes[i].state, _stock_end(episodes[i].state), np.uint8)[_STOCK:]
-        for place in range(len(stock)):
-            out[i, place] = stock[len(stock) - 1 - place]
+        size = stock.size(episodes[i].state)
+        for place in range(size):
+            out[i, place] = stock.card(episodes[i].state, size - 1 - place)

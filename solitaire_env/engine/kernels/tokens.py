@@ -3,7 +3,7 @@
 import numpy as np
 
 from solitaire_env.cards import ACE, DECK_SIZE, KING, NO_CARD, SUITS, card_of, rank, suit
-from solitaire_env.games.protocol import MOST_REDEALS, ZONE_NUMBERS, Definition, State
+from solitaire_env.games.protocol import MAX_REDEALS, ZONE_NUMBERS, Definition, State
 from solitaire_env.games.tokens import COLUMNS, SOURCE_ZONES
 from solitaire_env.jit import Array, routine, stack, view, wide
 
@@ -67,7 +67,7 @@ def write_tokens(state: State, out: Array) -> None:
 
     rows, row = view(out, _ROWS, np.int64), wide(_HAS_TABLE)
     if _HAS_TABLE:
-        rows[0] = min(wide(state.redeals), MOST_REDEALS + 1) * _REDEALS
+        rows[0] = min(wide(state.redeals), MAX_REDEALS + 1) * _REDEALS
     for each in range(len(_PILES)):
         zone, pile, first = _PILES[each, 0], _PILES[each, 1], row
         place = zone * _ZONE + pile * _PILE

@@ -1,10 +1,12 @@
 """The rules of Indefatigable. The rule sheet is seeds/indefatigable.md."""
 
+from typing import Any
+
 import numpy as np
 
 from solitaire_env.cards import ACE, CODES, DECK_SIZE, NAMES, NO_CARD, Card, card_of, rank, suit
-from solitaire_env.games.protocol import UNLIMITED, ZONE_NUMBERS, Piles, State, Zone, offer, state_dtype
-from solitaire_env.jit import Array, routine, rule, stack, wide
+from solitaire_env.games.protocol import UNLIMITED, ZONE_NUMBERS, Piles, State, Zone, card_hash, offer, state_dtype
+from solitaire_env.jit import Array, clone, cold_routine, routine, rule, stack, wide
 
 NAME = "Indefatigable"
 RULE_SETS = ("standard", "pysol", "rows")
@@ -160,6 +162,27 @@ def redeal(state: State) -> None:
             put(state, i % PILES + 1, gathered[i])
     if state.redeals != UNLIMITED:
         state.redeals -= 1
+
+
+@rule
+def hash_change(state: State, action: int) -> Any:
+    if action == REDEAL:
+        return hash_change_of_redeal(state)
+    source, target = divmod(action, TARGETS)
+    card = state.top[source + 1]
+    lifted = card_hash(card, source + 1, state.size[source + 1])
+    return lifted ^ card_hash(card, target + 1, state.size[target + 1] + 1)
+
+
+@cold_routine
+def hash_change_of_redeal(state: State) -> Any:
+    after = clone(state)
+    redeal(after)
+    change = np.uint64(0)
+    for card in range(1, DECK_SIZE + 1):
+        change ^= card_hash(card, state.pile[card], state.level[card])
+        change ^= card_hash(card, after.pile[card], after.level[card])
+    return change
 
 
 @rule

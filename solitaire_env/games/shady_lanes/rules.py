@@ -1,9 +1,11 @@
 """The rules of Shady Lanes. The rule sheet is seeds/shady-lanes.md."""
 
+from typing import Any
+
 import numpy as np
 
 from solitaire_env.cards import ACE, CODES, KING, NAMES, NO_CARD, Card, card_of, is_red, rank, suit
-from solitaire_env.games.protocol import Piles, State, Zone, offer, pop, push, state_dtype, top_of
+from solitaire_env.games.protocol import Piles, State, Zone, card_hash, offer, pop, push, state_dtype, top_of
 from solitaire_env.jit import Array, routine, rule, stack, wide
 
 NAME = "Shady Lanes"
@@ -229,6 +231,15 @@ def refill(state: State, slot: int) -> None:
         push(state.reserve, state.reserve_size, slot, pop(state.waste, state.waste_size, 0))
     elif state.stock_size[0] > 0:
         push(state.reserve, state.reserve_size, slot, turn_up(state))
+
+
+@rule
+def hash_change(state: State, action: int) -> Any:
+    """Only a move from pile to pile can lead back to an earlier position."""
+    source, target = divmod(action, TARGETS)
+    card = top_of(state.tableau, state.tableau_size, source)
+    lifted = card_hash(card, source, state.tableau_size[source])
+    return lifted ^ card_hash(card, target, state.tableau_size[target] + 1)
 
 
 def write_piles(state: State, piles: Piles) -> None:
