@@ -55,6 +55,10 @@ def builds_on_foundation(rules: int, card: Card, top: Card) -> bool:
     return suit(card) == suit(top) and rank(card) == rank(top) + 1
 
 
+def builds_on_tableau(card: Card, top: Card) -> bool:
+    return rank(card) < rank(top)
+
+
 def read_piles(state: State) -> Piles:
     return {
         zone.key: [

@@ -136,6 +136,8 @@ class Definition(Protocol):
     may_be_lost: Callable[[State], bool]
     is_hopeless: Callable[[State], bool]
     builds_on_foundation: Callable[[int, Card, Card], bool]
+    #: `builds_on_tableau(card, top)`: whether play can put the card on that top card of a pile.
+    builds_on_tableau: Callable[[Card, Card], bool]
     read_piles: Callable[[State], Piles]
     write_piles: Callable[[State, Piles], None]
     #: `card_at(state, zone, pile, depth, above)`: the card of a pile that `depth` others cover, or NO_CARD below its
@@ -177,7 +179,6 @@ class Definition(Protocol):
 
     # These are derived.
     ID: str
-    SOURCES: str
     CARDS: int
     PILES: int
     ACTIONS: int

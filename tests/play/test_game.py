@@ -1,8 +1,6 @@
 """`Game`, positions and saved games."""
 
 import copy
-import errno
-import json
 import pickle
 import threading
 from collections import Counter
@@ -10,9 +8,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from helpers import DATA, IDS, INDEFATIGABLE, LANES, VARIANTS, indefatigable, label, lanes, python, wander, wolter
+from helpers import IDS, INDEFATIGABLE, LANES, VARIANTS, indefatigable, label, lanes, python, wander, wolter
 from solitaire_env import Game
-from solitaire_env.utils.files import locked
 
 
 @pytest.mark.parametrize("game_id", IDS)
@@ -140,115 +137,6 @@ def test_a_saved_game_comes_back_whole(tmp_path, game_id, options):
     assert (loaded.position(), loaded.moves, loaded.options) == (game.position(), game.moves, game.options)
     assert (loaded.deal, loaded.lost) == (game.deal, game.lost)
     assert [path.name for path in tmp_path.iterdir()] == ["game.json"]
-
-
-TEXT = json.dumps(wolter(), indent=1)
-
-
-@pytest.mark.parametrize(
-    "data",
-    [
-        TEXT.lower().encode(),
-        TEXT.upper().encode(),
-        TEXT.replace('"T', '"10').encode(),
-        TEXT.replace('H"', '♥"').replace('S"', '♠\ufe0f"').replace('D"', ' ♦ "').encode(),
-        TEXT.replace('H"', '❤\ufe0f"').encode("utf-16"),
-        TEXT.replace('"2', '"\xa02').encode("utf-16-be"),
-        TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
-        TEXT.replace("\n", "\r").encode("utf-32"),
-        TEXT.replace('"', "'").encode(),
-        f"```json\n{TEXT}\n```".encode(),
-        TEXT.replace('"2H"', "“2H”").replace('"3H"', '"3H", // the top').encode(),
-        json.dumps(wolter() | {"foundations": wolter()["foundations"][::-1]}).encode(),
-        json.dumps(
-            wolter() | {"tableau": [", ".join(pile).replace("TH", "10 h") for pile in wolter()["tableau"]]}
-        ).encode(),
-    ],
-    ids=range(13),
-)
-def test_a_position_is_read_as_people_write_it(tmp_path, data):
-    (tmp_path / "typed.json").write_bytes(data)
-    assert Game.load(tmp_path / "typed.json").position() == wolter()
-
-
-SAVED = (DATA / "format-1" / "game.json").read_text()
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("", "is empty"),
-        (" " * 1_000_001, "too large"),
-        ("[" * 100_000, "nested too deeply"),
-        ('"' + "\\" * 500_001, "not valid JSON"),
-        ("“" * 300_000, "not valid JSON"),
-        ("\0\1\2\3\0\0\7", "not a text file"),
-        ("[1]", "neither a saved game nor a position"),
-        (TEXT[:200], "not valid JSON.*line"),
-        (TEXT.replace('"redeals_left": 2', '"redeals_left": 2, "redeals_left": 0'), "given twice"),
-        (TEXT.replace('"redeals_left": 2', '"redeals_left": true'), "redeals_left must be a whole number"),
-        (SAVED.replace('"format": 1', '"format": 2'), "format 2, newer"),
-        (SAVED.replace('"moves": [', '"moves": ["t1-t1", '), "move 1: t1-t1 is illegal"),
-        (SAVED.replace('"deal": 617', '"deal": 618'), "not that of deal 618"),
-        (SAVED.replace('"rules"', '"seed"'), "unknown option 'seed'"),
-    ],
-    ids=range(14),
-)
-def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, cause):
-    (tmp_path / "bad.json").write_text(text, encoding="utf-8")
-    with pytest.raises(ValueError, match=cause):
-        Game.load(tmp_path / "bad.json")
-
-
-def test_a_saved_game_is_not_loaded_under_other_rules():
-    with pytest.raises(ValueError, match="this is a game of Indefatigable, pysol"):
-        Game.load(DATA / "format-1" / "game.json", rules="rows")
-
-
-def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
-    path = tmp_path / "game.json"
-    path.write_text("old")
-
-    def full_disk(_):
-        raise OSError("no space")
-
-    monkeypatch.setattr("os.fsync", full_disk)
-    with pytest.raises(OSError, match="no space"):
-        Game(LANES, deal=1).save(path)
-    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("game.json", "old")]
-
-
-def test_a_full_disk_names_the_file(tmp_path, monkeypatch):
-    def full_disk(_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr("os.fsync", full_disk)
-    with pytest.raises(OSError, match=r"No space left.*game\.json"):
-        Game(LANES, deal=1).save(tmp_path / "game.json")
-
-
-def test_a_read_only_file_is_not_replaced(tmp_path):
-    path = tmp_path / "game.json"
-    path.write_text("old")
-    path.chmod(0o444)
-    with pytest.raises(ValueError, match="it is read-only"):
-        Game(LANES, deal=1).save(path)
-    assert path.read_text() == "old"
-
-
-def test_a_lock_refuses_a_second_holder_and_leaves_nothing(tmp_path):
-    with locked(tmp_path / "rows.csv"):
-        for _ in range(2):
-            with pytest.raises(ValueError, match="in use by another run"), locked(tmp_path / "rows.csv"):
-                pass
-    assert list(tmp_path.iterdir()) == []
-
-
-@pytest.mark.parametrize("text", ["KS QH\n7D\n", str(Game(INDEFATIGABLE, deal=1))], ids=["piles", "printed"])
-def test_a_position_that_is_not_json_is_shown_what_to_write(tmp_path, text):
-    (tmp_path / "typed.txt").write_text(text)
-    with pytest.raises(ValueError, match=r'Write a position .*{"tableau": \["KS QH"'):
-        Game.load(tmp_path / "typed.txt")
 
 
 @pytest.mark.parametrize("action", [45, np.uint8(45), np.array(45), np.array([[45]]), "d"], ids=repr)

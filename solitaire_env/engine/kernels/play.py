@@ -1,6 +1,6 @@
 """One game in progress: its legal moves, the proof that it is lost, and what an agent sees of it."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,7 +21,12 @@ from solitaire_env.jit import (
     wide,
 )
 
+if TYPE_CHECKING:
+    from solitaire_env.engine.kernels import tokens
+
 definition: Definition = globals()["definition"]
+if not TYPE_CHECKING:
+    tokens = instantiate("solitaire_env.engine.kernels.tokens", definition)
 
 ACTIONS = definition.ACTIONS
 CARDS = definition.CARDS
@@ -257,7 +262,7 @@ def write_features(state: State, out: Array) -> None:
 def observe(state: Any, out: Any) -> Any:
     """Write `tokens` if `out` has two dimensions, `cards` if it holds bytes, and else `features`."""
     if out.ndim == 2:
-        return instantiate("solitaire_env.engine.kernels.tokens", definition).write_tokens
+        return tokens.write_tokens
     return definition.write_cards if out.dtype.bitwidth == 8 else write_features
 
 

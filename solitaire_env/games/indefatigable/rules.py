@@ -58,6 +58,10 @@ def are_neighbours(card: Card, other: Card) -> bool:
     return abs(wide(card) - wide(other)) == 1
 
 
+def builds_on_tableau(card: Card, top: Card) -> bool:
+    return are_neighbours(card, top)
+
+
 @rule
 def move(source: int, target: int) -> int:
     """The action from one pile to another; a target of PILES + 1 is the foundations."""

@@ -64,6 +64,10 @@ def foundations_for(rules: int, card: Card) -> tuple[int, int]:
     return 2 * suit(card), 2 * suit(card) + 2
 
 
+def builds_on_tableau(card: Card, top: Card) -> bool:
+    return fits_on_card(card, top)
+
+
 def builds_on_foundation(rules: int, card: Card, top: Card) -> bool:
     return fits_on_foundation(rules, card, 2 * suit(top), rank(top))
 
