@@ -1,114 +1,142 @@
-"""A run's history, and the logs that are written from it: CSV, TensorBoard and the curve."""
+"""The logs that a run writes from its history: `progress.csv`, TensorBoard's events and `curve.png`."""
 
 import csv
-import os
-import sys
 import time
 import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
+from typing import TypeAlias
 
 from solitaire_agents._extras import explained
-from solitaire_agents.training.plans import FORMAT, Plan
-from solitaire_agents.training.runs import CURVE, LOG, TENSORBOARD
+from solitaire_agents.common.run_info import CURVE, FORMAT, LOG, TENSORBOARD, RunRecord
+from solitaire_agents.training.curve_data import SeedLog
 from solitaire_env.utils.files import read_lines, replacing
 
+#: All the rows that a run has logged. Its checkpoint holds them, so a resumed run's logs have no gap and no overlap.
+Rows: TypeAlias = Sequence[Mapping[str, float]]
+
+_COUNTS = ("steps", "moves")
 #: The first columns of every log. The learner's losses, and what callbacks record, follow them.
-_COLUMNS = ("steps", "seconds", "win_rate", "mean_cards", "episode_steps", "eval_win_rate", "eval_mean_cards")
+_COLUMNS = (*_COUNTS, "seconds", "win_rate", "mean_cards", "episode_steps", "eval_win_rate", "eval_mean_cards")
 
 
-class History:
-    """The rows of a run's log. The checkpoint holds them, so the logs of a resumed run have no gap and no overlap."""
+def progress_note(rows: Rows) -> str:
+    """Return the latest results in a few words, for the progress bar."""
+    if not rows or "win_rate" not in rows[-1]:
+        return ""
+    return f"{rows[-1]['win_rate']:.0%} won, {rows[-1]['mean_cards']:.1f} cards"
 
+
+class History:  # TRANSITION
     def __init__(self, rows: list[dict[str, float]] | None = None) -> None:
         self.rows = rows or []
 
     @property
     def seconds(self) -> float:
-        """How long the run has trained."""
         return self.rows[-1]["seconds"] if self.rows else 0.0
 
     def note(self) -> str:
-        """The latest results, in a few words for the progress bar."""
-        row = self.rows[-1] if self.rows else {}
-        return f"{row['win_rate']:.0%} won, {row['mean_cards']:.1f} cards" if "win_rate" in row else ""
+        return progress_note(self.rows)
 
 
 class Logs:
-    """Writes the logs of one run. One that cannot be written gets a warning, and never ends the run."""
+    """Writes the logs of one run. One that cannot be written gets a warning, and never ends the run.
 
-    def __init__(self, folder: Path, plan: Plan) -> None:
-        self._folder, self._plan = folder, plan
-        self._rows_written, self._began = 0, 0.0
-        self._warned: set[str] = set()
+    Args:
+        folder: The run's folder.
+        run: The contents of its `run.json`.
+    """
 
-    def write(self, history: History, names: tuple[str, ...] = (LOG, TENSORBOARD, CURVE)) -> None:
+    def __init__(self, folder: Path, run: RunRecord) -> None:
+        run = run.describe() if hasattr(run, "describe") else run  # TRANSITION
+        self._folder = folder
+        self._run = run
+        self._events: _Events | None = None
+        self._failed: set[str] = set()
+
+    def write(self, rows: Rows, names: Iterable[str] = (LOG, TENSORBOARD, CURVE)) -> None:
         """Bring the logs with these names up to date."""
+        rows = getattr(rows, "rows", rows)  # TRANSITION
+        rows = [{column: value for column, value in row.items() if value is not None} for row in rows]
         writers = {LOG: self._write_table, TENSORBOARD: self._write_events, CURVE: self._write_curve}
         for name in names:
             try:
-                with explained():
-                    writers[name](history)
+                writers[name](rows)
             except (OSError, ValueError, ModuleNotFoundError) as error:
-                if name not in self._warned:
-                    self._warned.add(name)
+                if name not in self._failed:
+                    self._failed.add(name)
                     warnings.warn(f"{self._folder / name} was not written, and training goes on: {error}", stacklevel=2)
 
-    def catch_up(self, history: History) -> None:
+    def catch_up(self, rows: Rows) -> None:
         """Write `progress.csv` only if it lacks rows, as when another program held it open at the end of the run."""
+        rows = getattr(rows, "rows", rows)  # TRANSITION
+        path = self._folder / LOG
         with suppress(ValueError):
-            if sum(1 for _ in read_lines(self._folder / LOG)) <= len(history.rows):
-                self.write(history, (LOG,))
+            if not path.exists() or sum(1 for _ in read_lines(path)) <= len(rows):
+                self.write(rows, [LOG])
 
-    def _write_table(self, history: History) -> None:
-        columns = list(dict.fromkeys([*_COLUMNS, *(name for row in history.rows for name in row), "format"]))
-        table = replacing(self._folder / LOG, or_overwrite=True)
-        with table as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
+    def close(self) -> None:
+        """End the thread of TensorBoard's writer."""
+        if self._events and TENSORBOARD not in self._failed:
+            self._events.close()
+        self._events = None
+
+    def _write_table(self, rows: Rows) -> None:
+        columns = list(dict.fromkeys([*_COLUMNS, *(column for row in rows for column in row), "format"]))
+        with replacing(self._folder / LOG) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
             writer = csv.DictWriter(file, columns, lineterminator="\n")
             writer.writeheader()
-            for row in history.rows:
-                cells = {name: value if name == "steps" else f"{value:.5g}" for name, value in row.items()}
+            for row in rows:
+                cells = {column: int(value) if column in _COUNTS else f"{value:.5g}" for column, value in row.items()}
                 writer.writerow(cells | {"format": FORMAT})
 
-    @cached_property
-    def _events(self) -> Path:
-        """This process's file of TensorBoard events."""
-        folder, suffix = self._folder / TENSORBOARD, f".{time.time():.6f}.{os.getpid()}"
-        folder.mkdir(exist_ok=True)
-        if "wandb" not in sys.modules:
-            return folder / f"events.out.tfevents{suffix}"
-        # With sync_tensorboard, wandb reads only the files that this class creates. It imports TensorFlow if it can.
-        from tensorboard.summary.writer.event_file_writer import EventFileWriter
+    def _write_events(self, rows: Rows) -> None:
+        # TensorBoard's writer does not recover from an error. A resumed run writes all the events again.
+        if rows and TENSORBOARD not in self._failed:
+            self._events = self._events or _Events(self._folder / TENSORBOARD, time.time() - rows[-1]["seconds"])
+            self._events.write(rows)
 
-        EventFileWriter(str(folder), filename_suffix=suffix).close()
-        return next(folder.glob(f"*{suffix}"))
+    def _write_curve(self, rows: Rows) -> None:
+        with explained():
+            # Matplotlib would import its PNG backend later, where Ctrl-C could leave it half imported.
+            import matplotlib.backends.backend_agg  # noqa: F401
 
-    def _write_events(self, history: History) -> None:
-        # TensorBoard's own writers work in a thread, from which a full disk cannot be caught.
-        from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-        from tensorboard.compat.proto.summary_pb2 import Summary
-        from tensorboard.summary.writer.record_writer import RecordWriter
+            from solitaire_agents.training.curves import draw_methods
 
-        events = []
-        if not self._began:
-            # This file holds the whole history, so START tells TensorBoard to drop what earlier files held.
-            self._began = time.time() - history.seconds
-            events += [Event(file_version="brain.Event:2"), Event(session_log=SessionLog(status=SessionLog.START))]
-        for row in history.rows[self._rows_written :]:
-            values = [Summary.Value(tag=_tag(name), simple_value=row[name]) for name in row if name != "steps"]
-            when = self._began + row["seconds"]
-            events.append(Event(wall_time=when, step=int(row["steps"]), summary=Summary(value=values)))
-        with self._events.open("ab") as file:
-            for event in events:
-                RecordWriter(file).write(event.SerializeToString())
-        self._rows_written = len(history.rows)
+        figure = draw_methods({"": [SeedLog.of_run(self._folder.name, self._run, rows)]})
+        with replacing(self._folder / CURVE) as temporary:
+            figure.savefig(temporary, dpi=100)
 
-    def _write_curve(self, history: History) -> None:
-        from solitaire_agents.training.curves import Run, draw_curves
 
-        with replacing(self._folder / CURVE, or_overwrite=True) as temporary:
-            draw_curves({"": [Run(self._plan, history.rows)]}).savefig(temporary, dpi=100)
+class _Events:
+    """A new file of TensorBoard events, which gets a run's whole history. `began` is the time of its step 0."""
+
+    def __init__(self, folder: Path, began: float) -> None:
+        with explained():
+            from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+            from tensorboard.summary.writer.event_file_writer import EventFileWriter
+
+            folder.mkdir(exist_ok=True)
+            self._writer = EventFileWriter(str(folder))  # It imports TensorFlow, if that is installed.
+        self._new_event = Event
+        self._began = began
+        self._rows_written = 0
+        # This tells TensorBoard to drop what the run's earlier files hold.
+        self._writer.add_event(Event(session_log=SessionLog(status=SessionLog.START)))
+
+    def write(self, rows: Rows) -> None:
+        for row in rows[self._rows_written :]:
+            event = self._new_event(wall_time=self._began + row["seconds"], step=int(row["steps"]))
+            for column, value in row.items():
+                if column != "steps":
+                    event.summary.value.add(tag=_tag(column), simple_value=value)
+            self._writer.add_event(event)
+        self._writer.flush()
+        self._rows_written = len(rows)
+
+    def close(self) -> None:
+        self._writer.close()
 
 
 def _tag(column: str) -> str:
