@@ -12,7 +12,8 @@ from solitaire_env.jit import rule, wide
 Card: TypeAlias = int
 
 NO_CARD = 0
-ACE, KING = 1, 13
+ACE = 1
+KING = 13
 DECK_SIZE = 52
 RANKS = "A23456789TJQK"
 SUITS = "CSHD"
@@ -25,7 +26,7 @@ _RANK = np.array([0, *range(1, 14)] + [*range(1, 14)] * 3 + [0], np.uint8)
 _SUIT = np.array([0, *(code // 13 for code in range(52)), 0], np.uint8)
 _CODE = {name: code for code, name in enumerate(NAMES) if code}
 _LETTERS = str.maketrans("♣♠♥♦♧♤♡♢❤", "CSHDCSHDH")
-_UNSEEN = re.compile(r"[\s\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff]")
+_INVISIBLE = re.compile(r"[\s\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff]")
 
 
 @rule
@@ -54,7 +55,7 @@ def card_of(suit: int, rank: int) -> Card:
 
 def squeeze(text: str) -> str:
     """Typed text without its spaces, invisible marks and full-width forms."""
-    return _UNSEEN.sub("", unicodedata.normalize("NFKC", text))
+    return _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
 
 
 def parse_card(text: object) -> Card:

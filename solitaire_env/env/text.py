@@ -10,16 +10,18 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector.utils import read_from_shared_memory
 
-from solitaire_env.cards import NAMES
+from solitaire_env.cards import NAMES, Card
 from solitaire_env.env.common import IllegalActionsWarning
 from solitaire_env.env.masks import action_mask
 from solitaire_env.env.replies import chosen_action
 from solitaire_env.env.single import SolitaireEnv
+from solitaire_env.games.protocol import Fields
 from solitaire_env.play.game import Game
-from solitaire_env.play.notation import how_to_write, refusal
+from solitaire_env.play.notation import explain_illegal, how_to_write
 from solitaire_env.render.text import redeals_left, status_line
 
-_LONGEST_PROMPT, _LONGEST_REPLY = 8192, 256
+_MAX_PROMPT_LENGTH = 8192
+_MAX_SAMPLED_REPLY_LENGTH = 256
 _CHARACTERS = string.ascii_letters + string.digits + string.punctuation + " \n"
 
 
@@ -35,7 +37,8 @@ class _SharedPrompts(Sequence[str]):
     """A view of the prompts in shared memory. Its deep copy, which the vector env returns by default, is a tuple."""
 
     def __init__(self, read: Callable[[], Any], count: int) -> None:
-        self._read, self._count = read, count
+        self._read = read
+        self._count = count
 
     def __len__(self) -> int:
         return self._count
@@ -55,13 +58,15 @@ def _shared_prompts(space: PromptSpace, shared_memory: Any, n: int = 1) -> Any:
 class TextEnv(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs):
     """Turns a solitaire env into one whose observations are prompts, and whose actions are moves as text.
 
-    A prompt is ASCII, and stands by itself: the rules in brief, everything that is visible, and the legal moves. It
-    never shows the order of the stock. Rewards, the end and `info` are the env's own, and `info["legal_moves"]` lists
-    the moves that the prompt offers. It works in Gymnasium's `SyncVectorEnv` and `AsyncVectorEnv`.
+    A prompt is ASCII, and stands by itself: the rules in brief, everything that is visible, and the moves of the env's
+    mask. It never shows the order of the stock. Rewards, the end and `info` are the env's own, and
+    `info["legal_moves"]` lists the moves that the prompt offers. A legal move that `no_repeat` leaves out is still
+    played. It works in Gymnasium's `SyncVectorEnv` and `AsyncVectorEnv`.
 
-    A reply may be any text that clearly chooses one move: `t1-f`, `Move: **T1 to F**`, `{"move": "t1-f"}`, or reasons
-    with the move on the last line. One that chooses no move, several, or an illegal one counts as an illegal action,
-    and the next prompt says why.
+    The move of a reply is the last one that is labelled or tagged: `Move: t1-f`, `{"move": "t1-f"}`,
+    `<move>t1-f</move>` or `\\boxed{t1-f}`, where `action` and `answer` do as well as `move`. If there is none, the last
+    line must be only a move. A `<think>` block is skipped. Any other reply, or an illegal move, counts as an illegal
+    action, and the next prompt says why.
 
     Args:
         env: One solitaire env, as `gym.make` gives it.
@@ -81,8 +86,8 @@ class TextEnv(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs):
         gym.utils.RecordConstructorArgs.__init__(self)
         gym.Wrapper.__init__(self, env)
         self._base = base
-        self.observation_space = PromptSpace(_LONGEST_PROMPT, charset=_CHARACTERS)
-        self.action_space = gym.spaces.Text(_LONGEST_REPLY, min_length=0, charset=_CHARACTERS)
+        self.observation_space = PromptSpace(_MAX_PROMPT_LENGTH, charset=_CHARACTERS)
+        self.action_space = gym.spaces.Text(_MAX_SAMPLED_REPLY_LENGTH, min_length=0, charset=_CHARACTERS)
 
     def action_masks(self) -> Any:
         """The mask of the env inside, by its numbered actions."""
@@ -90,43 +95,75 @@ class TextEnv(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
         """Reset the env with this `seed` and these `options`. Return the first prompt and `info`."""
-        return self._prompt(self.env.reset(seed=seed, options=options)[1], "")
+        _, info = self.env.reset(seed=seed, options=options)
+        return self._observe(info, "")
 
     def step(self, action: str) -> tuple[str, Any, bool, bool, dict[str, Any]]:
         """Play a reply.
 
         Args:
-            action: The reply: text that chooses one move.
+            action: The reply.
 
         Returns:
             The next prompt, the reward, `terminated`, `truncated` and `info`.
 
         Raises:
-            ValueError: If the reply chooses no legal move, and the env was made with `illegal="raise"`.
+            ValueError: If the reply has no legal move, and the env was made with `illegal="raise"`.
         """
-        game, complaint = self._base.game, ""
+        game = self._base.game
+        refusal = ""
         try:
-            number = chosen_action(game.definition, action)
-            if not game.action_mask()[number]:
-                raise refusal(game.episode, number)
+            number = read_reply(game, action)
         except ValueError as error:
             if self._base.options.illegal == "raise":
                 raise
-            number, complaint = int(np.argmin(game.action_mask())), str(error)
+            number = illegal_action(game)
+            refusal = str(error)
         with warnings.catch_warnings():  # Its advice on masks is of no use to an agent that reads text.
             warnings.simplefilter("ignore", IllegalActionsWarning)
             _, reward, terminated, truncated, info = self.env.step(number)
-        prompt, info = self._prompt(info, complaint)
+        prompt, info = self._observe(info, refusal)
         return prompt, reward, terminated, truncated, info
 
-    def _prompt(self, info: dict[str, Any], complaint: str) -> tuple[str, dict[str, Any]]:
+    def _observe(self, info: dict[str, Any], refusal: str) -> tuple[str, dict[str, Any]]:
         game = self._base.game
         moves = [game.definition.MOVES[action] for action in np.flatnonzero(self.action_masks()).tolist()]
-        parts = [_rules(game), _table(game)]
-        if complaint:
-            parts.append(f"Your last reply was refused: {complaint.encode('ascii', 'backslashreplace').decode()}.")
-        parts.append(f"Legal moves: {', '.join(moves)}\nReply with one move and nothing else.")
-        return "\n\n".join(parts), info | {"legal_moves": moves}
+        return text_prompt(game, moves, refusal), info | {"legal_moves": moves}
+
+
+def read_reply(game: Game, reply: str) -> int:
+    """Return the action that `reply` plays in `game`, or raise a ValueError that says why it plays none."""
+    action = chosen_action(game.definition, reply)
+    if not game.action_mask(no_repeat=False)[action]:
+        raise ValueError(explain_illegal(game.definition, Fields(game.episode.state()), action))
+    return action
+
+
+def illegal_action(game: Game) -> int:
+    """Return an action that is illegal in `game`, to play in place of a refused reply."""
+    return int(np.argmin(game.action_mask(no_repeat=False)))
+
+
+def text_prompt(game: Game, moves: Sequence[str], refusal: str = "") -> str:
+    """Write the prompt of `TextEnv` and `TextAgent`: the rules in brief, all that is visible, and the moves.
+
+    Args:
+        game: The game, as it stands. The order of its stock is not shown.
+        moves: The moves to offer, such as `game.legal_moves()`.
+        refusal: Why the last reply was refused. By default it was not.
+
+    Returns:
+        The prompt, in ASCII.
+    """
+    parts = [_rules(game), _table(game)]
+    if refusal:
+        parts.append(f"Your last reply was refused: {refusal.encode('ascii', 'backslashreplace').decode()}.")
+    lines = [f"Legal moves: {', '.join(moves)}"]
+    if len(moves) < len(game.legal_actions()):
+        lines.append("Moves that lead back to an earlier position are left out.")
+    lines.append('End your reply with a line that has "Move:", one move, and nothing else.')
+    parts.append("\n".join(lines))
+    return "\n\n".join(parts)
 
 
 def _rules(game: Game) -> str:
@@ -134,25 +171,26 @@ def _rules(game: Game) -> str:
     lines = [
         f"You are playing the solitaire game {game.variant}.",
         definition.RULES_IN_BRIEF.get(game.variant.rules, "Bring every card to the foundations."),
-        f"You may {definition.TURN} only when every other move could be taken back." * game.variant.when_stuck,
-        "A card is a rank (A, 2 to 9, T, J, Q, K) and a suit (C, S, H, D).",
-        f"To move, {how_to_write(definition)}. The target f is the foundations.",
     ]
-    return "\n".join(filter(None, lines))
+    if game.variant.when_stuck:
+        lines.append(f"You may {definition.TURN} only when every other move could be taken back.")
+    lines.append("A card is a rank (A, 2 to 9, T, J, Q, K) and a suit (C, S, H, D).")
+    lines.append(f"To move, {how_to_write(definition)}. The target f is the foundations.")
+    return "\n".join(lines)
 
 
 def _table(game: Game) -> str:
     piles = game.piles()
-
-    def named(cards: list[int]) -> str:
-        return " ".join(NAMES[card] for card in cards) or "empty"
-
     lines = [f"{status_line(game)}. Piles run from bottom to top, so the last card is the one that can move."]
-    lines.append("tops of the foundations: " + ", ".join(named(pile[-1:]) for pile in piles["foundations"]))
+    lines.append("tops of the foundations: " + ", ".join(_names(pile[-1:]) for pile in piles["foundations"]))
     for zone in ("tableau", "reserve"):
-        lines += [f"{zone[0]}{number}: {named(pile)}" for number, pile in enumerate(piles.get(zone, []), 1)]
-    lines += [f"w (the waste): {named(pile)}" for pile in piles.get("waste", [])]
+        lines += [f"{zone[0]}{number}: {_names(pile)}" for number, pile in enumerate(piles.get(zone, []), 1)]
+    lines += [f"w (the waste): {_names(pile)}" for pile in piles.get("waste", [])]
     lines += [f"stock: {len(pile)} cards, face down" for pile in piles.get("stock", [])]
     if game.definition.REDEALS is not None:
         lines.append(f"redeals left: {redeals_left(game)}")
     return "\n".join(lines)
+
+
+def _names(cards: list[Card]) -> str:
+    return " ".join(NAMES[card] for card in cards) or "empty"

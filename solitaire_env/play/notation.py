@@ -2,7 +2,6 @@
 
 import re
 import reprlib
-from typing import Any
 
 from solitaire_env.cards import NO_CARD, Card, squeeze
 from solitaire_env.engine.episode import Episode
@@ -10,23 +9,23 @@ from solitaire_env.games.protocol import Definition, Fields, Piles, State
 from solitaire_env.utils.checks import integer
 
 
-def parse_move(definition: Definition, move: Any) -> int:
+def parse_move(definition: Definition, move: object) -> int:
     """The action for `t1-t5`, in any case, with or without the dash. A draw or a redeal may be its first letter."""
     if not isinstance(move, str):
         raise TypeError(f"a move is a string such as 't1-t2', not {reprlib.repr(move)}")
-    if move not in definition.ACTION_OF:
-        tidy = squeeze(move).lower()
-        if pair := re.fullmatch(r"([tr]\d+|w)(?:[-–—,>→]*|to)(t\d+|f)", tidy):
-            tidy = f"{pair[1]}-{pair[2]}"
-        if tidy == definition.TURN[0]:
-            tidy = definition.TURN
-        if tidy not in definition.ACTION_OF:
-            raise ValueError(f"{reprlib.repr(move)} is not a move in {definition.NAME}: {how_to_write(definition)}")
-        move = tidy
-    return definition.ACTION_OF[move]
+    if move in definition.ACTION_OF:
+        return definition.ACTION_OF[move]
+    tidy = squeeze(move).lower()
+    if pair := re.fullmatch(r"([tr]\d+|w)(?:[-–—,>→]*|to)(t\d+|f)", tidy):
+        tidy = f"{pair[1]}-{pair[2]}"
+    if tidy == definition.TURN[0]:
+        tidy = definition.TURN
+    if tidy not in definition.ACTION_OF:
+        raise ValueError(f"{reprlib.repr(move)} is not a move in {definition.NAME}: {how_to_write(definition)}")
+    return definition.ACTION_OF[tidy]
 
 
-def as_action(definition: Definition, move: Any) -> int:
+def as_action(definition: Definition, move: object) -> int:
     """The action for a move as text, or for anything that holds one integer."""
     if isinstance(move, str):
         return parse_move(definition, move)

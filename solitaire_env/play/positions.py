@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from solitaire_env import games
-from solitaire_env.cards import ACE, NAMES, SUITS, Card, parse_card, rank, squeeze, suit
+from solitaire_env.cards import ACE, DECK_SIZE, NAMES, SUITS, Card, parse_card, rank, squeeze, suit
 from solitaire_env.engine.dealer import Dealer, new_generator
 from solitaire_env.engine.variant import Variant, redeal_count
 from solitaire_env.games.protocol import UNLIMITED, Definition, Fields, Piles, Position, State, Zone
@@ -16,6 +16,9 @@ from solitaire_env.jit import Array
 from solitaire_env.utils.checks import is_sequence
 
 _ONE_PILE = ("stock", "waste")
+#: An error names at most so many doubled cards, and so many missing ones.
+_FAULTS_NAMED = 4
+_MISSING_NAMED = 8
 
 
 def write_position(definition: Definition, state: State) -> Position:
@@ -36,13 +39,16 @@ def read_position(variant: Variant, position: Any) -> bytes:
     """Check a position, and return the bytes of its state."""
     definition = variant.engine.definition
     fields = _tidy_keys(position)
-    allowed = [*(zone.key for zone in definition.ZONES), *["redeals_left"] * (definition.REDEALS is not None)]
+    allowed: list[str] = [zone.key for zone in definition.ZONES]
+    if definition.REDEALS is not None:
+        allowed.append("redeals_left")
     for key in fields:
         if key not in allowed:
             raise ValueError(f"a position of {definition.NAME} has no {reprlib.repr(key)}, only {', '.join(allowed)}")
     piles: Piles = {zone.key: _read_zone(zone, fields) for zone in definition.ZONES}
     state: Array = variant.blank.copy()
     _check_deck(definition, piles)
+    _check_heights(definition, piles)
     piles["foundations"] = _order_foundations(definition, int(state["rules"][0]), piles["foundations"])
 
     lowest = min(map(len, piles["foundations"]))
@@ -112,7 +118,7 @@ def _read_zone(zone: Zone, fields: dict[str, Any]) -> list[list[Card]]:
         found = len(given) if is_sequence(given) else reprlib.repr(given)
         what = "slots (null for an empty one)" if zone.key == "reserve" else "piles ([] for an empty one)"
         raise ValueError(f"{zone.key} must be a list of {zone.piles} {what}, not {found}")
-    return [_read_pile(_label(zone.key, index), pile, zone.tallest) for index, pile in enumerate(given)]
+    return [_read_pile(_label(zone.key, index), pile) for index, pile in enumerate(given)]
 
 
 def _split(text: str) -> list[str]:
@@ -121,12 +127,12 @@ def _split(text: str) -> list[str]:
     return [word for word in re.split(r"[\s,;]+", joined) if squeeze(word)]
 
 
-def _read_pile(label: str, pile: Any, tallest: int) -> list[Card]:
-    names = [] if pile is None else _split(pile) if isinstance(pile, str) else pile
+def _read_pile(label: str, pile: Any) -> list[Card]:
+    if pile is None:
+        return []
+    names = _split(pile) if isinstance(pile, str) else pile
     if not is_sequence(names):
         raise ValueError(f"{label} must be a list of cards, not {reprlib.repr(pile)}")
-    if len(names) > tallest:
-        raise ValueError(f"{label} is too tall: it has {len(names)} cards, and no game puts over {tallest} there")
     try:
         return [parse_card(name) for name in names]
     except ValueError as error:
@@ -140,16 +146,36 @@ def _check_deck(definition: Definition, piles: Piles) -> None:
             for card in pile:
                 places[card].append(_label(key, index))
     faults = [
-        f"{NAMES[card]} is doubled: it appears {len(where)} times, in {' and '.join(where[:4])}"
+        f"{NAMES[card]} is doubled: it appears {len(where)} times, in {' and '.join(where[:_FAULTS_NAMED])}"
         for card, where in places.items()
         if len(where) > definition.DECKS
-    ][:4]
-    missing = [NAMES[card] for card in range(1, 53) for _ in range(definition.DECKS - len(places[card]))]
+    ][:_FAULTS_NAMED]
+    missing = [NAMES[card] for card in range(1, DECK_SIZE + 1) for _ in range(definition.DECKS - len(places[card]))]
     if missing:
-        more = f" and {len(missing) - 8} more" if len(missing) > 8 else ""
-        faults.append(f"{', '.join(missing[:8])}{more} {'is' if len(missing) == 1 else 'are'} missing")
+        named = ", ".join(missing[:_MISSING_NAMED])
+        if len(missing) > _MISSING_NAMED:
+            named += f" and {len(missing) - _MISSING_NAMED} more"
+        faults.append(f"{named} {'is' if len(missing) == 1 else 'are'} missing")
     if faults:
         raise ValueError("; ".join(faults))
+
+
+def _check_heights(definition: Definition, piles: Piles) -> None:
+    """Refuse a pile that play could make outgrow its room. Whatever play makes of a position that passes, passes."""
+    for zone in definition.ZONES:
+        for index, pile in enumerate(piles[zone.key]):
+            too_tall = f"{_label(zone.key, index)} is too tall: it has {len(pile)} cards"
+            limit = zone.room if zone.key in ("tableau", "waste") else zone.tallest
+            if len(pile) > limit:
+                raise ValueError(f"{too_tall}, and the limit is {limit}")
+            if zone.key != "tableau":
+                continue
+            for top, card in pairwise(pile[zone.tallest - 1 :]):
+                if not definition.builds_on_tableau(card, top):
+                    raise ValueError(
+                        f"{too_tall}. Any above the first {zone.tallest} must follow the rules, and {NAMES[card]} "
+                        f"does not go on {NAMES[top]}"
+                    )
 
 
 def _order_foundations(definition: Definition, rules: int, given: list[list[Card]]) -> list[list[Card]]:
@@ -166,6 +192,6 @@ def _order_foundations(definition: Definition, rules: int, given: list[list[Card
     ordered = [pile if pile and suit(pile[0]) == wanted[index] else [] for index, pile in enumerate(given)]
     for index, pile in enumerate(given):
         if pile and suit(pile[0]) != wanted[index]:
-            free = next(i for i, each in enumerate(wanted) if each == suit(pile[0]) and not ordered[i])
+            free = next(i for i, wanted_suit in enumerate(wanted) if wanted_suit == suit(pile[0]) and not ordered[i])
             ordered[free] = pile
     return ordered

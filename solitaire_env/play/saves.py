@@ -13,10 +13,12 @@ from solitaire_env.games.protocol import Fields, Position
 from solitaire_env.games.shuffles import deal_number
 from solitaire_env.play.notation import parse_move, refusal
 from solitaire_env.play.positions import game_of, read_position, write_position
-from solitaire_env.utils.files import MAX_BYTES, NotJSON, PathLike, check_format, read_json, write_text
+from solitaire_env.utils.files import MAX_BYTES, NotJSON, PathLike, check_format, read_json, unique_keys, write_text
 
 FORMAT = 1
 _KEYS = ("format", "game", "options", "deal", "start", "moves")
+#: JSON5 is slow to read. A position takes under 2,000 characters.
+_MAX_JSON5_LENGTH = 20_000
 _HOW_TO_WRITE = (
     'Write a position with each pile from bottom to top, as {"tableau": ["KS QH", "7D", ...], '
     '"foundations": ["AC 2C", ...]}; Shady Lanes also has "reserve", "waste" and "stock". '
@@ -26,8 +28,8 @@ _HOW_TO_WRITE = (
 
 def write_saved_game(path: PathLike, episode: Episode, deal: int | None) -> None:
     """Write an episode, with the number of its deal if it has one."""
-    variant, names = episode.variant, episode.engine.definition.MOVES
-    moves = [names[action] for action in episode.actions]
+    variant = episode.variant
+    moves = [episode.engine.definition.MOVES[action] for action in episode.actions]
     values = (FORMAT, variant.game_id, variant.options, deal, _first_position(episode), moves)
     lines = (f'  "{key}": {json.dumps(value)}' for key, value in zip(_KEYS, values, strict=True))
     text = "{\n" + ",\n".join(lines) + "\n}\n"
@@ -39,10 +41,7 @@ def write_saved_game(path: PathLike, episode: Episode, deal: int | None) -> None
 def read_saved_game(path: PathLike, game_id: str | None, options: dict[str, Any]) -> tuple[Episode, int | None]:
     """The episode in a saved game or a bare position, and the number of its deal."""
     wanted = None if game_id is None else full_id(game_id)
-    try:
-        data = read_json(path)
-    except NotJSON as error:
-        raise ValueError(f"{error}. {_HOW_TO_WRITE}") from None
+    data = _read_typed_file(path)
     try:
         if not isinstance(data, dict):
             raise ValueError("this is neither a saved game nor a position: both are JSON objects, in { }")
@@ -58,6 +57,27 @@ def read_saved_game(path: PathLike, game_id: str | None, options: dict[str, Any]
         return episode, deal
     except (TypeError, ValueError) as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
+
+
+def _read_typed_file(path: PathLike) -> Any:
+    """Read JSON5: JSON that may have comments, single quotes, bare keys, and a comma after the last item."""
+    try:
+        return read_json(path)
+    except NotJSON as error:
+        if len(error.text) > _MAX_JSON5_LENGTH:
+            raise
+        text = error.text
+    import json5
+
+    name = os.fspath(path)
+    try:
+        return json5.loads(text, object_pairs_hook=unique_keys)
+    except RecursionError:
+        raise ValueError(f"{name} is nested too deeply") from None
+    except ValueError as error:
+        cause = str(error).replace("<string>:", "line ")
+        cure = 'Use straight quotes (") in place of curly ones' if set(text) & set("“”„‘’") else _HOW_TO_WRITE
+        raise ValueError(f"{name} is not valid JSON: {cause}. {cure}") from None
 
 
 def _first_position(episode: Episode) -> Position:

@@ -7,10 +7,13 @@ from PIL import Image, ImageDraw
 from solitaire_env.render.arrows import Arrow, draw_arrows
 from solitaire_env.render.faces import font
 from solitaire_env.render.layout import MARGIN, Layout, tallest_pile
-from solitaire_env.render.table import BAR, FAINT_TEXT, FELT, TEXT, draw_table
-from solitaire_env.render.timeline import COSTLY, Frame, axis, expected_cards
+from solitaire_env.render.table import BAR, FAINT_TEXT, FELT, GOLD, TEXT, draw_table
+from solitaire_env.render.timeline import Frame, axis, expected_cards, in_cards
 
-_PLAYED, _BEST, _EXPECTED, _HOME = "#ff5c54", "#1f6fff", "#8fc1ff", "#2f8a58"
+_PLAYED = "#ff5c54"
+_BEST = "#1f6fff"
+_EXPECTED = "#8fc1ff"
+_HOME = "#2f8a58"
 _ARROW_WEIGHT = 0.6
 #: The plot is drawn this many times too large and then reduced, as Pillow does not smooth edges.
 _FINE = 2
@@ -26,21 +29,22 @@ _LINE_WIDTH, _MARK_RADIUS, _WORST_MARK_RADIUS = 2, 3.5, 6
 def draw_poster(frames: Sequence[Frame]) -> Image.Image:
     """The table before the costliest move, or at the end if no move was costly, above a plot of the whole game."""
     worst = max(frames, key=lambda frame: frame.cost)
-    shown = worst if worst.cost >= COSTLY else frames[-1]
-    game, layout = shown.game, Layout(shown.game.definition)
-    height, caption = layout.height_for(tallest_pile(game)), f"The game after its {game.move_count} moves"
-    if shown.judged:
-        height, judged = min(height + _ROOM_FOR_ARROWS, layout.size[1]), shown.judged
+    shown = worst if worst.is_costly else frames[-1]
+    game = shown.game
+    layout = Layout(game.definition)
+    height = layout.height_for(tallest_pile(game))
+    if judged := shown.judged:
+        height = min(height + _ROOM_FOR_ARROWS, layout.size[1])
         table = draw_table(game, {}).crop((0, 0, layout.size[0], height))
         arrows = [
             Arrow(*layout.move_corners(game, move), _ARROW_WEIGHT, f"{role}: {move}{_share(shown, move)}", colour)
             for role, move, colour in (("played", judged.move, _PLAYED), ("best", judged.best, _BEST))
         ]
         draw_arrows(table, arrows)
-        cost = f"{judged.cost:.0f}" if judged.exact else f"about {judged.cost:.1f}"
-        caption = f"Move {game.move_count + 1} cost the most: {cost} card{'' if cost == '1' else 's'}"
+        caption = f"Move {game.move_count + 1} cost the most: {in_cards(judged.cost, judged.exact)}"
     else:
         table = draw_table(game)
+        caption = f"The game after its {game.move_count} moves"
     poster = Image.new("RGB", (table.width, height + _PANEL_HEIGHT))
     poster.paste(table)
     poster.paste(_draw_plot(frames, shown, caption, table.width), (0, height))
@@ -54,7 +58,9 @@ def _share(frame: Frame, move: str) -> str:
 def _draw_plot(frames: Sequence[Frame], shown: Frame, caption: str, width: int) -> Image.Image:
     panel = Image.new("RGB", (_FINE * width, _FINE * _PANEL_HEIGHT), BAR)
     draw = ImageDraw.Draw(panel)
-    moves, (low, high), right = len(frames) - 1, axis(frames), width - MARGIN
+    moves = len(frames) - 1
+    low, high = axis(frames)
+    right = width - MARGIN
 
     def point(move: int, cards: float) -> tuple[float, float]:
         x = _PLOT_LEFT + (right - _PLOT_LEFT) * move / max(moves, 1)
@@ -79,9 +85,16 @@ def _draw_plot(frames: Sequence[Frame], shown: Frame, caption: str, width: int) 
         legend += [("expected at the end", _EXPECTED), ("costly move", _PLAYED)]
         draw.line(expected, _EXPECTED, _FINE * _LINE_WIDTH, "curve")
     for (across, down), frame in zip(expected, frames, strict=False):
-        if frame.cost >= COSTLY:
+        if frame.is_costly:
             radius = _FINE * (_WORST_MARK_RADIUS if frame is shown else _MARK_RADIUS)
             draw.ellipse((across - radius, down - radius, across + radius, down + radius), _PLAYED, BAR, _FINE)
+    for move, frame in enumerate(frames):
+        if frame.mistake:
+            draw.line([point(move, low), point(move, high)], GOLD, _FINE * _LINE_WIDTH)
+            words = f"move {move + 1} lost the game"
+            if frame.mistake.needed_sight:
+                words += ", but only sight of the stock could have told"
+            write((_PLOT_LEFT + right) / 2, _PLOT_BOTTOM + _AXIS_GAP, words, "mt", GOLD)
     end: float = right
     for text, colour in reversed(legend):
         end -= write(end, _CAPTION_MIDDLE, text, "rm", colour) + MARGIN

@@ -15,6 +15,7 @@ from solitaire_env.play.game import Game
 from solitaire_env.render.poster import draw_poster
 from solitaire_env.render.text import status_line, title_line
 from solitaire_env.render.timeline import JudgedMove, frames_of, page_data
+from solitaire_env.solver import Mistake
 from solitaire_env.utils.files import PathLike, write_text
 
 _SOURCES = Path(__file__).with_name("page")
@@ -36,10 +37,12 @@ class Replay:
             With None, the default, no agent is shown.
         review: A `JudgedMove` for each move played. With None, the default, the plot has only the cards at home.
         agent_name: What the page calls the owner of `policy`. The default is "agent".
+        mistake: What `first_mistake(game)` returns. If it is `certain`, the page names its move as the one that lost
+            the game. With None, the default, no move is named.
 
     Raises:
         TypeError: `game` is not a `Game`.
-        ValueError: `policy` or `review` does not fit the game, or a probability is not from 0 to 1.
+        ValueError: `policy`, `review` or `mistake` does not fit the game, or a probability is not from 0 to 1.
 
     Example:
         >>> game = Game("Indefatigable-v0", deal=617)
@@ -53,10 +56,12 @@ class Replay:
         policy: Sequence[Mapping[str, float] | str] | None = None,
         review: Sequence[JudgedMove] | None = None,
         agent_name: str = "agent",
+        mistake: Mistake | None = None,
     ) -> None:
-        self._frames = frames_of(game, policy, review)
+        self._frames = frames_of(game, policy, review, mistake)
         self._agent_name = str(agent_name)
-        self._title, self._status = title_line(game), status_line(game)
+        self._title = title_line(game)
+        self._status = status_line(game)
 
     def save(self, path: PathLike) -> None:
         """Write the page as one HTML file, to open in a browser or to send.

@@ -8,7 +8,9 @@ from solitaire_env.play.game import Game
 _WASTE_SHOWN = 8
 #: The characters that a card takes in a row, with the gap after it.
 _CELL = 5
-_RED_ON_WHITE, _BLACK_ON_WHITE, _PLAIN = "\x1b[31;107m", "\x1b[30;107m", "\x1b[0m"
+_RED_ON_WHITE = "\x1b[31;107m"
+_BLACK_ON_WHITE = "\x1b[30;107m"
+_PLAIN = "\x1b[0m"
 
 
 def status_line(game: Game) -> str:
@@ -16,12 +18,21 @@ def status_line(game: Game) -> str:
     parts = [f"{game.cards} of {game.definition.CARDS} cards home", f"move {game.move_count}"]
     if game.last_move:
         parts[-1] += f": {game.last_move}"
-    return ", ".join(parts + ["won"] * game.won + ["lost"] * game.lost)
+    if result := result_of(game):
+        parts.append(result)
+    return ", ".join(parts)
+
+
+def result_of(game: Game) -> str:
+    """`won`, `lost`, or an empty string while the game goes on."""
+    if game.won:
+        return "won"
+    return "lost" if game.lost else ""
 
 
 def title_line(game: Game) -> str:
     """Which game it is, such as `Shady Lanes, standard rules, deal 27`."""
-    return f"{game.variant}" + (f", deal {game.deal}" if game.deal else "")
+    return f"{game.variant}, deal {game.deal}" if game.deal else str(game.variant)
 
 
 def redeals_left(game: Game) -> str:
@@ -57,7 +68,7 @@ def draw_text(game: Game, colour: bool = False) -> str:
         lines.append(f"stock         {len(piles['stock'][0])} cards")
     if "waste" in piles:
         waste = piles["waste"][0]
-        more = f"({len(waste) - _WASTE_SHOWN} more) " * (len(waste) > _WASTE_SHOWN)
+        more = f"({len(waste) - _WASTE_SHOWN} more) " if len(waste) > _WASTE_SHOWN else ""
         shown = "".join(map(cell, waste[-_WASTE_SHOWN:])) or cell(None, "--")
         lines.append(f"waste        {more}{shown}<- w")
 

@@ -6,19 +6,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
+
 from solitaire_env.cards import KING, NAMES
 from solitaire_env.play.game import Game
 from solitaire_env.play.notation import parse_move
 from solitaire_env.render import faces
 from solitaire_env.render.layout import Layout, Place, move_places
-from solitaire_env.render.text import redeals_left, title_line
+from solitaire_env.render.text import redeals_left, result_of, title_line
+from solitaire_env.solver import Mistake
 from solitaire_env.utils.checks import real_number
 
 #: A move that costs at least this many cards is marked. Smaller estimates are mostly noise.
-COSTLY = 0.5
+MIN_COSTLY = 0.5
 #: The page lists so many moves of a position: the played one, the best one, and the agent's likeliest.
 MOVES_LISTED = 7
-_PROBABILITY_DIGITS, _CARD_DIGITS = 4, 2
+_PROBABILITY_DIGITS = 4
+_CARD_DIGITS = 2
 
 
 class JudgedMove(Protocol):
@@ -59,15 +63,43 @@ class Frame:
     #: The agent's probabilities, its one choice, or None where there is no agent.
     policy: dict[str, float] | str | None
     judged: JudgedMove | None
+    #: The solver's proof that the next move lost the game, or None.
+    mistake: Mistake | None
 
     @property
     def cost(self) -> float:
         """The cards that the next move cost; 0 without a review."""
         return self.judged.cost if self.judged else 0.0
 
+    @property
+    def is_costly(self) -> bool:
+        """Whether the next move cost enough to be marked."""
+        return self.cost >= MIN_COSTLY
+
+
+def figure(cards: float, exact: bool) -> str:
+    """Write a number of cards: `3` or `0.33` where it is exact, else `2.4`. Only 0 is written as 0."""
+    if exact:
+        text = f"{cards:.{_CARD_DIGITS}f}".rstrip("0").rstrip(".")
+    else:
+        text = f"{cards:.1f}"
+    if cards and not float(text):
+        return np.format_float_positional(cards, precision=1, fractional=False)
+    return text
+
+
+def in_cards(cards: float, exact: bool) -> str:
+    """Write a number of cards in words, such as `1 card` or `about 2.4 cards`."""
+    number = figure(cards, exact)
+    words = "1 card" if number == "1" else f"{number} cards"
+    return words if exact else f"about {words}"
+
 
 def frames_of(
-    game: Game, policy: Sequence[Mapping[str, float] | str] | None, review: Sequence[JudgedMove] | None
+    game: Game,
+    policy: Sequence[Mapping[str, float] | str] | None,
+    review: Sequence[JudgedMove] | None,
+    mistake: Mistake | None,
 ) -> list[Frame]:
     """Check that the annotations belong to the game, and pair them with its positions. `Replay` has the arguments."""
     if not isinstance(game, Game):
@@ -77,19 +109,30 @@ def frames_of(
         raise ValueError(f"the policy has {len(policy):,} entries, and the game has {len(moves):,} moves")
     if review is not None and [step.move for step in review] != moves:
         raise ValueError("the review is of another game: its moves are not the moves played")
-    frames, position = [], game.rewound()
+    if mistake is not None and [*mistake.before.moves, mistake.move] != moves[: mistake.index + 1]:
+        raise ValueError("the mistake is of another game: its moves are not the moves played")
+    frames = []
+    position = game.rewound()
     for index, played in enumerate([*moves, None]):
-        entry = _checked_policy(position, policy[index]) if policy is not None and index < len(policy) else None
-        judged = review[index] if review is not None and played else None
-        if judged:
-            _legal(position, judged.best)
-            for name, cards in (("cost", judged.cost), ("expected cards", judged.expected)):
-                if not math.isfinite(cards):
-                    raise ValueError(f"the {name} of move {index + 1} must be a number, not {cards}")
-        frames.append(Frame(position.copy(), played, entry, judged))
+        entry = judged = proved_mistake = None
+        if policy is not None and index < len(policy):
+            entry = _checked_policy(position, policy[index])
+        if review is not None and played:
+            judged = _checked_judgement(position, review[index])
+        if mistake is not None and mistake.certain and mistake.index == index:
+            proved_mistake = mistake
+        frames.append(Frame(position.copy(), played, entry, judged, proved_mistake))
         if played:
             position.play(played)
     return frames
+
+
+def _checked_judgement(game: Game, judged: JudgedMove) -> JudgedMove:
+    _legal(game, judged.best)
+    for name, cards in (("cost", judged.cost), ("expected cards", judged.expected)):
+        if not math.isfinite(cards):
+            raise ValueError(f"the {name} of move {game.move_count + 1} must be a number, not {cards}")
+    return judged
 
 
 def _checked_policy(game: Game, entry: Mapping[str, float] | str) -> dict[str, float] | str:
@@ -107,16 +150,21 @@ def _legal(game: Game, typed: str) -> str:
 
 def expected_cards(frames: Sequence[Frame]) -> list[float]:
     """The cards expected before each move, and then the result if the game is over. Empty without a review."""
-    expected, end = [float(frame.judged.expected) for frame in frames if frame.judged], frames[-1].game
-    return [*expected, end.cards] if expected and (end.won or end.lost) else expected
+    expected = [float(frame.judged.expected) for frame in frames if frame.judged]
+    end = frames[-1].game
+    if expected and (end.won or end.lost):
+        expected.append(end.cards)
+    return expected
 
 
 def axis(frames: Sequence[Frame]) -> tuple[int, int]:
     """The fewest and the most cards on a plot of the game. Both are whole suits."""
-    start, end = frames[0].game, frames[-1].game
-    most = max([end.cards, *expected_cards(frames)])
+    end = frames[-1].game
     all_cards = end.definition.CARDS
-    return min(start.cards // KING * KING, all_cards - KING), min((int(most) // KING + 1) * KING, all_cards)
+    most = int(max([end.cards, *expected_cards(frames)]))
+    low = frames[0].game.cards // KING * KING
+    high = (most // KING + 1) * KING
+    return min(low, all_cards - KING), min(high, all_cards)
 
 
 def page_data(frames: Sequence[Frame], agent_name: str) -> dict[str, Any]:
@@ -144,9 +192,9 @@ def page_data(frames: Sequence[Frame], agent_name: str) -> dict[str, Any]:
     return {
         "title": title_line(game),
         "agent": agent_name,
-        "result": "won" if game.won else "lost" if game.lost else "unfinished",
+        "result": result_of(game) or "unfinished",
         "cards": game.definition.CARDS,
-        "costly": COSTLY,
+        "minCostly": MIN_COSTLY,
         "expected": [round(cards, _CARD_DIGITS) for cards in expected_cards(frames)],
         "axis": axis(frames),
         "columns": layout.columns,
@@ -175,17 +223,32 @@ def _decision(frame: Frame, places: list[Place]) -> dict[str, Any]:
         "played": frame.played,
         "chosen": frame.policy if isinstance(frame.policy, str) else None,
         "best": frame.judged and _legal(frame.game, frame.judged.best),
+        "winning": frame.mistake and _legal(frame.game, frame.mistake.winning_moves[0]),
     }
     likeliest = sorted(probabilities, key=probabilities.__getitem__, reverse=True)
     listed = list(dict.fromkeys(filter(None, [*fields.values(), *likeliest])))[:MOVES_LISTED]
     listed.sort(key=lambda move: probabilities.get(move, 0), reverse=True)
-    fields["moves"] = [
-        [move, *map(places.index, move_places(frame.game, move))]
-        + ([round(probabilities.get(move, 0), _PROBABILITY_DIGITS)] if probabilities else [])
-        for move in listed
-    ]
+    fields["moves"] = []
+    for move in listed:
+        row: list[str | float] = [move, *map(places.index, move_places(frame.game, move))]
+        if probabilities:
+            row.append(round(probabilities.get(move, 0), _PROBABILITY_DIGITS))
+        fields["moves"].append(row)
     if frame.judged:
-        fields["cost"] = round(float(frame.judged.cost), _CARD_DIGITS)
-        fields["exact"] = bool(frame.judged.exact)
-        fields["tied"] = bool(getattr(frame.judged, "tied", False)) or None
+        fields |= _verdict(frame.judged, frame.is_costly)
+    if frame.mistake:
+        fields["neededSight"] = frame.mistake.needed_sight
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def _verdict(judged: JudgedMove, is_costly: bool) -> dict[str, str | float | bool]:
+    """A frame's fields about what its move cost. The figures are written here, so the page and the picture agree."""
+    fields: dict[str, str | float | bool] = {"outlook": in_cards(judged.expected, judged.exact)}
+    if judged.cost:
+        fields["costWords"] = in_cards(judged.cost, judged.exact)
+    if is_costly:
+        fields["cost"] = float(judged.cost)
+        fields["costFigure"] = figure(judged.cost, judged.exact)
+    if getattr(judged, "tied", False):  # A review of one's own need not have it.
+        fields["tied"] = True
+    return fields

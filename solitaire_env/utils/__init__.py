@@ -1,1 +1,1 @@
-"""Helpers that both packages use and that have nothing to do with cards: checks, files and old import paths."""
+"""Helpers that both packages use and that have nothing to do with cards: checks of arguments, and files."""

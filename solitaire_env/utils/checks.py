@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 #: Above this a float cannot hold every whole number, so it may not be the one that was typed.
-_LARGEST_EXACT_FLOAT = 2**53
+_MAX_EXACT_FLOAT = 2**53
 
 
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
     """`value` as an int from `low` to `high`. A float such as `1e3` counts, as does an array or tensor of one item."""
     number = _only_item(value)
-    is_whole_float = isinstance(number, float) and number.is_integer() and abs(number) <= _LARGEST_EXACT_FLOAT
-    return integer(name, int(number) if is_whole_float else value, low, high)
+    if isinstance(number, float) and number.is_integer() and abs(number) <= _MAX_EXACT_FLOAT:
+        value = int(number)
+    return integer(name, value, low, high)
 
 
 def integer(name: str, value: Any, low: int, high: int | None = None) -> int:
@@ -64,8 +65,10 @@ def choice(name: str, value: Any, allowed: Collection[str]) -> str:
     """`value`, which must be one of the `allowed` strings."""
     if isinstance(value, str) and value in allowed:
         return str(value)
-    error = ValueError if isinstance(value, str) else TypeError
-    raise error(f"{name} must be one of {', '.join(map(repr, allowed))}, not {reprlib.repr(value)}")
+    message = f"{name} must be one of {', '.join(map(repr, allowed))}, not {reprlib.repr(value)}"
+    if isinstance(value, str):
+        raise ValueError(message)
+    raise TypeError(message)
 
 
 def real_number(name: str, value: Any, low: float, high: float) -> float:

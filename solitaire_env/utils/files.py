@@ -3,17 +3,13 @@
 import errno
 import io
 import json
-import math
 import os
-import re
 import reprlib
 import secrets
 import shutil
 import stat
-import sys
-import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -21,25 +17,18 @@ from typing import Any, TypeAlias
 PathLike: TypeAlias = str | os.PathLike[str]
 
 MAX_BYTES = 1_000_000
-MAX_DEPTH = 16
 _ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 #: Seconds between tries to replace a file. Windows refuses while any program, such as a virus scanner, has it open.
-_WAITS = (0.01, 0.04, 0.15, 0.3, 0.5)
+_RETRY_DELAYS = (0.01, 0.04, 0.15, 0.3, 0.5)
 #: Long enough for filelock to clear the lock file of a dead process, and try again.
 _LOCK_SECONDS = 0.1
-
-_STRING = r'"(?:[^"\\\n]|\\.)*"?'
-# What editors and people add to JSON: other quotes, comments, Markdown fences and odd spaces.
-_LOOSE = re.compile(
-    rf"({_STRING})|[“”„]([^“”„\"\n]*)[“”\"]|['‘’]([^'‘’\n]*)['‘’]"
-    r"|((?://|#|```)[^\n]*|/\*.*?(?:\*/|\Z)|[^\S \n]|[\u200b\ufeff\x1a])",
-    re.DOTALL,
-)
-_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
 
 
 class NotJSON(ValueError):
     """A file that should hold JSON holds other text."""
+
+    #: The file's text.
+    text = ""
 
 
 @contextmanager
@@ -68,7 +57,7 @@ def replacing(path: PathLike, *, or_overwrite: bool = False) -> Iterator[Path]:
 
 
 def _replace(temporary: Path, target: Path, or_overwrite: bool) -> None:
-    for wait in (0, *_WAITS):
+    for wait in (0, *_RETRY_DELAYS):
         time.sleep(wait)
         with suppress(PermissionError):
             temporary.replace(target)
@@ -98,42 +87,26 @@ def check_writable(path: PathLike) -> None:
 def locked(path: PathLike) -> Iterator[None]:
     """Keep other runs from the file or folder `path`, which need not exist.
 
-    The lock ends with its process. On a disk without `flock` it is a plain file, which a killed process leaves behind:
-    the next run on the same machine clears it, and one on another machine is told which file to delete.
+    The lock ends with its process, and leaves no file behind.
     """
     import filelock
 
     target = Path(os.path.realpath(path))
-    has_flock = _has_flock(target.parent)
-    kind, suffix = (filelock.FileLock, "lock") if has_flock else (filelock.SoftFileLock, "soft.lock")
-    lock = kind(target.with_name(f".{target.name}.{suffix}"))
+    lock = filelock.FileLock(target.with_name(f".{target.name}.lock"))
     try:
         lock.acquire(_LOCK_SECONDS)
     except filelock.Timeout:
-        stale = "" if has_flock else f". If that run was killed, delete {lock.lock_file}"
-        raise ValueError(f"{os.fspath(path)} is in use by another run: wait for it, or choose another{stale}") from None
+        raise ValueError(f"{os.fspath(path)} is in use by another run: wait for it, or choose another") from None
+    except OSError as error:
+        raise ValueError(f"cannot lock {os.fspath(path)}: {error.strerror}. Choose another folder or disk") from error
     try:
         yield
     finally:
-        # Removed while it is still held, so that no other run can be holding it. On Windows, `release` removes it.
-        if has_flock:
+        # Removed while it is still held, so that no other run can be holding it. Other kinds remove their own.
+        if isinstance(lock, filelock.UnixFileLock):
             with suppress(OSError):
                 os.unlink(lock.lock_file)
         lock.release()
-
-
-def _has_flock(folder: Path) -> bool:
-    """Whether the system can lock files in a folder. Some network disks cannot, and each has its own error for it."""
-    if sys.platform == "win32":
-        return True
-    import fcntl
-
-    with tempfile.TemporaryFile(dir=folder) as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            return False
-    return True
 
 
 def write_text(path: PathLike, text: str) -> None:
@@ -142,23 +115,18 @@ def write_text(path: PathLike, text: str) -> None:
         temporary.write_text(text, encoding="utf-8", newline="")
 
 
-def read_lines(path: PathLike, limit: float = math.inf, longest: int = MAX_BYTES) -> Iterator[str]:
-    r"""The lines of a file in UTF-8, UTF-16 or UTF-32, with `\n` for every line end.
+def read_lines(path: PathLike, longest: int = MAX_BYTES) -> Iterator[str]:
+    r"""Yield the lines of a file in UTF-8, UTF-16 or UTF-32, with `\n` for every line end.
 
-    `limit` bounds the file's bytes, and `longest` a line's characters.
+    Raises:
+        ValueError: If the file cannot be read, is not text, or has a line of more than `longest` characters.
     """
     name = os.fspath(path)
-    too_large = ValueError(f"{name} is too large: the limit is {limit / 1e6:,g} MB")
     try:
         with open(path, "rb") as file:
-            if os.fstat(file.fileno()).st_size > limit:
-                raise too_large
             # A stray byte, as from Windows-1252, matters only if it is in a name that is then refused.
             text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="replace")
             while line := text.readline(longest + 1):
-                limit -= len(line)
-                if limit < 0:
-                    raise too_large
                 if "\0" in line or len(line) > longest:
                     raise ValueError(f"{name} is not a text file, or has a line of over {longest:,} characters")
                 yield line
@@ -167,34 +135,41 @@ def read_lines(path: PathLike, limit: float = math.inf, longest: int = MAX_BYTES
 
 
 def read_json(path: PathLike, limit: int = MAX_BYTES) -> Any:
-    """Read JSON, allowing comments, other quotes and a comma after the last item."""
+    """Read a JSON file in UTF-8, UTF-16 or UTF-32.
+
+    Raises:
+        NotJSON: If the file holds other text.
+        ValueError: If it cannot be read, has more than `limit` bytes, or gives a key twice.
+    """
     name = os.fspath(path)
-    text = _LOOSE.sub(_tighten, "".join(read_lines(path, limit, limit)))
-    if not text.strip():
-        raise ValueError(f"{name} is empty")
-    depth = 0
-    for bracket in re.sub(rf"{_STRING}|[^\[\]{{}}\"]+", "", text):
-        depth += 1 if bracket in "[{" else -1
-        if depth > MAX_DEPTH:
-            raise ValueError(f"{name} is nested too deeply: the limit is {MAX_DEPTH} levels")
+    too_large = ValueError(f"{name} is too large: the limit is {limit / 1e6:,g} MB")
     try:
-        return json.loads(_LAST_COMMA.sub(lambda match: match[1] or " ", text), object_pairs_hook=_no_twins)
+        with open(path, "rb") as file:
+            if os.fstat(file.fileno()).st_size > limit:
+                raise too_large
+            content = file.read(limit + 1)  # A pipe has no size.
+    except OSError as error:
+        raise ValueError(f"cannot read {name}: {error.strerror}") from error
+    if len(content) > limit:
+        raise too_large
+    if not content.strip():
+        raise ValueError(f"{name} is empty")
+    try:
+        return json.loads(content, object_pairs_hook=unique_keys)
     except json.JSONDecodeError as error:
-        raise NotJSON(f"{name} is not valid JSON: {error.msg}, line {error.lineno} column {error.colno}") from None
+        refusal = NotJSON(f"{name} is not valid JSON: {error.msg}, line {error.lineno} column {error.colno}")
+        refusal.text = error.doc
+        raise refusal from None
+    except UnicodeDecodeError:
+        raise ValueError(f"{name} is not a text file in UTF-8 or UTF-16: save it as UTF-8") from None
+    except RecursionError:
+        raise ValueError(f"{name} is nested too deeply") from None
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
 
 
-def _tighten(match: re.Match[str]) -> str:
-    string, curly, single, blank = match.groups()
-    if string is not None:
-        return string.replace("\t", " ")
-    if blank is not None:
-        return " " + "\n" * blank.count("\n")
-    return json.dumps(curly if single is None else single)
-
-
-def _no_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unique_keys(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Return the pairs of a JSON object as a dict. JSON itself would keep the last of two equal keys in silence."""
     fields: dict[str, Any] = {}
     for key, value in pairs:
         if key in fields:

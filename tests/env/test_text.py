@@ -29,7 +29,8 @@ def test_a_prompt_has_the_rules_every_visible_pile_and_the_legal_moves(game_id, 
         assert game.definition.RULES_IN_BRIEF[rules] in prompt
         for pile in [*position["tableau"], position.get("waste")]:
             assert not pile or f": {' '.join(pile)}\n" in prompt
-        assert sorted(prompt.split("Legal moves: ")[1].splitlines()[0].split(", ")) == game.legal_moves()
+        offered = [game.definition.MOVES[action] for action in info["action_mask"].nonzero()[0]]
+        assert prompt.split("Legal moves: ")[1].splitlines()[0].split(", ") == offered == info["legal_moves"]
         prompt, _, done, _, info = env.step(f" {chance.choice(info['legal_moves']).upper().replace('-', ' ')}\n")
         assert not info["illegal"]
 
@@ -65,47 +66,55 @@ def test_a_reply_that_is_no_legal_move_is_an_illegal_action_with_a_reason(reply,
         strict.step(reply)
 
 
+@pytest.mark.parametrize("no_repeat", [True, False])
+def test_a_move_back_is_left_out_of_the_prompt_and_is_still_legal(no_repeat):
+    env = TextEnv(gym.make(LANES, no_repeat=no_repeat))
+    env.reset(options={"position": lanes("6S 5H / 6C / 5D / 5D").position()})
+    prompt, *_, info = env.step("t1-t2")
+    assert ("t2-t1" not in info["legal_moves"]) == ("left out" in prompt) == no_repeat
+    assert not env.step("t2-t1")[4]["illegal"]
+    assert env.unwrapped.game.moves == ["t1-t2", "t2-t1"]
+
+
 def test_it_refuses_a_vector_env():
     with pytest.raises(TypeError, match="one solitaire env"):
         TextEnv(gym.make_vec(LANES, 2))
 
 
-CLEAR_REPLIES = [
+READABLE_REPLIES = [
     "Move: t1-f",
     "**t1-f**",
     "[t1-f]",
     '"t1-f"',
     "`T1-F`.",
     "(t1-f)",
-    "- t1-f",
-    "1. t1-f",
     "```text\nt1-f\n```",
     "**Move:** T1 → F",
-    "Move t1 to the foundation.",
-    "I'll play t1-f!",
+    "### Final answer:\n\nt1 to f\r\nGood luck!",
+    "A draw can wait. Action: t1-f",
+    "Move: t1-f\nNext turn I will play draw.",
+    "Move: t1-f\ndraw",
+    "Move: draw\nNo, wait.\nMove: t1-f",
+    "Previous move: draw\n\nt1-f",
     '{"reason": "better than a draw", "move": "t1-f"}',
     "A draw can wait. <answer>t1-f</answer>",
-    r"Both t2-t3 and a draw are slow, so $\boxed{\text{t1-f}}$",
-    "<think>Move: draw, or maybe t2-t3</think>\n\nt1-f",
+    "<answer>\nMove: t1-f\n</answer>",
+    r"Answer: $\boxed{\text{t1-f}}$",
+    "<think>Move: draw</think>\n\nt1-f",
     "I could draw, or play t2-t3.\r\nThe ace is free.\r\n\r\nt1-f\r\n",
-    "Options:\n- draw\n- t1-f\n\nt1-f",
-    "Possible move: draw. But the ace is free, so I choose t1-f.",
-    "t1-f\nAfter that I will draw.",
-    "Action: t1-f because it doesn't block t2-t3\nThen a draw may follow.",
-    "Don't draw; t1-f is safe.",
-    "Move: t1-f, not draw",
 ]
-UNCLEAR_REPLIES = [
-    ("t1-f or draw", "both t1-f and draw"),
-    ("Move: t1-f, t2-f", "both t1-f and t2-f"),
-    ("t1-f\ndraw", "both t1-f and draw"),
-    ("I like t1-f. Then again, t2-t3 looks good.", "both t1-f and t2-t3"),
-    ("Do not play t1-f", "is not a move"),
-    ("Should I play t1-f?", "is not a move"),
-    ("<think>Maybe t1-f", "is not a move"),
-    ("t1-t2-t3", "is not a move"),
-    ("I withdraw.", "is not a move"),
-    ("Move: t9-f", "'t9-f' is not a move"),
+UNREADABLE_REPLIES = [
+    "No draw.",
+    "I'll play t1-f!",
+    "t1-f or draw",
+    "t1-f\nAfter that I will draw.",
+    "Options:\n- draw\n- t1-f",
+    "Move: t1-f, t2-f",
+    "Move: draw would be a mistake",
+    "Move: draw\nNo, wait.\nMove: t9-f",
+    "Should I play t1-f?",
+    "<think>Maybe\nt1-f",
+    "t1-t2-t3",
 ]
 
 
@@ -116,15 +125,15 @@ def strict():
     return env
 
 
-@pytest.mark.parametrize("reply", CLEAR_REPLIES)
-def test_a_reply_that_clearly_chooses_one_move_is_read(strict, reply):
+@pytest.mark.parametrize("reply", READABLE_REPLIES)
+def test_the_move_is_the_last_labelled_or_tagged_one_or_else_the_last_line(strict, reply):
     strict.step(reply)
     assert strict.unwrapped.game.moves == ["t1-f"]
 
 
-@pytest.mark.parametrize(("reply", "why"), UNCLEAR_REPLIES)
-def test_a_reply_that_chooses_no_single_move_is_not_guessed_at(strict, reply, why):
-    with pytest.raises(ValueError, match=why):
+@pytest.mark.parametrize("reply", UNREADABLE_REPLIES)
+def test_no_move_is_guessed_from_prose(strict, reply):
+    with pytest.raises(ValueError, match="is not a move"):
         strict.step(reply)
 
 

@@ -2,9 +2,6 @@
 
 import errno
 import os
-import socket
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -43,36 +40,28 @@ def test_a_file_that_stays_open_is_kept_and_the_error_says_to_close_it(held_open
     path = held_open(100)
     with pytest.raises(PermissionError, match=r"close it.*progress\.csv"):
         write_text(path, "new")
-    assert [each.read_text() for each in path.parent.iterdir()] == ["old"]
+    assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
 
 
 def test_a_log_that_stays_open_is_written_in_place(held_open):
     path = held_open(100)
     with replacing(path, or_overwrite=True) as temporary:
         temporary.write_text("new")
-    assert [each.read_text() for each in path.parent.iterdir()] == ["new"]
+    assert [file.read_text() for file in path.parent.iterdir()] == ["new"]
 
 
-@pytest.fixture(params=["ENOLCK", "ENOSYS", "EOPNOTSUPP"])
-def no_flock(request, monkeypatch):
+def test_a_lock_refuses_a_second_holder_and_leaves_nothing(tmp_path):
+    with locked(tmp_path / "rows.csv"):
+        for _ in range(2):
+            with pytest.raises(ValueError, match="in use by another run"), locked(tmp_path / "rows.csv"):
+                pass
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_disk_that_cannot_lock_is_named_as_the_cause(tmp_path, monkeypatch):
     def refuse(*_):
-        raise OSError(getattr(errno, request.param), request.param)
+        raise OSError(errno.ENOLCK, "No locks available")
 
     monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
-
-
-def test_without_flock_a_second_holder_is_refused_and_told_the_lock_file(no_flock, tmp_path):
-    path = tmp_path / "rows.csv"
-    with locked(path):
-        (lock_file,) = tmp_path.iterdir()
-        with pytest.raises(ValueError, match=f"in use by another run.*delete .*{lock_file.name}"), locked(path):
-            pass
-    assert list(tmp_path.iterdir()) == []
-
-
-def test_without_flock_the_lock_of_a_dead_process_on_this_machine_is_cleared(no_flock, tmp_path):
-    with subprocess.Popen([sys.executable, "-S", "-c", ""]) as ended:
-        (tmp_path / ".rows.csv.soft.lock").write_text(f"{ended.pid}\n{socket.gethostname()}\n")
-    with locked(tmp_path / "rows.csv"):
+    with pytest.raises(ValueError, match=r"cannot lock .*rows\.csv: No locks available"), locked(tmp_path / "rows.csv"):
         pass
-    assert list(tmp_path.iterdir()) == []

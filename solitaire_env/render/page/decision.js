@@ -20,24 +20,35 @@ class Decision {
     // There is room for the game's longest list, so that nothing below it jumps from move to move.
     element.style.setProperty("--rows", data.frames.reduce((most, frame) => Math.max(most, frame.moves.length), 1));
 
-    this.buttons = new Map();
-    for (const count of data.mistakes.slice(0, MISTAKES_LISTED)) {
-      const { cost, exact } = data.frames[count];
-      const title = `It cost ${inCards(cost, exact)}`;
-      const button = html("button", { title }, `move ${count + 1}`, html("b", {}, `−${figure(cost, exact)}`));
+    const goOnClick = (button, count) => {
       button.addEventListener("click", () => {
         go(count);
         showTable();
       });
+    };
+    this.buttons = new Map();
+    for (const count of data.mistakes.slice(0, MISTAKES_LISTED)) {
+      const { costWords, costFigure } = data.frames[count];
+      const title = `It cost ${costWords}`;
+      const button = html("button", { title }, `move ${count + 1}`, html("b", {}, `−${costFigure}`));
+      goOnClick(button, count);
       this.buttons.set(count, button);
     }
-    const none = html("span", { class: "faint" }, `None cost as much as ${data.costly} cards.`);
+    this.lossButton = element.querySelector(".loss button");
+    if (data.losingMove >= 0) {
+      const { played, neededSight } = data.frames[data.losingMove];
+      const excuse = neededSight && html("span", { class: "faint" }, "It took sight of the stock to avoid.");
+      fill(this.lossButton, {}, [html("span", {}, `move ${data.losingMove + 1}, ${played}`), excuse]);
+      goOnClick(this.lossButton, data.losingMove);
+      element.style.setProperty("--loss-lines", neededSight ? 3 : 1);
+    }
+    const none = html("span", { class: "faint" }, `None cost as much as ${data.minCostly} cards.`);
     element.querySelector(".worst").append(...(this.buttons.size ? this.buttons.values() : [none]));
   }
 
   draw(count) {
     const frame = this.data.frames[count];
-    const isCostly = frame.cost >= this.data.costly;
+    const isCostly = frame.cost !== undefined || Boolean(frame.winning);
     const hasProbabilities = frame.moves.some((move) => move.probability !== undefined);
     this.heading.replaceChildren(
       html("span", {}, frame.played ? `Next: move ${count + 1}` : ENDINGS[this.data.result]),
@@ -45,10 +56,12 @@ class Decision {
     );
 
     const named = (name) => frame.moves.find((move) => move.name === name);
-    this.arrows = isCostly ? [[named(frame.played), "costly"], [named(frame.best), "best"]] : [];
+    const better = frame.winning ?? frame.best;
+    this.arrows = isCostly ? [[named(frame.played), "costly"], [named(better), "best"]] : [];
     this.list.replaceChildren(...frame.moves.map((move) => this.row(frame, move, isCostly)));
     this.pick(null);
-    this.verdict.replaceChildren(...this.sentences(frame, this.data.expected[count], isCostly));
+    this.verdict.replaceChildren(...this.sentences(frame));
+    this.lossButton.setAttribute("aria-current", count === this.data.losingMove);
     for (const [before, button] of this.buttons) button.setAttribute("aria-current", before === count);
   }
 
@@ -76,6 +89,7 @@ class Decision {
       html("span", { class: "name" }, move.name),
       move.name === frame.played && tag(isCostly ? "played costly" : "played", "played"),
       move.name === frame.best && !frame.tied && tag("best", "best"),
+      move.name === frame.winning && tag("winning", "wins"),
       move.name === frame.chosen && tag("chosen", this.data.agent),
       move.probability !== undefined && html("span", { class: "probability" }, percent(move.probability)),
     );
@@ -90,15 +104,19 @@ class Decision {
     return row;
   }
 
-  sentences({ played, best, tied, cost, exact, home }, expected, isCostly) {
-    if (!played) return [html("span", { class: "faint" }, `${home} of ${this.data.cards} cards are home.`)];
-    if (!best) return [];
-    let verdict = `${played} costs ${inCards(cost, exact)}.`;
-    if (played === best && !tied) verdict = `${played} is the best move.`;
-    else if (Number(figure(cost, exact)) === 0) verdict = `${played} costs nothing.`;
-    return [
-      html("strong", { class: isCostly ? "costly" : "" }, verdict),
-      html("span", { class: "faint" }, `Best play: ${inCards(expected, exact)} home.`),
-    ];
+  sentences({ played, best, tied, cost, costWords, outlook, home, winning, neededSight }) {
+    const faint = (text) => html("span", { class: "faint" }, text);
+    if (!played) return [faint(`${home} of ${this.data.cards} cards are home.`)];
+    const lines = [];
+    if (winning) {
+      lines.push(html("strong", { class: "costly" }, `${played} lost the game: ${winning} could still win.`));
+      if (neededSight) lines.push(faint(`Knowing that took sight of the stock.${best ? " Without it:" : ""}`));
+    }
+    if (best) {
+      let verdict = `${played} costs ${costWords ?? "nothing"}.`;
+      if (played === best && !tied) verdict = `${played} is the best move.`;
+      lines.push(html("strong", { class: cost ? "costly" : "" }, verdict), faint(`Best play: ${outlook} home.`));
+    }
+    return lines;
   }
 }

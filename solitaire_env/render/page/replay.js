@@ -4,7 +4,7 @@
 const MOVE_MS = 600;
 const SPEEDS = [1, 2, 4, 0.5];
 
-/** Give each frame its piles in full and its moves as objects, and list the costly moves, the costliest first. */
+/** Give each frame its piles in full and its moves as objects, and find the costly moves and the losing move. */
 function unpack(data) {
   let piles = data.piles.map(() => []);
   for (const frame of data.frames) {
@@ -13,8 +13,9 @@ function unpack(data) {
     frame.moves = frame.moves.map(([name, source, target, probability]) => ({ name, source, target, probability }));
   }
   const cost = (count) => data.frames[count].cost;
-  data.mistakes = [...data.frames.keys()].filter((count) => cost(count) >= data.costly);
+  data.mistakes = [...data.frames.keys()].filter((count) => cost(count) !== undefined);
   data.mistakes.sort((one, other) => cost(other) - cost(one));
+  data.losingMove = data.frames.findIndex((frame) => frame.winning); // -1 if none is proved.
   return data;
 }
 
@@ -36,6 +37,7 @@ class Player {
     this.decision = new Decision(this.find("aside"), data, this.table, jump, showTable);
     this.find(".title").textContent = data.title;
     if (!data.frames[0].best) for (const part of root.querySelectorAll(".judged")) part.remove();
+    for (const part of root.querySelectorAll(".loss")) part.hidden = data.losingMove < 0;
 
     this.slider = this.find(".slider");
     this.slider.max = this.last;

@@ -8,7 +8,7 @@ const NARROW_SIZES = { index: 36, label: 25, slip: 32, pips: false };
 /** A table is narrow when a column has fewer pixels than this. */
 const NARROW_COLUMN_PIXELS = 44;
 /** The tableau has room for at least so many cards in a pile. */
-const FEWEST_LEVELS = 6;
+const MIN_LEVELS = 6;
 /** The width of a slip of the waste, for each unit of its height. */
 const SLIP_SHAPE = 1.74;
 const SLIP_GAP = 2.5;
@@ -33,7 +33,7 @@ class Table {
     if (sizes === this.sizes) return false;
     this.sizes = sizes;
     this.labelRoom = sizes.label + 2 * LABEL_GAP;
-    const tallest = Math.max(this.mostCards("tableau"), FEWEST_LEVELS);
+    const tallest = Math.max(this.mostCards("tableau"), MIN_LEVELS);
     // The height suits the whole game, so that nothing below the table jumps from move to move.
     const tableauBottom = this.corner([0, 1]).y + (tallest - 1) * this.sizes.index + CARD.height;
     this.height = Math.max(tableauBottom, this.placeWasteList(tableauBottom)) + TABLE_MARGIN;
@@ -165,6 +165,8 @@ class Table {
     const from = this.top(source, this.frame.piles[source].length);
     if (source === target) return this.mark(`ring ${className}`, from);
     const to = this.top(target, this.frame.piles[target].length);
-    return curvedArrow(from, to, className, order, this.height);
+    const { x, y } = this.wasteList;
+    const hasList = this.element.querySelector(".whole-waste .card");
+    return curvedArrow(from, to, className, order, this.height, hasList && { x, y: y - this.labelRoom + LABEL_GAP });
   }
 }
