@@ -15,7 +15,7 @@ from solitaire_env.play.game import Game
 from solitaire_env.render.poster import draw_poster
 from solitaire_env.render.text import status_line, title_line
 from solitaire_env.render.timeline import JudgedMove, frames_of, page_data
-from solitaire_env.solver import Mistake
+from solitaire_env.solver.mistakes import Mistake
 from solitaire_env.utils.files import PathLike, write_text
 
 _SOURCES = Path(__file__).with_name("page")

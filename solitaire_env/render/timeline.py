@@ -14,7 +14,7 @@ from solitaire_env.play.notation import parse_move
 from solitaire_env.render import faces
 from solitaire_env.render.layout import Layout, Place, move_places
 from solitaire_env.render.text import redeals_left, result_of, title_line
-from solitaire_env.solver import Mistake
+from solitaire_env.solver.mistakes import Mistake
 from solitaire_env.utils.checks import real_number
 
 #: A move that costs at least this many cards is marked. Smaller estimates are mostly noise.
