@@ -5,9 +5,6 @@ The move is the last one that is labelled or tagged. If there is none, it is the
 
 import re
 
-from solitaire_env.games.protocol import Definition
-from solitaire_env.play.notation import parse_move
-
 _NAME = r"(?:move|action|answer)"
 #: Each has one group: the text that is given as the move.
 _LABELS_AND_TAGS = [
@@ -24,13 +21,8 @@ _LABELS_AND_TAGS = [
 _DECORATION = " \t\r\n*_`$\"'“”‘’()[].!"
 
 
-def chosen_action(definition: Definition, reply: str) -> int:
-    """Return the action for the move in `reply`. A `<think>` block is skipped, even one that was cut off.
-
-    Raises:
-        TypeError: If `reply` is not a string.
-        ValueError: If the text that the rule picks is not a move.
-    """
+def move_in_reply(reply: str) -> str:
+    """Return the text that stands in the move's place in `reply`. A `<think>` block is skipped, even if cut off."""
     if not isinstance(reply, str):
         raise TypeError(f"a reply is a string such as 'Move: t1-t2', not {type(reply).__name__}")
     text = reply.rpartition("</think>")[2].partition("<think>")[0]
@@ -39,4 +31,4 @@ def chosen_action(definition: Definition, reply: str) -> int:
         move = max(matches, key=lambda match: match.start(1))[1]
     else:
         move = text.rstrip(_DECORATION).rpartition("\n")[2]
-    return parse_move(definition, move.strip(_DECORATION))
+    return move.strip(_DECORATION)

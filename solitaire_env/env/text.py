@@ -13,12 +13,14 @@ from gymnasium.vector.utils import read_from_shared_memory
 from solitaire_env.cards import NAMES, Card
 from solitaire_env.env.common import IllegalActionsWarning
 from solitaire_env.env.masks import action_mask
-from solitaire_env.env.replies import chosen_action
+from solitaire_env.env.replies import move_in_reply
 from solitaire_env.env.single import SolitaireEnv
 from solitaire_env.games.protocol import Fields
 from solitaire_env.play.game import Game
-from solitaire_env.play.notation import explain_illegal, how_to_write
+from solitaire_env.play.notation import explain_illegal, how_to_write, parse_move
 from solitaire_env.render.text import redeals_left, status_line
+
+__all__ = ["TextEnv", "check_reply", "move_in_reply", "text_prompt"]
 
 _MAX_PROMPT_LENGTH = 8192
 _MAX_SAMPLED_REPLY_LENGTH = 256
@@ -113,11 +115,11 @@ class TextEnv(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs):
         game = self._base.game
         refusal = ""
         try:
-            number = read_reply(game, action)
+            number = check_reply(game, action)
         except ValueError as error:
             if self._base.options.illegal == "raise":
                 raise
-            number = illegal_action(game)
+            number = int(np.argmin(game.action_mask(no_repeat=False)))  # Any illegal action.
             refusal = str(error)
         with warnings.catch_warnings():  # Its advice on masks is of no use to an agent that reads text.
             warnings.simplefilter("ignore", IllegalActionsWarning)
@@ -131,17 +133,12 @@ class TextEnv(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs):
         return text_prompt(game, moves, refusal), info | {"legal_moves": moves}
 
 
-def read_reply(game: Game, reply: str) -> int:
+def check_reply(game: Game, reply: str) -> int:
     """Return the action that `reply` plays in `game`, or raise a ValueError that says why it plays none."""
-    action = chosen_action(game.definition, reply)
+    action = parse_move(game.definition, move_in_reply(reply))
     if not game.action_mask(no_repeat=False)[action]:
         raise ValueError(explain_illegal(game.definition, Fields(game.episode.state()), action))
     return action
-
-
-def illegal_action(game: Game) -> int:
-    """Return an action that is illegal in `game`, to play in place of a refused reply."""
-    return int(np.argmin(game.action_mask(no_repeat=False)))
 
 
 def text_prompt(game: Game, moves: Sequence[str], refusal: str = "") -> str:
@@ -159,7 +156,7 @@ def text_prompt(game: Game, moves: Sequence[str], refusal: str = "") -> str:
     if refusal:
         parts.append(f"Your last reply was refused: {refusal.encode('ascii', 'backslashreplace').decode()}.")
     lines = [f"Legal moves: {', '.join(moves)}"]
-    if len(moves) < len(game.legal_actions()):
+    if len(moves) < game.action_mask(no_repeat=False).sum():
         lines.append("Moves that lead back to an earlier position are left out.")
     lines.append('End your reply with a line that has "Move:", one move, and nothing else.')
     parts.append("\n".join(lines))

@@ -8,11 +8,12 @@ from solitaire_env.render.table import draw_table
 from solitaire_env.utils.checks import flag
 from solitaire_env.utils.files import PathLike, replacing
 
-MOST_FRAMES = 2000
-#: In seconds.
-DEFAULT_DELAY, LONGEST_DELAY = 0.4, 60
+MAX_FRAMES = 2000
+#: The seconds for each move.
+DEFAULT_DELAY = 0.4
+MAX_DELAY = 60
 #: Browsers slow down a frame that is shorter than this.
-_SHORTEST_FRAME_MS = 20
+_MIN_FRAME_MS = 20
 _LAST_FRAME_MS = 3000
 _COLOURS = 128
 
@@ -30,12 +31,13 @@ def write_gif(game: Game, path: PathLike, delay: float = DEFAULT_DELAY, trim: bo
     Raises:
         ValueError: The game is too long, the delay is out of range, or the file cannot be written.
     """
-    if game.move_count >= MOST_FRAMES:
-        raise ValueError(f"a GIF takes fewer than {MOST_FRAMES:,} moves, and this game has {game.move_count:,}")
-    if not 0 <= delay <= LONGEST_DELAY:
-        raise ValueError(f"delay must be from 0 to {LONGEST_DELAY} seconds, not {delay}")
+    if game.move_count >= MAX_FRAMES:
+        raise ValueError(f"a GIF takes fewer than {MAX_FRAMES:,} moves, and this game has {game.move_count:,}")
+    if not 0 <= delay <= MAX_DELAY:
+        raise ValueError(f"delay must be from 0 to {MAX_DELAY} seconds, not {delay}")
     positions = [game.rewound(count) for count in range(game.move_count + 1)]
-    layout, palette = Layout(game.definition), _palette([positions[0], positions[game.move_count // 2], game])
+    layout = Layout(game.definition)
+    palette = _palette([positions[0], positions[game.move_count // 2], game])
     width, height = layout.size
     if flag("trim", trim):
         height = layout.height_for(max(map(tallest_pile, positions)))
@@ -43,7 +45,7 @@ def write_gif(game: Game, path: PathLike, delay: float = DEFAULT_DELAY, trim: bo
         draw_table(position).crop((0, 0, width, height)).quantize(palette=palette, dither=Image.Dither.NONE)
         for position in positions
     )
-    durations = [max(_SHORTEST_FRAME_MS, round(1000 * delay))] * len(rest) + [_LAST_FRAME_MS]
+    durations = [max(_MIN_FRAME_MS, round(1000 * delay))] * len(rest) + [_LAST_FRAME_MS]
     with replacing(path) as temporary:
         first.save(temporary, "GIF", save_all=True, append_images=rest, duration=durations if rest else 0, loop=0)
 

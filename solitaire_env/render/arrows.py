@@ -11,16 +11,25 @@ from solitaire_env.render.layout import Point
 #: Arrows are drawn this many times too large and then reduced, as Pillow does not smooth edges.
 _FINE = 2
 _CURVE_POINTS = 41
-_BLUE, _LABEL_FILL = "#1f6fff", "#0d2f73"
+_BLUE = "#1f6fff"
+_LABEL_FILL = "#0d2f73"
 
 # Lengths in pixels.
 _ON_CARD = complex(WIDTH / 2, HEIGHT * 0.75)
-_THINNEST, _THICKEST = 2, 9
-_HEAD_LENGTH, _HEAD_WING = 10, 5
-_LEAST_SAG, _MOST_SAG = 70, 260
+_THINNEST = 2
+_THICKEST = 9
+_HEAD_LENGTH = 10
+_HEAD_WING = 5
+_MIN_SAG = 70
+_MAX_SAG = 260
 #: The sag for each pixel across. It differs by direction, to keep a move apart from its reverse.
-_SAG_RIGHTWARDS, _SAG_LEFTWARDS = 0.25, 0.45
-_LABEL_FONT, _LABEL_HEIGHT, _LABEL_PADDING, _LABEL_RADIUS, _LABEL_GAP = 14, 20, 5, 6, 2
+_SAG_RIGHTWARDS = 0.25
+_SAG_LEFTWARDS = 0.45
+_LABEL_FONT = 14
+_LABEL_HEIGHT = 20
+_LABEL_PADDING = 5
+_LABEL_RADIUS = 6
+_LABEL_GAP = 2
 #: The spacing of the places that are tried for a label which finds no room on its arrow.
 _LABEL_GRID = 11
 
@@ -53,16 +62,18 @@ def draw_arrows(image: Image.Image, arrows: Sequence[Arrow]) -> None:
 
 def _draw_arrow(draw: ImageDraw.ImageDraw, arrow: Arrow) -> list[complex]:
     """Draw a curve that sags to clear the cards, and return its points."""
-    start, end = complex(*arrow.start) + _ON_CARD, complex(*arrow.end) + _ON_CARD
+    start = complex(*arrow.start) + _ON_CARD
+    end = complex(*arrow.end) + _ON_CARD
     across = (end - start).real
-    sag = _LEAST_SAG + abs(across) * (_SAG_RIGHTWARDS if across > 0 else _SAG_LEFTWARDS)
-    bend = (start + end) / 2 + 1j * min(sag, _MOST_SAG)
+    sag = _MIN_SAG + abs(across) * (_SAG_RIGHTWARDS if across > 0 else _SAG_LEFTWARDS)
+    bend = (start + end) / 2 + 1j * min(sag, _MAX_SAG)
     shares = (index / (_CURVE_POINTS - 1) for index in range(_CURVE_POINTS))
     curve = [(1 - t) ** 2 * start + 2 * t * (1 - t) * bend + t**2 * end for t in shares]
     if start != end:
         width = _THINNEST + (_THICKEST - _THINNEST) * arrow.weight
         ahead = (end - bend) / abs(end - bend)
-        neck, wing = end - ahead * (_HEAD_LENGTH + width), ahead * 1j * (_HEAD_WING + width)
+        neck = end - ahead * (_HEAD_LENGTH + width)
+        wing = ahead * 1j * (_HEAD_WING + width)
         shaft = _enlarged([*(point for point in curve if abs(point - end) > abs(neck - end)), neck])
         draw.line(shaft, "white", round(_FINE * (width + 2)), "curve")
         draw.polygon(_enlarged([end, neck + wing, neck - wing]), arrow.colour, "white", _FINE)
@@ -84,13 +95,13 @@ def place_labels(labels: Sequence[str], curves: Sequence[list[complex]], size: P
         half = complex(font(_LABEL_FONT * _FINE).getlength(label) / _FINE / 2 + _LABEL_PADDING, _LABEL_HEIGHT / 2)
         # The ends of a curve are left free, as they lie on the cards that it joins.
         along = curve[len(curve) // 4 : -len(curve) // 4]
-        centres = (each for points in (along, grid) for each in sorted(points, key=lambda point: abs(point - middle)))
-        free = (
-            box
-            for box in (_box(centre, half) for centre in centres)
-            if min(box) >= 0 and box[2] <= width and box[3] <= height and not any(_touch(box, each) for each in boxes)
-        )
-        return next(free, _box(middle, half))
+        for points in (along, grid):
+            for centre in sorted(points, key=lambda point: abs(point - middle)):
+                box = _box(centre, half)
+                is_inside = min(box) >= 0 and box[2] <= width and box[3] <= height
+                if is_inside and not any(_touch(box, other) for other in boxes):
+                    return box
+        return _box(middle, half)
 
     for label, curve in zip(labels[::-1], curves[::-1], strict=True):
         boxes.append(best_box(label, curve))

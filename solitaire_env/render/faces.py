@@ -8,25 +8,49 @@ from PIL import Image, ImageDraw, ImageFont
 from solitaire_env.cards import Card, is_red, pretty, rank, suit
 
 #: The size of a card, in pixels. The other lengths here are pixels from its top left corner.
-WIDTH, HEIGHT = 64, 90
+WIDTH = 64
+HEIGHT = 90
 #: Shapes are drawn this many times too large and then reduced, as Pillow does not smooth edges.
 FINE = 4
-_PAPER, _EDGE, _RED, _BLACK = "#fdfdf8", "#5c6660", "#c81e28", "#1b1b22"
-_COURT, _BACK, _BACK_PATTERN = "#f6e7b8", "#274b8f", "#4e74bd"
-_SPACE, _SPACE_EDGE, _SPACE_SUIT = "#185c37", "#4f9a70", "#3c8660"
+_PAPER = "#fdfdf8"
+_EDGE = "#5c6660"
+_RED = "#c81e28"
+_BLACK = "#1b1b22"
+_COURT = "#f6e7b8"
+_BACK = "#274b8f"
+_BACK_PATTERN = "#4e74bd"
+_SPACE = "#185c37"
+_SPACE_EDGE = "#4f9a70"
+_SPACE_SUIT = "#3c8660"
 _CLUBS, _SPADES, _HEARTS, _DIAMONDS = range(4)
 
-_CORNER_RADIUS, _PANEL_RADIUS = 6, 3
+_CORNER_RADIUS = 6
+_PANEL_RADIUS = 3
 #: The rank and the small suit at the top of a card. A ten is wider, and pushes its suit to the right.
-_INDEX_LEFT, _INDEX_BASELINE, _INDEX_FONT = 5, 18.5, 20
-_INDEX_SUIT_X, _INDEX_SUIT_X_OF_TEN, _INDEX_SUIT_Y, _INDEX_SUIT_RADIUS = 30, 37, 11.5, 7.5
-_PIPS_MIDDLE, _PIPS_HALF_WIDTH, _PIPS_HALF_HEIGHT, _PIP_RADIUS = 55, 15, 22, 6.2
-_ACE_Y, _ACE_RADIUS = 54, 18
+_INDEX_LEFT = 5
+_INDEX_BASELINE = 18.5
+_INDEX_FONT = 20
+_INDEX_SUIT_X = 30
+_INDEX_SUIT_X_OF_TEN = 37
+_INDEX_SUIT_Y = 11.5
+_INDEX_SUIT_RADIUS = 7.5
+_PIPS_MIDDLE = 55
+_PIPS_HALF_WIDTH = 15
+_PIPS_HALF_HEIGHT = 22
+_PIP_RADIUS = 6.2
+_ACE_Y = 54
+_ACE_RADIUS = 18
 _COURT_PANEL = (8, 26, WIDTH - 8, HEIGHT - 7)
-_COURT_LETTER_Y, _COURT_FONT, _COURT_SUIT_Y, _COURT_SUIT_RADIUS = 44, 29, 70, 8
+_COURT_LETTER_Y = 44
+_COURT_FONT = 29
+_COURT_SUIT_Y = 70
+_COURT_SUIT_RADIUS = 8
 _BACK_PANEL = (4, 4, WIDTH - 4, HEIGHT - 4)
-_BACK_COLUMNS, _BACK_ROWS, _BACK_DIAMOND_RADIUS = range(12, 53, 10), range(12, 79, 11), 4
-_SPACE_LINE, _SPACE_SUIT_RADIUS = 1.5, 14
+_BACK_COLUMNS = range(12, 53, 10)
+_BACK_ROWS = range(12, 79, 11)
+_BACK_DIAMOND_RADIUS = 4
+_SPACE_LINE = 1.5
+_SPACE_SUIT_RADIUS = 14
 
 # The outlines of the suits, from -1 to 1 in both directions. The heart is the usual parametric heart curve.
 _ANGLES = [step * math.tau / 72 for step in range(72)]
@@ -93,13 +117,15 @@ def _fine(*values: float) -> tuple[float, ...]:
 def face(card: Card) -> Image.Image:
     """The face of a card. Its rank and suit are both at the top, which is all that shows in a tableau pile."""
     image, draw = _blank(_PAPER, _EDGE)
-    ink, letter = _RED if is_red(card) else _BLACK, pretty(card)[:-1]
+    ink = _RED if is_red(card) else _BLACK
+    letter = pretty(card)[:-1]
     draw.text(_fine_point(_INDEX_LEFT, _INDEX_BASELINE), letter, ink, font(_INDEX_FONT * FINE), "ls", stroke_width=2)
     suit_x = _INDEX_SUIT_X_OF_TEN if letter == "10" else _INDEX_SUIT_X
     _draw_suit(draw, suit(card), suit_x, _INDEX_SUIT_Y, _INDEX_SUIT_RADIUS, ink)
     if rank(card) in PIPS:
         for dx, dy in PIPS[rank(card)]:
-            x, y = WIDTH / 2 + _PIPS_HALF_WIDTH * dx, _PIPS_MIDDLE + _PIPS_HALF_HEIGHT * dy
+            x = WIDTH / 2 + _PIPS_HALF_WIDTH * dx
+            y = _PIPS_MIDDLE + _PIPS_HALF_HEIGHT * dy
             _draw_suit(draw, suit(card), x, y, _PIP_RADIUS, ink)
     elif letter == "A":
         _draw_suit(draw, suit(card), WIDTH / 2, _ACE_Y, _ACE_RADIUS, ink)

@@ -19,7 +19,8 @@ _BOTTOM_MARGIN = 10
 _COLUMN_WIDTH = WIDTH + 10
 _ROW_TOPS = (60, 60 + HEIGHT + 32)
 #: How far each tableau card lies below the one that it covers, and each waste card to the right.
-_TABLEAU_FAN, _WASTE_FAN = 23, 48
+_TABLEAU_FAN = 23
+_WASTE_FAN = 48
 #: Video codecs want both sides of a picture to be multiples of this.
 _VIDEO_BLOCK = 16
 
@@ -27,8 +28,9 @@ _WASTE_CARDS_SHOWN = 2
 #: The stock takes one column, and the fanned waste two.
 _STOCK_AND_WASTE_COLUMNS = 3
 #: Any narrower table would not hold its title.
-_FEWEST_COLUMNS = 9
-_UPPER_ROW, _LOWER_ROW = 0, 1
+_MIN_COLUMNS = 9
+_UPPER_ROW = 0
+_LOWER_ROW = 1
 
 
 class Layout:
@@ -47,10 +49,11 @@ class Layout:
 
     def __init__(self, definition: Definition) -> None:
         count: dict[str, int] = {zone.key: zone.piles for zone in definition.ZONES}
-        reserve, foundations = count.get("reserve", 0), count["foundations"]
+        reserve = count.get("reserve", 0)
+        foundations = count["foundations"]
         # An empty column parts the tableau from the reserve.
         lower_columns = definition.PILES + (1 + reserve if reserve else 0)
-        self.columns = max(_STOCK_AND_WASTE_COLUMNS + foundations, lower_columns, _FEWEST_COLUMNS)
+        self.columns = max(_STOCK_AND_WASTE_COLUMNS + foundations, lower_columns, _MIN_COLUMNS)
         first_pile = (self.columns - lower_columns) // 2
         first_cells = {
             "stock": (0, _UPPER_ROW),

@@ -13,15 +13,23 @@ from solitaire_env.render.faces import HEIGHT, WIDTH, font
 from solitaire_env.render.layout import MARGIN, TITLE_HEIGHT, Layout, Point
 from solitaire_env.render.text import redeals_left, status_line, title_line
 
-FELT, BAR, TEXT, FAINT_TEXT, GOLD = "#1e6e43", "#12432a", "#f2f7f0", "#b5dcc4", "#ffc933"
+FELT = "#1e6e43"
+BAR = "#12432a"
+TEXT = "#f2f7f0"
+FAINT_TEXT = "#b5dcc4"
+GOLD = "#ffc933"
 #: A move that is less likely than this gets no arrow.
-_LEAST_PROBABILITY = 0.01
+_MIN_PROBABILITY = 0.01
 
 # Sizes in pixels. The title takes the largest font in which it fits.
 _TITLE_FONTS = (16, 14, 12, 10)
-_LABEL_FONT, _NUMBER_FONT, _WORD_FONT = 14, 30, 13
-_LABEL_ABOVE, _LABEL_BELOW = -5, HEIGHT + 12
-_SOURCE_LINE, _TARGET_LINE = 1.5, 4
+_LABEL_FONT = 14
+_NUMBER_FONT = 30
+_WORD_FONT = 13
+_LABEL_ABOVE = -5
+_LABEL_BELOW = HEIGHT + 12
+_SOURCE_LINE = 1.5
+_TARGET_LINE = 4
 
 
 def draw_table(game: Game, probabilities: Mapping[str, float] | None = None) -> Image.Image:
@@ -54,8 +62,10 @@ def draw_table(game: Game, probabilities: Mapping[str, float] | None = None) -> 
 
 
 def _draw_title(image: Image.Image, game: Game) -> None:
-    draw, middle = ImageDraw.Draw(image), TITLE_HEIGHT // 2
-    title, status = title_line(game), status_line(game)
+    draw = ImageDraw.Draw(image)
+    middle = TITLE_HEIGHT // 2
+    title = title_line(game)
+    status = status_line(game)
     fitting = (size for size in _TITLE_FONTS if font(size).getlength(title + status) < image.width - 3 * MARGIN)
     letters = font(next(fitting, _TITLE_FONTS[-1]))
     draw.rectangle((0, 0, image.width, TITLE_HEIGHT), BAR)
@@ -78,7 +88,8 @@ def _draw_piles(image: Image.Image, layout: Layout, game: Game) -> None:
 
 def _draw_redeals(image: Image.Image, layout: Layout, game: Game) -> None:
     """The redeals left stand under the stock, or in its place in a game that has none."""
-    corner, left = layout.corner["stock", 0], redeals_left(game)
+    corner = layout.corner["stock", 0]
+    left = redeals_left(game)
     if game.definition.HAS_STOCK:
         _draw_label(image, corner, f"{left} redeals", _LABEL_BELOW)
         return
@@ -94,7 +105,7 @@ def _likely_moves(layout: Layout, game: Game, probabilities: Mapping[str, float]
         move = game.definition.MOVES[parse_move(game.definition, typed)]
         if not 0 <= probability <= 1:
             raise ValueError(f"the probability of {move} must be from 0 to 1, not {probability}")
-        if probability >= _LEAST_PROBABILITY:
+        if probability >= _MIN_PROBABILITY:
             arrows.append(Arrow(*layout.move_corners(game, move), probability, f"{move} {probability:.0%}"))
     return arrows
 

@@ -17,7 +17,8 @@ class Window:
 
     def __init__(self) -> None:
         self._root: Any = None
-        self._dismissed, self._last_shown_at = False, 0.0
+        self._dismissed = False
+        self._last_shown_at = 0.0
         try:
             import tkinter
         except ImportError:

@@ -114,7 +114,9 @@ def test_a_position_that_is_not_json_is_shown_what_to_write(tmp_path, text):
 
 def grown_lanes():
     """A pile of 24 cards, whose first 13 are out of order."""
-    game = lanes("2C 3C 4C 5C 6C 7C 8C TC JC QC 2S 3S KS / / /", "9C 9C 9H 9H", stock="2H 3S 4H 5S 6H 7S 8H 9S TH JS QH")
+    game = lanes(
+        "2C 3C 4C 5C 6C 7C 8C TC JC QC 2S 3S KS / / /", "9C 9C 9H 9H", stock="2H 3S 4H 5S 6H 7S 8H 9S TH JS QH"
+    )
     for move in ["draw", "w-t1"] * 11:
         game.play(move)
     return game

@@ -4,20 +4,33 @@ import random
 from types import SimpleNamespace
 
 from helpers import indefatigable, lanes
+from solitaire_env.solver.mistakes import Mistake
 
 
 def annotations(game, costs=None, exact=True):
     """Random probabilities, and a review in which the moves at the indices in `costs` cost so many cards."""
-    chance, costs, policy, review = random.Random(0), costs or {}, [], []
-    position, expected = game.rewound(), game.cards + sum(costs.values())
+    chance = random.Random(0)
+    costs = costs or {}
+    policy = []
+    review = []
+    position = game.rewound()
+    expected = game.cards + sum(costs.values())
     for index, move in enumerate(game.moves):
-        weights = {each: chance.random() for each in position.legal_moves()}
-        policy.append({each: weight / sum(weights.values()) for each, weight in weights.items()})
-        best = next(each for each in weights if each != move) if index in costs else move
+        weights = {legal: chance.random() for legal in position.legal_moves()}
+        policy.append({legal: weight / sum(weights.values()) for legal, weight in weights.items()})
+        best = next(legal for legal in weights if legal != move) if index in costs else move
         review.append(SimpleNamespace(move=move, best=best, cost=costs.get(index, 0), exact=exact, expected=expected))
         expected -= costs.get(index, 0)
         position.play(move)
     return {"policy": policy, "review": review}
+
+
+def mistake_at(game, index, certain=True, needed_sight=True):
+    """A made-up proof that the move at `index` lost the game."""
+    before = game.rewound(index)
+    move = game.moves[index]
+    other = next(legal for legal in before.legal_moves() if legal != move)
+    return Mistake(index, move, before, [other], certain=certain, needed_sight=needed_sight)
 
 
 def indices_with_a_choice(game):

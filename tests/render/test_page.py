@@ -1,20 +1,48 @@
-"""The replay page, driven in headless Chromium. Run with `python run.py test-manual`."""
+"""The replay page, driven in headless Chromium and Firefox. Run with `python run.py test-manual`."""
 
 import os
 import shutil
 from collections import Counter
 
 import pytest
-from annotated import annotations, indices_with_a_choice, tallest_indefatigable, tallest_lanes
+from annotated import annotations, indices_with_a_choice, mistake_at, tallest_indefatigable, tallest_lanes
 
-from helpers import IDS, INDEFATIGABLE, LANES, RULE_SETS, wander
+from helpers import IDS, INDEFATIGABLE, LANES, RULE_SETS, lanes, wander
 from solitaire_env import Game
 from solitaire_env.render import Replay
 
 pytestmark = pytest.mark.manual
 
-#: These keep Chromium itself off the network.
-FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+#: Each browser's programs, and options that keep the browser itself off the network.
+BROWSERS = {
+    "chromium": (
+        ["chromium", "chromium-browser"],
+        {
+            "args": [
+                "--disable-gpu",
+                "--disable-quic",
+                "--no-first-run",
+                "--disable-background-networking",
+                "--disable-component-update",
+                "--disable-sync",
+            ]
+        },
+    ),
+    "firefox": (
+        ["firefox-esr", "firefox"],
+        {
+            "channel": "moz-firefox",  # A stock Firefox, through WebDriver BiDi.
+            "firefox_user_prefs": {
+                "network.dns.disabled": True,
+                "network.proxy.type": 0,
+                "network.captive-portal-service.enabled": False,
+                "network.connectivity-service.enabled": False,
+            },
+        },
+    ),
+}
+#: Playwright cannot give a stock Firefox a touch screen, or turn its scripts off.
+only_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 
 READ_TABLE = """table => {
   const read = (group) => [...group.querySelectorAll(".card")].map(
@@ -27,15 +55,22 @@ READ_TABLE = """table => {
 }"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("there is no chromium on PATH")
-    from playwright.sync_api import sync_playwright
+@pytest.fixture(scope="module", params=BROWSERS)
+def browser(request):
+    from playwright.sync_api import Error, sync_playwright
 
+    give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+    names, options = BROWSERS[request.param]
+    program = next(filter(None, map(shutil.which, names)), None)
+    if not program:
+        give_up(f"there is no {request.param} on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=[*FLAGS.split(), "--disable-sync"])
+        browser = playwright[request.param].launch(executable_path=program, **options)
+        try:
+            browser.new_context().close()
+        except Error as error:
+            give_up(f"this Playwright cannot drive {request.param} {browser.version}: {error}")
+        yield browser
 
 
 @pytest.fixture
@@ -165,6 +200,7 @@ def shown(page):
     return int(page.locator(".slider").input_value())
 
 
+@only_chromium
 def test_a_tap_opens_the_nearer_of_two_marks_that_overlap(open_page, reviewed):
     replay, (small, large, _) = reviewed
     page = open_page(replay, **PHONE)
@@ -175,6 +211,73 @@ def test_a_tap_opens_the_nearer_of_two_marks_that_overlap(open_page, reviewed):
         box = boxes[index]
         page.touchscreen.tap(box["x"] + box["width"] / 2 + aside, box["y"] + box["height"] / 2)
         assert shown(page) == index
+
+
+def swipe(page, start, across, down):
+    session = page.context.new_cdp_session(page)
+    x, y = start
+    session.send("Input.dispatchTouchEvent", {"type": "touchStart", "touchPoints": [{"x": x, "y": y}]})
+    for step in range(1, 11):
+        point = {"x": x + across * step / 10, "y": y + down * step / 10}
+        session.send("Input.dispatchTouchEvent", {"type": "touchMove", "touchPoints": [point]})
+    session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+
+@only_chromium
+def test_a_swipe_across_the_plot_steps_and_a_swipe_up_only_scrolls(open_page, reviewed):
+    page = open_page(reviewed[0], **PHONE)
+    box = page.locator(".plot").bounding_box()
+    start = (box["x"] + box["width"] / 3, box["y"] + 10)
+    swipe(page, start, across=box["width"] / 3, down=3)
+    assert (shown(page), page.evaluate("scrollY")) == (60, 0)
+    swipe(page, start, across=12, down=-150)
+    page.wait_for_function("scrollY > 50")
+    assert shown(page) == 60
+
+
+def test_exact_costs_keep_their_fractions(open_page):
+    game = wander(Game(LANES, seed=2), 20)
+    third, half = indices_with_a_choice(game)[2:4]
+    page = open_page(Replay(game, **annotations(game, {third: 1 / 3, half: 0.5})))
+    for index, words in [(third, "costs 0.33 cards"), (half, "costs 0.5 cards")]:
+        page.locator(".slider").fill(str(index))
+        assert words in page.inner_text(".verdict")
+    assert page.inner_text(".worst b") == "−0.5"
+    assert not page.is_visible("section.loss")
+
+
+@pytest.mark.parametrize("needed_sight", [True, False])
+def test_the_move_that_lost_the_game_is_named_from_the_start(open_page, needed_sight):
+    game = wander(Game(LANES, seed=2), 20)
+    mistake = mistake_at(game, indices_with_a_choice(game)[3], needed_sight=needed_sight)
+    page = open_page(Replay(game, **annotations(game), mistake=mistake))
+    assert f"move {mistake.index + 1}, {mistake.move}" in page.inner_text("section.loss")
+    page.click(".loss button")
+    assert_shows(page, game, mistake.index)
+    verdict = page.inner_text(".verdict")
+    assert f"{mistake.move} lost the game: {mistake.winning_moves[0]} could still win" in verdict
+    assert ("sight of the stock" in verdict) == needed_sight
+    assert page.get_attribute("li:has(.winning)", "data-move") == mistake.winning_moves[0]
+    assert page.locator(".arrows > *").count() == 2
+
+
+CROSSES_THE_LIST = """table => {
+  const list = table.querySelector(".whole-waste").getBBox();
+  const shaft = table.querySelector(".arrows .shaft");
+  const points = Array.from({length: 101}, (_, i) => shaft.getPointAtLength(shaft.getTotalLength() * i / 100));
+  return points.some(({x, y}) => x > list.x && x < list.x + list.width && y > list.y && y < list.y + list.height);
+}"""
+
+
+@pytest.mark.parametrize("width", [375, 1200])
+def test_no_arrow_hides_the_list_of_the_waste(open_page, width):
+    game = lanes("TS / 2C 3C 4C 5C 6C 7C / 2S 3S TC / KS QH JS TH 9S 8H 7S", "9H 6H 9D 6D", waste="2H 3H 4H 5H 2D 3D")
+    moves = [move for move in game.legal_moves() if move.startswith("r")][-6:]
+    assert "r4-t4" in moves
+    page = open_page(Replay(game, [dict.fromkeys(moves, 0.1)]), viewport={"width": width, "height": 900})
+    for move in moves:
+        page.click(f"[data-move={move}]")
+        assert not page.locator(".table").evaluate(CROSSES_THE_LIST), move
 
 
 def test_a_button_and_keys_go_from_one_costly_move_to_the_next(open_page, reviewed):
@@ -188,6 +291,7 @@ def test_a_button_and_keys_go_from_one_costly_move_to_the_next(open_page, review
     assert open_page(Replay(Game(LANES, deal=1))).locator("[name=costly]").count() == 0
 
 
+@only_chromium
 @pytest.mark.parametrize("listed", [".worst button", ".moves li"])
 def test_on_a_phone_the_table_comes_into_view_when_a_move_is_picked(open_page, reviewed, listed):
     page = open_page(reviewed[0], **PHONE)
@@ -303,6 +407,7 @@ def test_a_game_with_no_move_shows(open_page):
     assert page.get_attribute("li:has(.chosen)", "data-move") == "draw"
 
 
+@only_chromium
 @pytest.mark.parametrize("scripts", [True, False])
 def test_the_picture_shows_only_where_scripts_do_not_run(open_page, scripts):
     page = open_page(Replay(Game(LANES, deal=1)), java_script_enabled=scripts)

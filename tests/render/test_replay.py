@@ -8,12 +8,13 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
-from annotated import annotations, indices_with_a_choice
+from annotated import annotations, indices_with_a_choice, mistake_at
 from PIL import Image
 
 from helpers import IDS, INDEFATIGABLE, LANES, wander
 from solitaire_env import Game
-from solitaire_env.render import Replay, draw_table
+from solitaire_env.render import Replay, draw_table, poster
+from solitaire_env.render.timeline import in_cards
 
 
 def tags(markup):
@@ -70,6 +71,39 @@ def test_the_picture_shows_the_costliest_move_or_else_the_end(game_id):
     assert np.abs(np.array(Image.open(io.BytesIO(embedded)).convert("RGB"), int) - judged.picture()).mean() < 3
 
 
+@pytest.mark.parametrize(
+    ("cards", "exact", "words"),
+    [
+        (1, True, "1 card"),
+        (100, True, "100 cards"),
+        (1 / 3, True, "0.33 cards"),
+        (0.5, True, "0.5 cards"),
+        (0, True, "0 cards"),
+        (2.44, False, "about 2.4 cards"),
+        (0.032, False, "about 0.03 cards"),
+    ],
+)
+def test_a_figure_keeps_its_fraction_and_only_zero_is_zero(cards, exact, words):
+    assert in_cards(cards, exact) == words
+
+
+def test_the_picture_gives_the_reviews_figure_and_names_the_losing_move(monkeypatch):
+    texts = []
+    monkeypatch.setattr(poster.ImageDraw.ImageDraw, "text", lambda _, xy, text, *args, **kwargs: texts.append(text))
+    monkeypatch.setattr(poster, "draw_table", lambda *_: Image.new("RGB", (800, 500)))
+    game = wander(Game(LANES, seed=2), 20)
+    costly, losing = indices_with_a_choice(game)[2:4]
+    Replay(game, **annotations(game, {costly: 0.5}), mistake=mistake_at(game, losing)).picture()
+    assert f"Move {costly + 1} cost the most: 0.5 cards" in texts
+    assert f"move {losing + 1} lost the game, but only sight of the stock could have told" in texts
+
+
+def test_a_losing_move_that_is_not_proved_is_not_named():
+    game = wander(Game(LANES, seed=2), 20)
+    unproved = mistake_at(game, indices_with_a_choice(game)[2], certain=False)
+    assert Replay(game, mistake=unproved).to_html() == Replay(game).to_html()
+
+
 def test_annotations_that_do_not_fit_the_game_are_refused():
     game = Game(INDEFATIGABLE, deal=617)
     game.play("redeal")
@@ -80,6 +114,7 @@ def test_annotations_that_do_not_fit_the_game_are_refused():
         ({"policy": ["t1-t1"]}, "t1-t1 is not legal after 0 moves"),
         ({"policy": [{"redeal": 1.5}]}, "probability of redeal must be from 0 to 1"),
         ({"review": []}, "review is of another game"),
+        ({"mistake": mistake_at(wander(game.copy(), 2), 1)}, "mistake is of another game"),
         ({"review": unsure}, "cost of move 1 must be a number"),
     ]:
         with pytest.raises(ValueError, match=cause):

@@ -2,7 +2,7 @@
 
 examples:
   solitaire play indefatigable --deal 617
-  solitaire play shady-lanes --winnable 7
+  solitaire play shady-lanes-medium
   solitaire play saved.json
 """
 
@@ -64,14 +64,16 @@ class Table:
         self.game = game
         self._adviser = Adviser()
         #: Files that `save` may replace: those that it wrote, and one that it has just warned about.
-        self._own: set[str] = set()
+        self._replaceable: set[str] = set()
 
     def picture(self) -> str:
         """The table as text, with a last line if the game is over."""
-        ending = (
-            "\n\nYou won!" * self.game.won + "\n\nNo other card can go home: undo, restart or quit." * self.game.lost
-        )
-        return "\n" + draw_text(self.game, arguments.use_colour()) + ending
+        picture = "\n" + draw_text(self.game, arguments.use_colour())
+        if self.game.won:
+            return f"{picture}\n\nYou won!"
+        if self.game.lost:
+            return f"{picture}\n\nNo other card can go home: undo, restart or quit."
+        return picture
 
     def help(self) -> str:
         """What can be typed."""
@@ -105,9 +107,9 @@ class Table:
         return self.picture()
 
     def _save(self, path: str) -> str:
-        known = path in self._own
-        self._own.add(path)
-        if os.path.isfile(path) and not known:
+        may_replace = path in self._replaceable
+        self._replaceable.add(path)
+        if os.path.isfile(path) and not may_replace:
             return f"{path} exists: save again to replace it."
         self.game.save(path)
         return f"Saved to {path}."
@@ -115,6 +117,8 @@ class Table:
     def _hint(self) -> str:
         """The best move by the judge of `review`. It never uses the order of the stock."""
         game = self.game
+        if not game.legal_moves():
+            return "There is no legal move."
         if not can_judge(game):
             return f"Hint: {SearchAgent().act(game)}"
         move, expected, exact = self._adviser.advise(game)
@@ -122,6 +126,8 @@ class Table:
             outlook = f"expect about {expected:.0f} of {game.definition.CARDS} cards home"
         elif not exact:
             outlook = "the solver could not decide"
+        elif expected == game.definition.CARDS:
+            outlook = "the game can be won"
         else:
-            outlook = "the game can be won" if expected == game.definition.CARDS else "the game cannot be won from here"
+            outlook = "the game cannot be won from here"
         return f"Hint: {move} ({outlook})"

@@ -15,13 +15,13 @@ from collections.abc import Iterator
 import colorama
 
 from solitaire_agents.cli import arguments
-from solitaire_agents.evaluation.showing import probabilities_of, show
+from solitaire_agents.evaluation.showing import show
 from solitaire_agents.players.base import Agent
 from solitaire_agents.players.loading import NAMES, as_agent
+from solitaire_agents.players.playing import play_steps
 from solitaire_env import Game, solve
-from solitaire_env.games import STEP_LIMIT
 from solitaire_env.render import draw_text, write_gif
-from solitaire_env.render.animation import DEFAULT_DELAY, LONGEST_DELAY
+from solitaire_env.render.animation import DEFAULT_DELAY, MAX_DELAY
 from solitaire_env.render.text import status_line
 from solitaire_env.utils.checks import real_number
 from solitaire_env.utils.files import check_writable
@@ -30,6 +30,7 @@ _CLEAR_SCREEN = "\x1b[H\x1b[2J"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `solitaire watch`."""
     arguments.add_game(parser, optional=True)
     arguments.add_start(parser)
     parser.add_argument(
@@ -38,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "(default: a saved game's own moves, else search)",
     )
     parser.add_argument("--seed", type=arguments.count, default=0, help="seeds the agent (default 0)")
+    arguments.add_agent_options(parser)
     parser.add_argument("--delay", type=float, metavar="SECONDS", help="for each move (default 0.4; 0 in a pipe)")
     parser.add_argument("--html", metavar="FILE", help="write a replay page, and show nothing")
     parser.add_argument("--gif", metavar="FILE", help="write an animation, and show nothing")
@@ -45,14 +47,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Play the game out, and show it or write it."""
     delay = _checked_delay(args)
     _check_files(args)
     game = arguments.chosen_game(args)
     # A saved game is shown as it is, unless an agent is named to go on from its last move.
     name = args.agent or (None if game.move_count else "search")
-    deals = "random" if args.winnable is None else "winnable"
-    agent = None if name in (None, "solver") else as_agent(name, game.id, args.seed, deals=deals, **game.options)
-    moves = game.moves + (solve(game).moves if name == "solver" else [])
+    agent = _agent(name, game, args)
+    moves = game.moves
+    if name == "solver":
+        moves += solve(game).moves
     # The consoles of Windows obey colour codes only once they are asked to.
     colorama.just_fix_windows_console()
     game = game.rewound()
@@ -65,11 +69,24 @@ def run(args: argparse.Namespace) -> None:
         game.save(args.save)
     if args.html:
         # An agent without probabilities would only choose its own moves again, and a search takes long over that.
-        show(game, agent if probabilities_of(agent) else None).save(args.html)
+        show(game, agent if hasattr(agent, "probabilities") else None).save(args.html)
         print(f"{args.html}: {status_line(game)}")
     if args.gif:
         write_gif(game, args.gif, delay, trim=True)
         print(f"{args.gif}: {status_line(game)}")
+
+
+def _agent(name: str | None, game: Game, args: argparse.Namespace) -> Agent | None:
+    """Return the agent that is to play on, or None where the moves are the solver's or a saved game's."""
+    options = arguments.given(args, arguments.AGENT_OPTIONS)
+    if args.seed:
+        options["seed"] = args.seed
+    if name in (None, "solver"):
+        if options:
+            raise ValueError(f"--{min(options)} has no effect on {'the solver' if name else 'a saved game'}")
+        return None
+    deals = "random" if args.winnable is None else "winnable"
+    return as_agent(name, game.id, deals=deals, **options, **game.options)
 
 
 def _checked_delay(args: argparse.Namespace) -> float:
@@ -77,7 +94,7 @@ def _checked_delay(args: argparse.Namespace) -> float:
         return DEFAULT_DELAY if args.gif or sys.stdout.isatty() else 0
     if args.html and not args.gif:
         raise ValueError("--delay does not apply to --html: the page has a button for its speed")
-    return real_number("--delay", args.delay, 0, LONGEST_DELAY)
+    return real_number("--delay", args.delay, 0, MAX_DELAY)
 
 
 def _check_files(args: argparse.Namespace) -> None:
@@ -95,6 +112,6 @@ def _play(game: Game, moves: list[str], agent: Agent | None) -> Iterator[Game]:
     for move in moves:
         game.play(move)
         yield game
-    while agent and not (game.won or game.lost) and game.move_count < len(moves) + STEP_LIMIT:
-        game.play(agent.act(game))
-        yield game
+    if agent is not None:
+        for _ in play_steps(agent, [game], strict=True):
+            yield game
