@@ -17,7 +17,7 @@ from solitaire_env.engine.variant import RuleOptions
 from solitaire_env.env.masks import action_mask
 from solitaire_env.env.options import EnvKeywords
 from solitaire_env.env.single import SolitaireEnv
-from solitaire_env.env.text import TextEnv
+from solitaire_env.env.text import TextEnv, text_prompt
 from solitaire_env.env.vector import SolitaireVectorEnv
 from solitaire_env.env.wrappers import DictObservation
 from solitaire_env.games import register_game
@@ -44,6 +44,7 @@ __all__ = [
     "first_mistake",
     "register_game",
     "solve",
+    "text_prompt",
     "winnable_deal",
     "write_gif",
 ]

@@ -21,6 +21,7 @@ from .players.learned import PolicyAgent as PolicyAgent
 from .players.loading import load_agent as load_agent
 from .players.network import NetworkAgent as NetworkAgent
 from .players.search import SearchAgent as SearchAgent
+from .players.text import TextAgent as TextAgent
 from .players.value.agent import ValueAgent as ValueAgent
 from .sb3.masked_dqn import MaskedDQN as MaskedDQN
 from .sb3.policies import CardPolicy as CardPolicy

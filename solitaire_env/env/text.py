@@ -58,7 +58,7 @@ def _shared_prompts(space: PromptSpace, shared_memory: Any, n: int = 1) -> Any:
 
 
 class TextEnv(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs):
-    """Turns a solitaire env into one whose observations are prompts, and whose actions are moves as text.
+    r"""Turns a solitaire env into one whose observations are prompts, and whose actions are moves as text.
 
     A prompt is ASCII, and stands by itself: the rules in brief, everything that is visible, and the moves of the env's
     mask. It never shows the order of the stock. Rewards, the end and `info` are the env's own, and
@@ -66,7 +66,7 @@ class TextEnv(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs):
     played. It works in Gymnasium's `SyncVectorEnv` and `AsyncVectorEnv`.
 
     The move of a reply is the last one that is labelled or tagged: `Move: t1-f`, `{"move": "t1-f"}`,
-    `<move>t1-f</move>` or `\\boxed{t1-f}`, where `action` and `answer` do as well as `move`. If there is none, the last
+    `<move>t1-f</move>` or `\boxed{t1-f}`, where `action` and `answer` do as well as `move`. If there is none, the last
     line must be only a move. A `<think>` block is skipped. Any other reply, or an illegal move, counts as an illegal
     action, and the next prompt says why.
 

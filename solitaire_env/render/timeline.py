@@ -79,10 +79,9 @@ class Frame:
 
 def figure(cards: float, exact: bool) -> str:
     """Write a number of cards: `3` or `0.33` where it is exact, else `2.4`. Only 0 is written as 0."""
+    text = f"{cards:.1f}"
     if exact:
         text = f"{cards:.{_CARD_DIGITS}f}".rstrip("0").rstrip(".")
-    else:
-        text = f"{cards:.1f}"
     if cards and not float(text):
         return np.format_float_positional(cards, precision=1, fractional=False)
     return text

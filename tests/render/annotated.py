@@ -4,7 +4,6 @@ import random
 from types import SimpleNamespace
 
 from helpers import indefatigable, lanes
-from solitaire_env.solver.mistakes import Mistake
 
 
 def annotations(game, costs=None, exact=True):
@@ -30,7 +29,9 @@ def mistake_at(game, index, certain=True, needed_sight=True):
     before = game.rewound(index)
     move = game.moves[index]
     other = next(legal for legal in before.legal_moves() if legal != move)
-    return Mistake(index, move, before, [other], certain=certain, needed_sight=needed_sight)
+    return SimpleNamespace(
+        index=index, move=move, before=before, winning_moves=[other], certain=certain, needed_sight=needed_sight
+    )
 
 
 def indices_with_a_choice(game):
