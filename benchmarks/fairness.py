@@ -1,43 +1,46 @@
-"""What `fair=True` costs: `benchmark("ppo")` against plain `evaluate` on the same six tasks. The limit is 1.10.
+"""What fair play costs a user's own function. A network gets no copy of the game, and pays nothing.
 
-python benchmarks/fairness.py
+    python benchmarks/fairness.py
+
+The function does next to nothing, so this is the most that fair play can cost.
 """
 
 import argparse
 import time
-from collections.abc import Callable
 from statistics import median
 
-from solitaire_agents import benchmark, evaluate
-from solitaire_agents.evaluation.benchmark_tasks import TASKS
+from solitaire_agents import evaluate
+from solitaire_env import Game
 from timing import machine, one_core, print_header, print_row
 
-LIMIT = 1.10
+TASK = "ShadyLanesMedium-v0"
 
 
-def seconds(work: Callable[[], object]) -> float:
+def first_action(game: Game) -> int:
+    """Play the first move that is offered."""
+    return game.legal_actions()[0]
+
+
+def seconds_a_move(games: int, fair: bool) -> float:
+    """Return the processor time of a move in `evaluate`."""
     began = time.process_time()
-    work()
-    return time.process_time() - began
+    report = evaluate(first_action, TASK, games=games, fair=fair, progress=False)
+    return (time.process_time() - began) / sum(len(game.moves) for game in report.games)
 
 
 def main() -> None:
+    """Print the table."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--games", type=int, default=1000, help="deals of each task (default 1000)")
-    parser.add_argument("--rounds", type=int, default=3, help="pairs of timings (default 3)")
+    parser.add_argument("--games", type=int, default=200, help="deals in each timing (default 200)")
+    parser.add_argument("--rounds", type=int, default=5, help="pairs of timings (default 5)")
     args = parser.parse_args()
     print(machine())
 
-    def pair(games: int) -> tuple[float, float]:
-        plain = seconds(lambda: [evaluate("ppo", task, games=games, progress=False) for task in TASKS])
-        return plain, seconds(lambda: benchmark("ppo", games=games, progress=False))
-
-    pair(2)
-    pairs = [pair(args.games) for _ in range(args.rounds)]
-    ratio = median(fair / plain for plain, fair in pairs)
-    print_header(f"`ppo`, {args.games:,} deals a task", "`evaluate`", "`benchmark`", "Ratio", f"At most {LIMIT:.2f}")
-    times = (f"{median(each):.1f} s" for each in zip(*pairs, strict=True))
-    print_row("Processor time", *times, f"{ratio:.2f}", "met" if ratio <= LIMIT else "MISSED")
+    seconds_a_move(2, fair=True)
+    pairs = [(seconds_a_move(args.games, False), seconds_a_move(args.games, True)) for _ in range(args.rounds)]
+    times = [f"{median(column) * 1e6:.0f} µs" for column in zip(*pairs, strict=True)]
+    print_header("A trivial function on Medium", "`fair=False`", "Fair", "Ratio")
+    print_row("Processor time a move", *times, f"{median(fair / unfair for unfair, fair in pairs):.2f}")
 
 
 if __name__ == "__main__":

@@ -7,18 +7,19 @@ Real games on deals above the benchmark's stand for all deals. Each trial draws 
 
 import argparse
 import itertools
-from typing import Any
+import runpy
 
 import numpy as np
 import torch
-from solitaire_agents.examples import ppo
 
 from solitaire_agents import NetworkAgent, Report, compare, evaluate
-from timing import print_header, print_row
+from solitaire_agents.evaluation.intervals import Interval
+from timing import ROOT, print_header, print_row
 
 SIZES = (20, 50, 100, 1000)
 FIRST_DEAL = 20_001
-INDEFATIGABLE, LANES = "Indefatigable-v0", "ShadyLanes-v0"
+INDEFATIGABLE = "Indefatigable-v0"
+LANES = "ShadyLanes-v0"
 #: The game, its rules, the agents, and the pairs of them that are compared.
 CASES = [
     (INDEFATIGABLE, "standard", ["search", "ppo", "greedy", "random"], [(0, 1), (1, 2), (1, 3), (2, 3)]),
@@ -26,12 +27,12 @@ CASES = [
 ]
 
 
-def drawn(report: Report, indices: Any) -> Report:
+def drawn(report: Report, indices: list[int]) -> Report:
     """The report of the games at these places."""
     return Report(report.settings, [report.games[index] for index in indices])
 
 
-def figures(reports: list[Report]) -> tuple[tuple[float, float], Any]:
+def figures(reports: list[Report]) -> tuple[tuple[float, float], tuple[Interval, Interval]]:
     """One report's wins and cards, or the differences of two; and their intervals."""
     if len(reports) == 1:
         return (reports[0].win_rate, reports[0].mean_cards), (reports[0].win_interval, reports[0].cards_interval)
@@ -41,7 +42,9 @@ def figures(reports: list[Report]) -> tuple[tuple[float, float], Any]:
 
 def coverage(reports: list[Report], size: int, trials: int) -> str:
     """The shares of the trials in which the intervals of wins and of cards hold the figures of all games."""
-    generator, truths, held = np.random.default_rng(size), figures(reports)[0], np.zeros(2)
+    generator = np.random.default_rng(size)
+    truths = figures(reports)[0]
+    held = np.zeros(2)
     for indices in generator.integers(len(reports[0].games), size=(trials, size)).tolist():
         intervals = figures([drawn(report, indices) for report in reports])[1]
         held += [low <= truth <= high for truth, (low, high) in zip(truths, intervals, strict=True)]
@@ -60,9 +63,10 @@ def intervals(deals: range, trials: int) -> None:
 
 def seeds(count: int, steps: int, deals: range) -> None:
     """Train one method with several seeds, and print how often two sets of them differ at p < 0.05."""
+    train = runpy.run_path(str(ROOT / "agents" / "examples" / "ppo.py"))["train"]
     reports = []
     for seed in range(count):
-        network = ppo.train(INDEFATIGABLE, steps, seed)
+        network = train(INDEFATIGABLE, steps, seed)
         agent = NetworkAgent(lambda observations, _, network=network: network(torch.from_numpy(observations))[0])
         reports.append(evaluate(agent, INDEFATIGABLE, deals, progress=False))
     print("\nThe seeds won", ", ".join(f"{report.win_rate:.1%}" for report in reports))
@@ -71,7 +75,7 @@ def seeds(count: int, steps: int, deals: range) -> None:
     threes = [compare([reports[i] for i in order[:3]], [reports[i] for i in order[3:6]]) for order in orders]
     ones = [compare(first, second) for first, second in itertools.combinations(reports, 2)]
     for label, results in (("Three seeds with three, as lists", threes), ("One seed with one", ones)):
-        shares = np.mean([(each.win_p_value < 0.05, each.cards_p_value < 0.05) for each in results], axis=0)
+        shares = np.mean([(result.win_p_value < 0.05, result.cards_p_value < 0.05) for result in results], axis=0)
         print_row(label, f"{len(results):,}", *(f"{share:.1%}" for share in shares))
 
 

@@ -15,7 +15,7 @@ HOMES = {
 }
 
 #: The versions of the agents that had weights, or searched. None of them looked at the stock, or looped.
-_OWN_AGENT_VERSION = re.compile(r"seed \d+, (weights [0-9a-f]{8}|value look-ahead [0-9a-f]{8}|\w+ rollouts)")
+_OWN_AGENT_VERSION = re.compile(r"(seed \d+, )?(weights [0-9a-f]{12}|value look-ahead [0-9a-f]{12}|\w+ rollouts)")
 
 
 def upgrade_row(row: dict[str, Any], version: int) -> dict[str, Any]:
@@ -51,3 +51,16 @@ def upgrade_report_settings(settings: dict[str, Any]) -> dict[str, Any]:
     elif "fair" in marks:
         no_repeat = False
     return {"head_start": 0, "fair": fair, "no_repeat": no_repeat, "temperature": 0.0, "simulations": 0} | settings
+
+
+def upgrade_benchmark_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """The same for a report among scores of format 1, or in their pickle. The benchmark always played fairly."""
+    upgraded = upgrade_report_settings(settings)
+    if upgraded["fair"] is None:
+        return upgraded | {"fair": True, "no_repeat": True}
+    return upgraded
+
+
+def is_same_agent_name(stored: str, name: str) -> bool:
+    """Whether a stored row's agent is the one that is called `name` today. `mlp/seed0` was once just `seed0`."""
+    return stored == name or (name.endswith(f"/{stored}") and stored.startswith("seed"))

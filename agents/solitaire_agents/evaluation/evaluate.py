@@ -4,42 +4,43 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-from solitaire_agents.common.parallel import MOST_DEALS, distinct_deals, run_job
-from solitaire_agents.evaluation.playing import PlayJob, StoredRows, may_loop
-from solitaire_agents.evaluation.report import Played, Report
+from solitaire_agents._legacy_evaluation import is_same_agent_name
+from solitaire_agents.common.parallel import MAX_DEALS, distinct_deals, run_job, variant_cells
+from solitaire_agents.common.rows import Row
+from solitaire_agents.evaluation.records import COLUMNS, CONDITION_COLUMNS, Played, checked_row, starting_game
+from solitaire_agents.evaluation.report import Report
+from solitaire_agents.evaluation.tables import printable
 from solitaire_agents.evaluation.verdicts import BENCHMARK_DEALS
+from solitaire_agents.evaluation.winnability import is_winnable
 from solitaire_agents.players.base import Agent
 from solitaire_agents.players.loading import as_agent
-from solitaire_agents.players.network import NetworkAgent
-from solitaire_agents.players.user import UserAgent
-from solitaire_env import RuleOptions
-from solitaire_env.env.options import EnvOptions
+from solitaire_agents.players.playing import play
+from solitaire_env import Game, RuleOptions, States
+from solitaire_env.engine.variant import Variant
 from solitaire_env.games import STEP_LIMIT
-from solitaire_env.utils.checks import flag, whole_number
+from solitaire_env.games.shuffles import deal_numbers
+from solitaire_env.utils.checks import choice, is_sequence, whole_number
 from solitaire_env.utils.files import PathLike
 
-#: Random and winnable deals are evaluated on the seeds after this one. The trainer's are above 2**64.
-HELD_OUT_SEEDS = 10**12
-
-
-class PlayOptions(RuleOptions, total=False):
-    """The environment's options that bear on an evaluation. `evaluate` explains them."""
-
-    no_repeat: bool
-    observation: str
-    illegal: str
+#: Random and winnable deals are evaluated on the seeds from this one up. The trainer's are above 2**64.
+FIRST_EVALUATION_SEED = 10**12 + 1
 
 
 def evaluate(
-    agent: Any,
+    agent: object,
     game_id: str,
     deals: Sequence[int] | str | None = None,
     games: int | None = None,
     *,
     seed: int = 0,
     name: str | None = None,
-    fair: bool = False,
-    normalizer: Any = None,
+    fair: bool = True,
+    no_repeat: bool = True,
+    temperature: float | None = None,
+    simulations: int | None = None,
+    observation: str | None = None,
+    illegal: str = "ignore",
+    normalizer: object = None,
     policy: type | None = None,
     policy_kwargs: Mapping[str, Any] | None = None,
     max_episode_steps: int = STEP_LIMIT,
@@ -47,119 +48,187 @@ def evaluate(
     workers: int = 1,
     ray: str | None = None,
     progress: bool = True,
-    **options: Unpack[PlayOptions],
+    **options: Unpack[RuleOptions],
 ) -> Report:
     """Let an agent play one game on each of some fixed deals.
-
-    It warns of illegal moves, of games that meet the step limit, of a trained run that plays other rules than it
-    learned, and of an option that can have no effect.
 
     Args:
         agent: A name or a run's folder, as for `load_agent`; an `Agent`, such as a `NetworkAgent`; an SB3 model; a
             function of the `Game`; an object with `act(game)` and perhaps `act_batch(games)`; or
-            `"package.module:name"` for any of these. Your own code gets a copy of the game, which has the true
-            stock unless `fair` is True, and returns a move or an action.
+            `"package.module:name"` for any of these. Your own code gets a copy of the game, and returns a move or
+            an action.
         game_id: The game or task, such as `"Indefatigable-v0"` or `"shady-lanes-easy"`.
         deals: Different deal numbers, by default from 1 up; or `"random"` or `"winnable"`, for deals from seeds that
             the trainer never uses.
         games: How many deals to play, at most 10 million. The default is all that `deals` lists, or else 1,000.
         seed: Seeds an agent that is given by name, from 0 (the default).
         name: What the report calls the agent. The default is its own name.
-        fair: Give the agent a copy of the game whose stock is reshuffled, and which has no deal number or seed. That
-            guards against a slip, not against cheating. No shipped agent's games change. Default False.
+        fair: By default your code's copy of the game has a reshuffled stock, and no deal number or seed. That guards
+            against a slip, not against cheating. With False it has the true stock, and the report says so.
+        no_repeat: By default the agent is offered only the moves to the positions that it has visited least, as by
+            the environment's mask, so it cannot stay in a loop. Another legal move is still played. With False it
+            is offered all legal moves, and the report says so.
+        temperature: For a network: above 0 it samples its moves, where by default it plays the likeliest.
+        simulations: For a network with a value head: choose each move by a tree search of so many simulations.
+        observation: What `game.observe()` gives your own code: `"features"` (the default), `"cards"` or `"tokens"`.
+        illegal: With `"ignore"` (the default) an illegal move uses up a step and is counted, and a warning gives the
+            count. With `"raise"` it is an error.
         normalizer: For an SB3 model, the `VecNormalize` or the function that changed its observations in training.
         policy: For the folder of a run that was trained with your own policy class, that class.
         policy_kwargs: For such a run, the `policy_kwargs` that its folder could not store.
         max_episode_steps: The step limit, 1,000 by default. A game that meets it counts as lost.
-        out: A `.csv`, `.jsonl` or `.json` file that gets a row for each deal as results come in. Deals that it holds
-            are kept if they are this agent's: its name and `version` must match, and it must repeat the moves of the
-            first few games. By default nothing is written.
+        out: A `.csv`, `.jsonl` or `.json` file that gets a row for each deal as results come in. The rows that it
+            holds are reused if the agent is known to be the same: shipped, a run, the same weights, or your own code
+            with the same `version`. Otherwise the file is renamed to `NAME.bak-N`, and the games are played.
         workers: How many local processes to use, from 1 (the default) to 256. More than one needs an agent that can
             be pickled.
         ray: The address of a Ray cluster to use in their place, such as `"head:6379"` or `"auto"`.
         progress: False hides the progress bar.
-        **options: `rules`, `redeals`, `when_stuck` and `head_start`, as for `Game`. With `no_repeat=True`, the game
-            that your agent gets leaves out of its legal moves and its mask what the environment's mask would, and
-            such a move counts as illegal; shipped agents and a `NetworkAgent` avoid repeats anyway. `observation` is
-            what `game.observe()` gives your agent, `"features"` by default. With `illegal="raise"` an illegal move is
-            an error, where by default it uses up a step and is counted.
+        **options: `rules`, `redeals`, `when_stuck` and `head_start`, as for `Game`.
 
     Returns:
         The report, with its games in the order of `deals`.
 
     Raises:
-        ValueError: If the agent does not fit the game, or `out` holds other results or is in use by another run.
+        ValueError: If the agent does not fit the game or cannot use an option, or `out` holds this agent's results
+            under other rules, or is in use by another run.
         TypeError: If an option is unknown, or the agent returns something that is neither a move nor an action.
 
     Example:
         >>> report = evaluate("greedy", "ShadyLanes-v0", games=100, rules="pysol")
         >>> report.win_rate, report.mean_cards
     """
-    count = len(BENCHMARK_DEALS) if games is None else whole_number("games", games, 1, MOST_DEALS)
-    asked: dict[str, Any] = {**options, "deals": range(1, count + 1) if deals is None else deals}
-    checked = EnvOptions.of(game_id, asked)
-    kind, numbers = _chosen_deals(checked, count, cut=games is not None)
-    player = as_agent(agent, game_id, seed, normalizer, policy=policy, policy_kwargs=policy_kwargs, **asked)
-    _warn_of_idle_options(player, checked, seed)
-    strict, no_repeat = checked.illegal == "raise", checked.no_repeat and may_loop(player)
-    job = PlayJob(player, checked.variant, kind, max_episode_steps, name, strict, no_repeat, flag("fair", fair))
-    played = run_job(
-        job, numbers, Played.of, out=out, workers=workers, ray=ray, progress=progress, check=StoredRows(job)
+    if is_sequence(options.get("head_start")):
+        raise ValueError("a report is of one head start, not of a range. Evaluate each in turn.")
+    variant = Variant.of(game_id, dict(options))
+    kind, numbers = _chosen_deals(deals, games)
+    strict = choice("illegal", illegal, ("ignore", "raise")) == "raise"
+
+    env_options: dict[str, Any] = {**options, "no_repeat": no_repeat}
+    if observation is not None:
+        env_options["observation"] = observation
+    if kind == "winnable":
+        env_options["deals"] = kind
+    player = as_agent(
+        agent,
+        game_id,
+        seed,
+        normalizer,
+        fair=fair,
+        temperature=temperature,
+        simulations=simulations,
+        policy=policy,
+        policy_kwargs=policy_kwargs,
+        **env_options,
     )
-    report = Report(job.settings, played, trained_with=player.trained_with)
-    _warn_of_wasted_steps(report, player, no_repeat)
+
+    settings = variant_cells(variant) | _agent_cells(player, variant, name)
+    settings["deals"] = kind
+    settings["max_steps"] = whole_number("max_episode_steps", max_episode_steps, 1)
+    job = _PlayJob(player, variant, settings, strict)
+    played = run_job(
+        job,
+        numbers,
+        Played.of,
+        out=out,
+        workers=workers,
+        ray=ray,
+        progress=progress,
+        check=job.checked_row,
+        reusable=job.can_reuse,
+    )
+
+    report = Report(settings, played, trained_with=player.trained_with)
+    if report.illegal_moves:
+        warnings.warn(
+            f"{report.agent} tried {report.illegal_moves:,} illegal moves, each of which used up a step. "
+            'Pass illegal="raise" to see the first.',
+            stacklevel=2,
+        )
     return report
 
 
-def _chosen_deals(options: EnvOptions, count: int, cut: bool) -> tuple[str, Sequence[int]]:
-    """The kind of deals, and their numbers or seeds. With `cut`, only the first `count` of a list are taken."""
-    if options.head_starts[0] != options.head_starts[1]:
-        raise ValueError("a report is of one head start, not of a range: evaluate each in turn")
-    if options.deal_order != "listed":
-        raise ValueError("an evaluation plays each deal once, so it takes no deal_order='random'")
-    if isinstance(options.deals, str):
-        return options.deals, range(HELD_OUT_SEEDS + 1, HELD_OUT_SEEDS + 1 + count)
-    if not isinstance(options.deals, Sequence):
+def _chosen_deals(deals: Sequence[int] | str | None, games: int | None) -> tuple[str, Sequence[int]]:
+    """Return the kind of deals, and their numbers or seeds."""
+    count = len(BENCHMARK_DEALS) if games is None else whole_number("games", games, 1, MAX_DEALS)
+    if deals is None:
+        return "numbered", range(1, count + 1)
+    if isinstance(deals, str):
+        kind = choice("deals", deals, ("random", "winnable"))
+        return kind, range(FIRST_EVALUATION_SEED, FIRST_EVALUATION_SEED + count)
+    if _are_positions(deals):
         raise ValueError(
-            "a report names each game by its deal, so it cannot be of start positions: "
-            "give deal numbers, 'random' or 'winnable', or play the positions with agent.act(game)"
+            "a report names each game by its deal, so it cannot be of start positions. "
+            "Give deal numbers, 'random' or 'winnable', or play the positions with agent.act(game)."
         )
-    listed: Any = options.deals
-    numbers = distinct_deals(listed[:count] if cut else listed)
-    if cut and len(numbers) < count:
+    if games is None:
+        return "numbered", distinct_deals(deals)
+    numbers = distinct_deals(deal_numbers(deals)[:count])
+    if len(numbers) < count:
         raise ValueError(f"games is {count:,}, but only {len(numbers):,} deals are given")
     return "numbered", numbers
 
 
-def _warn_of_idle_options(agent: Agent, options: EnvOptions, seed: int) -> None:
-    reads_observations = isinstance(agent, NetworkAgent | UserAgent)
-    idle = {
-        "seed has no effect: it seeds only an agent that is given by name": seed not in (0, agent.seed),
-        "reward has no effect: a report has both the wins and the cards": options.reward != "cards",
-        "render_mode has no effect: to see a game, use report.replay(deal)": options.render_mode is not None,
-        "observation has no effect on this agent": options.observation != "features" and not reads_observations,
+def _are_positions(deals: object) -> bool:
+    if isinstance(deals, list | tuple):
+        return any(isinstance(start, Game | Mapping) for start in deals)
+    return isinstance(deals, States)
+
+
+def _agent_cells(agent: Agent, variant: Variant, name: str | None) -> Row:
+    """Return the cells that say who played, and how."""
+    return {
+        # Names and versions go into terminals, and onto one line of a file.
+        "agent": printable(str(name or agent.name)).strip(),
+        "version": printable(agent.version_for(variant)).strip(),
+        "fair": not (agent.sees_stock and variant.engine.definition.HAS_STOCK),
+        "no_repeat": agent.no_repeat,
+        "temperature": float(agent.temperature),
+        "simulations": agent.simulations,
     }
-    for message in filter(idle.get, idle):
-        warnings.warn(message, stacklevel=3)
 
 
-def _warn_of_wasted_steps(report: Report, agent: Agent, no_repeat: bool) -> None:
-    unmasked_model = isinstance(agent, NetworkAgent) and not agent.masked
-    if report.illegal_moves:
-        advice = "; under no_repeat, a move that the mask hides is one" if no_repeat else ""
-        if unmasked_model and not no_repeat:
-            advice = ". It was trained without masks: no_repeat=True masks it all the same"
-        message = f"{report.agent} tried {report.illegal_moves:,} illegal moves, which were ignored{advice}"
-        warnings.warn(message, stacklevel=3)
-    # Where illegal moves used up the steps, the warning above has named the cause.
-    if any(game.truncated and game.illegal < len(game.moves) for game in report.games):
-        advice = "Raise max_episode_steps if they need longer"
-        if may_loop(agent) and not no_repeat:
-            advice = "The usual cause is a loop: pass no_repeat=True (--no-repeat), or use NetworkAgent"
-        elif may_loop(agent):
-            advice = "The mask of no_repeat allows a loop once no move is new: NetworkAgent finds a way out of those"
-        warnings.warn(
-            f"{report.agent} met the step limit of {report.settings['max_steps']:,} in {report.truncated:,} of "
-            f"{len(report.games):,} games, which count as lost. {advice}",
-            stacklevel=3,
-        )
+class _PlayJob:
+    """The `Job` that lets an agent play deals.
+
+    Args:
+        agent: The player, from `as_agent`.
+        variant: The rules.
+        settings: The cells that all rows share.
+        strict: Whether an illegal move raises a ValueError.
+    """
+
+    columns = COLUMNS
+
+    def __init__(self, agent: Agent, variant: Variant, settings: Row, strict: bool) -> None:
+        self.agent = agent
+        self.settings = settings
+        self.strict = strict
+        self.label: str = settings["agent"]
+        self.chunk_size = whole_number("batch_size", agent.batch_size(variant.engine.definition), 1)
+
+    def run(self, deals: list[int]) -> list[Row]:
+        """Return a row for each of `deals`, without the settings."""
+        games = [starting_game(self.settings, deal) for deal in deals]
+        illegal_moves = play(self.agent, games, max_steps=self.settings["max_steps"], strict=self.strict)
+        rows = []
+        for deal, game, illegal in zip(deals, games, illegal_moves, strict=True):
+            winnable = game.won or is_winnable(self.settings, deal)
+            truncated = not (game.won or game.lost)
+            rows.append(vars(Played(deal, game.won, game.cards, illegal, winnable, game.moves, truncated)))
+        return rows
+
+    def can_reuse(self, stored: Row) -> bool:
+        """Whether a stored row is known to be this agent's, played in the same way."""
+        if not self.agent.identified or not is_same_agent_name(stored["agent"], self.label):
+            return False
+        return all(stored[column] == self.settings[column] for column in ("version", *CONDITION_COLUMNS))
+
+    def checked_row(self, stored: Row) -> Row:
+        """Check a stored row, and return it completed."""
+        row = checked_row(stored)
+        if self.strict and row["illegal"]:
+            raise ValueError(f"{self.label} tried {row['illegal']:,} illegal moves on deal {row['deal']}")
+        if is_same_agent_name(row["agent"], self.label):
+            row["agent"] = self.label
+        return row

@@ -1,11 +1,13 @@
-"""The results of the benchmark's reference methods, which `training/reference_runs.py` writes."""
+"""The benchmark's table, and its reference methods' results, which `benchmarks/reference_runs.py` writes."""
 
 from collections.abc import Sequence
 from functools import cache
+from statistics import fmean
 from typing import Any, NamedTuple
 
-from solitaire_agents.evaluation.benchmark_tasks import TASKS, mean_score, task_named
-from solitaire_agents.evaluation.intervals import Interval
+from solitaire_agents.evaluation.benchmark_tasks import BENCHMARK_TASKS, task_named
+from solitaire_agents.evaluation.intervals import Interval, average, clipped, percent, share_interval, widened_for_seeds
+from solitaire_agents.evaluation.report import with_notes
 from solitaire_agents.evaluation.tables import Table
 from solitaire_agents.evaluation.verdicts import BENCHMARK_DEALS
 from solitaire_agents.shipped import REFERENCE
@@ -24,47 +26,84 @@ class Result(NamedTuple):
     track: str
     #: For each task that was played, the result of each seed.
     results: dict[str, list[float]]
-    #: Half the width of the score's interval, or None if that is not known.
-    margin: float | None
+    #: Half the width of the score's interval.
+    margin: float
+    #: The interval of the task that is scored in cards, if it is known. Those of wins follow from `results`.
+    cards_interval: Interval | None
     deals: int = len(BENCHMARK_DEALS)
+    #: Whether the track is only the author's claim.
+    claimed: bool = False
+    #: How the games were played, as far as that is not the default.
+    conditions: Sequence[str] = ()
 
     @property
     def score(self) -> float | None:
         """The mean of the tasks' scores, or None if a task is missing."""
-        return mean_score(self.results)
+        if self.results.keys() != BENCHMARK_TASKS.keys():
+            return None
+        return fmean(BENCHMARK_TASKS[task_id].score(seeds).mean() for task_id, seeds in self.results.items())
 
     @property
     def interval(self) -> Interval | None:
         """The 95% interval of `score`."""
         score = self.score
-        return None if score is None or self.margin is None else (score - self.margin, score + self.margin)
+        return None if score is None else (score - self.margin, score + self.margin)
+
+    def task_interval(self, task_id: str) -> Interval | None:
+        """Return the 95% interval of a task's result, over the deals and any seeds."""
+        if BENCHMARK_TASKS[task_id].measure == "cards":
+            return self.cards_interval
+        seeds = self.results[task_id]
+        # The mean of several seeds varies no more from deal to deal than one agent with the same win rate would.
+        over_deals = share_interval(fmean(seeds) * self.deals, self.deals)
+        return clipped(widened_for_seeds(over_deals, seeds), (0, 1))
+
+    def stored(self) -> dict[str, Any]:
+        """Return the figures as the file of reference results holds them."""
+        return {key: self._asdict()[key] for key in ("track", "margin", "cards_interval", "results")}
 
     def cells(self) -> list[str]:
-        """The row as text."""
-        seeds = sorted({len(each) for each in self.results.values()})
-        score = "-" if self.score is None else f"{self.score:z.3f}"
-        if self.interval:
-            score += f" ({self.interval[0]:z.3f} to {self.interval[1]:z.3f})"
-        means = {task: TASKS[task].shown(sum(each) / len(each)) for task, each in self.results.items()}
-        return [
-            self.name + f" (deals 1 to {self.deals:,})" * (self.deals < len(BENCHMARK_DEALS)),
-            self.track,
-            str(seeds[0]) if len(seeds) == 1 else f"{seeds[0]} to {seeds[-1]}",
-            score,
-            *(means.get(task, "-") for task in TASKS),
-        ]
+        """Return the row as text."""
+        score = "-"
+        if self.score is not None and self.interval is not None:
+            score = average(self.score, self.interval, 3)
+        return [with_notes(self.name, self._notes()), score, *map(self._task_cell, BENCHMARK_TASKS)]
+
+    def _notes(self) -> list[str]:
+        notes = [f"{self.track} as claimed" if self.claimed else self.track]
+        counts = sorted({len(seeds) for seeds in self.results.values()})
+        if len(counts) > 1:
+            notes.append(f"{counts[0]} to {counts[-1]} seeds")
+        else:
+            notes.append("1 seed" if counts == [1] else f"{counts[0]} seeds")
+        if self.deals < len(BENCHMARK_DEALS):
+            notes.append(f"deals 1 to {self.deals:,}")
+        return [*notes, *self.conditions]
+
+    def _task_cell(self, task_id: str) -> str:
+        if task_id not in self.results:
+            return "-"
+        mean = fmean(self.results[task_id])
+        interval = self.task_interval(task_id)
+        if interval is None:
+            return f"{mean:.1f}"
+        return percent(mean, interval) if BENCHMARK_TASKS[task_id].measure == "won" else average(mean, interval)
 
 
 def results_table(results: Sequence[Result]) -> Table:
-    """A table with a row for each result."""
-    tasks = [task.title + " (cards)" * (task.measure == "cards") for task in TASKS.values()]
-    caption = "The score with its 95% interval, and the games won on each task"
-    return Table(["Method", "Track", "Seeds", "Score", *tasks], [result.cells() for result in results], caption)
+    """Return a table with a row for each result."""
+    header = ["Method (track, seeds)", "Score"]
+    short_header = header.copy()
+    for task in BENCHMARK_TASKS.values():
+        header.append(f"{task.title} ({task.measure})")
+        short_header.append(f"{task.short_title} ({task.measure})")
+    caption = "The score, and the result of each task, with 95% intervals"
+    return Table(header, [result.cells() for result in results], caption, short_header)
 
 
 @cache
 def reference_methods() -> dict[str, dict[str, Any]]:
-    """What is stored of each reference method, by its name. It is shared: don't write to it."""
+    """Return what is stored of each reference method, by its name. It is shared: don't write to it."""
     stored = read_json(FILE)
     check_format(FILE.name, stored["format"], FORMAT)
     methods: dict[str, dict[str, Any]] = stored["methods"]
@@ -72,9 +111,9 @@ def reference_methods() -> dict[str, dict[str, Any]]:
 
 
 def reference_results() -> list[Result]:
-    """The reference methods' rows."""
+    """Return the reference methods' rows."""
     return [
-        Result(name, method["track"], method["results"], method["margin"])
+        Result(name, method["track"], method["results"], method["margin"] or 0.0, method.get("cards_interval"))
         for name, method in reference_methods().items()
     ]
 
@@ -94,10 +133,10 @@ def reference_curves(task: str) -> list[dict[str, Any]]:
     Raises:
         ValueError: If the benchmark has no such task.
     """
-    task = task_named(task)
+    task_id = task_named(task)
     return [
         {"method": name, "seed": seed, **dict(zip(POINT, point, strict=True))}
         for name, method in reference_methods().items()
-        for seed, curve in enumerate(method.get("curves", {}).get(task, []))
+        for seed, curve in enumerate(method.get("curves", {}).get(task_id, []))
         for point in curve
     ]

@@ -2,97 +2,41 @@
 
 import os
 import reprlib
-import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from solitaire_agents._extras import explained
+from solitaire_agents._legacy_evaluation import upgrade_report_settings
 from solitaire_agents.common.parallel import VARIANT_COLUMNS
-from solitaire_agents.common.rows import FORMAT, Columns, Row, read_rows, write_rows
+from solitaire_agents.common.rows import FORMAT, Row, read_rows, write_rows
+from solitaire_agents.evaluation import datasets
 from solitaire_agents.evaluation.intervals import average, bounded_mean, percent, share_interval
 from solitaire_agents.evaluation.records import (
-    DEAL_KINDS,
+    COLUMNS,
+    SETTING_COLUMNS,
+    Played,
     cards_at_start,
-    check_result,
+    checked_row,
     is_registered,
+    is_truncated,
     replayed,
-    starting_game,
     variant_of,
 )
 from solitaire_agents.evaluation.survey import Survey
 from solitaire_agents.evaluation.tables import Table
-from solitaire_agents.evaluation.verdicts import shipped_verdicts
-from solitaire_env import Game, solve
-from solitaire_env.utils.checks import choice
+from solitaire_agents.evaluation.winnability import solver_cards
+from solitaire_env import Game
+from solitaire_env.games import STEP_LIMIT
+from solitaire_env.jit import Array
 from solitaire_env.utils.files import PathLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_GAME_COLUMNS: Columns = {
-    "deal": int,
-    "won": bool,
-    "cards": int,
-    "illegal": int,
-    "winnable": bool,
-    "moves": list,
-    "truncated": bool,
-}
-_SETTING_COLUMNS: Columns = {"agent": str, "version": str, "deals": str, "max_steps": int, **VARIANT_COLUMNS}
-COLUMNS: Columns = {**_GAME_COLUMNS, **_SETTING_COLUMNS}
-
-
-@dataclass(frozen=True)
-class Played:
-    """One game of a report.
-
-    Attributes:
-        deal: The deal number, or for random and winnable deals the seed.
-        won: Whether every card went home.
-        cards: The cards on the foundations at the end, with those that started there.
-        illegal: How many illegal moves the agent tried. They used up steps, and are not in `moves`.
-        winnable: Whether the deal can be won, or None where neither the solver nor the agent has shown it.
-        moves: The moves played.
-        truncated: Whether the game met the step limit before it was won or lost.
-    """
-
-    deal: int
-    won: bool
-    cards: int
-    illegal: int
-    winnable: bool | None
-    moves: list[str]
-    truncated: bool = False
-
-    @classmethod
-    def of(cls, row: Row) -> "Played":
-        """Make one from `row`, a dict such as those of `Report.rows`."""
-        return cls(**{column: row[column] for column in _GAME_COLUMNS if column in row})
-
-
-def checked_row(row: Row) -> Row:
-    """Refuse a stored row whose figures cannot be true, and work out `truncated` where format 1 lacks it."""
-    choice("deals", row["deals"], DEAL_KINDS)
-    check_result(row, row["won"])
-    if row["won"] and row["winnable"] is False:
-        raise ValueError("a game that is won cannot have winnable false")
-    steps = len(row["moves"]) + row["illegal"]
-    if row["illegal"] < 0 or steps > row["max_steps"]:
-        raise ValueError(f"{len(row['moves'])} moves and {row['illegal']} illegal do not fit {row['max_steps']} steps")
-    if row["truncated"] is None:
-        return row | {"truncated": _met_step_limit(row, Played.of(row))}
-    if row["truncated"] and (row["won"] or steps < row["max_steps"]):
-        raise ValueError("truncated cannot be true for a game that ended within the step limit")
-    return row
-
-
-def _met_step_limit(settings: Row, game: Played) -> bool:
-    if game.won or len(game.moves) + game.illegal < settings["max_steps"]:
-        return False
-    return not (is_registered(settings) and replayed(settings, game.deal, game.moves).lost)
+    from minari import MinariDataset
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, repr=False)
@@ -103,8 +47,9 @@ class Report:
     `compare` a report for each seed.
 
     Attributes:
-        settings: What was played: `agent`, `version`, `deals` ("numbered", "random" or "winnable"), `max_steps`,
-            `game`, `rules`, `redeals`, `when_stuck` and `head_start`.
+        settings: Who played: `agent` and `version`. What: `deals` ("numbered", "random" or "winnable"), `max_steps`,
+            `game`, `rules`, `redeals`, `when_stuck` and `head_start`. How: `fair`, `no_repeat`, `temperature` and
+            `simulations`.
         games: A `Played` for each deal.
         trained_with: The agent's `trained_with`, by which `compare` checks that reports are seeds of one method. It
             is not saved.
@@ -115,19 +60,25 @@ class Report:
     trained_with: Mapping[str, Any] | None = field(default=None, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
-        if "head_start" not in self.settings:
-            object.__setattr__(self, "settings", self.settings | {"head_start": 0})
+        object.__setattr__(self, "settings", upgrade_report_settings(self.settings))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        if "head_start" not in self.settings:  # A pickle of the first release.
-            self.__post_init__()
-            self.games[:] = [replace(game, truncated=_met_step_limit(self.settings, game)) for game in self.games]
+        self.__post_init__()
+        for index, game in enumerate(self.games):
+            if "truncated" not in vars(game):
+                self.games[index] = replace(game, truncated=is_truncated(self.settings, game))
 
     @property
     def agent(self) -> str:
         """The agent's name."""
         return str(self.settings["agent"])
+
+    @property
+    def fair(self) -> bool | None:
+        """Whether the order of the stock was hidden from the agent. It is None if a stored report does not say."""
+        fair: bool | None = self.settings["fair"]
+        return fair
 
     @property
     def wins(self) -> int:
@@ -141,7 +92,7 @@ class Report:
 
     @property
     def win_interval(self) -> tuple[float, float]:
-        """The interval of `win_rate`: Wilson's, widened where only one or two games were won, or lost."""
+        """The exact binomial (Clopper-Pearson) interval of `win_rate`."""
         return share_interval(self.wins, len(self.games))
 
     @property
@@ -169,14 +120,20 @@ class Report:
         return sum(game.winnable is True for game in self.games)
 
     @property
+    def undecided(self) -> int:
+        """How many of the deals are known neither to be winnable nor to be lost."""
+        return sum(game.winnable is None for game in self.games)
+
+    @property
     def winnable_win_rate(self) -> float | None:
-        """The share won of the deals known to be winnable. It is an upper bound where some deals are undecided.
+        """The share won of the deals known to be winnable. While some deals are `undecided`, it is an upper bound.
 
         It is None if no deal is known to be winnable, or if some are undecided and the only winnable ones are those
         that this agent won, as the share would then be 1 for any agent.
         """
-        only_own_wins = self.wins == self.winnable and any(game.winnable is None for game in self.games)
-        return None if only_own_wins or not self.winnable else self.wins / self.winnable
+        if not self.winnable or (self.undecided and self.wins == self.winnable):
+            return None
+        return self.wins / self.winnable
 
     @property
     def illegal_moves(self) -> int:
@@ -185,17 +142,17 @@ class Report:
 
     @property
     def truncated(self) -> int:
-        """How many games met the step limit. They count as lost, and are most often loops."""
+        """How many games met the step limit. They count as lost."""
         return sum(game.truncated for game in self.games)
 
     @property
     def title(self) -> str:
         """The rules and the deals, as in `Indefatigable, standard rules, deals 1 to 1,000`."""
+        rules = variant_of(self.settings) if is_registered(self.settings) else self.settings["game"]
         deals = [game.deal for game in self.games]
-        which = f"{len(deals):,} {self.settings['deals']} deals"
         if self.settings["deals"] == "numbered" and deals == list(range(deals[0], deals[0] + len(deals))):
-            which = f"deals {deals[0]:,} to {deals[-1]:,}"
-        return f"{variant_of(self.settings) if is_registered(self.settings) else self.settings['game']}, {which}"
+            return f"{rules}, deals {deals[0]:,} to {deals[-1]:,}"
+        return f"{rules}, {len(deals):,} {self.settings['deals']} deals"
 
     def replay(self, deal: int) -> Game:
         """Play one of the games again.
@@ -209,20 +166,68 @@ class Report:
         Raises:
             ValueError: If the report has no such deal.
         """
-        played = next((game for game in self.games if game.deal == deal), None)
-        if played is None:
-            raise ValueError(f"the report has no deal {deal!r}")
-        return replayed(self.settings, deal, played.moves)
+        for game in self.games:
+            if game.deal == deal:
+                return replayed(self.settings, deal, game.moves)
+        raise ValueError(f"the report has no deal {deal!r}")
+
+    def transitions(self, observation: str = "features", reward: str = "cards") -> dict[str, Array]:
+        """Replay the games as arrays, for offline learning.
+
+        Deals 1 to 10,000 are kept for the benchmark, so a report that holds one gets a warning.
+
+        Args:
+            observation: `"features"` (the default), `"cards"` or `"tokens"`, as for the environment.
+            reward: `"cards"` (the default) or `"win"`, as for the environment.
+
+        Returns:
+            Six arrays with a row for each move, game after game. `observations` and `action_masks` are from before the
+            move. A mask holds the moves that the agent was offered, and always the one that it played. `actions` and
+            `rewards` are the move's. A game's last row has one of `terminations` and `truncations` set. Illegal moves
+            changed nothing, and have no rows.
+
+        Raises:
+            ValueError: If the observations would take more than 16 GB.
+
+        Example:
+            >>> report = evaluate("value", "ShadyLanesHard-v0", "random", games=100)
+            >>> numpy.savez("games.npz", **report.transitions("tokens"))
+        """
+        return datasets.transitions(self.settings, self.games, observation, reward)
+
+    def to_minari(
+        self, dataset_id: str, observation: str = "features", reward: str = "cards", **metadata: Any
+    ) -> "MinariDataset":
+        """Store the games as a local Minari dataset, with an episode for each. It needs the `minari` extra.
+
+        An observation is a dict of `observations` and a bool `action_mask`, which are those of `transitions`. The
+        dataset's `recover_environment()` gives an environment of the same rules and spaces.
+
+        Args:
+            dataset_id: A new name, such as `"solitaire/hard/value-v0"`.
+            observation: `"features"` (the default), `"cards"` or `"tokens"`, as for the environment.
+            reward: `"cards"` (the default) or `"win"`, as for the environment.
+            **metadata: Passed to `minari.create_dataset_from_buffers`, such as `author` or `code_permalink`.
+
+        Returns:
+            The dataset, which `minari.load_dataset(dataset_id)` opens again.
+
+        Raises:
+            ValueError: If the name is malformed or taken.
+        """
+        (label,) = distinct_names([self])
+        described = {"algorithm_name": label, "description": f"The games of {label}. {self.title}."}
+        return datasets.to_minari(self.settings, self.games, dataset_id, observation, reward, described | metadata)
 
     def rows(self) -> list[Row]:
         """Return a dict for each game, with the fields of `Played` and the `settings`."""
         return list(self._rows())
 
-    def _rows(self) -> Iterable[Row]:
-        settings = {column: self.settings[column] for column in _SETTING_COLUMNS}
+    def _rows(self) -> Iterator[Row]:
+        settings = {column: self.settings[column] for column in SETTING_COLUMNS}
         return (vars(game) | settings for game in self.games)
 
-    def to_dataframe(self) -> Any:
+    def to_dataframe(self) -> "DataFrame":
         """Return `rows` as a pandas DataFrame. With its `format` column, `load` reads what its `to_csv` writes."""
         with explained():
             import pandas
@@ -252,36 +257,42 @@ class Report:
         """
         settings: Row = {}
         games: dict[int, Played] = {}
+        rule = "a file must hold the rows of one evaluation, one for each deal"
 
-        def of_this_evaluation(stored: Row) -> Row:
-            row, rule = checked_row(stored), "a file must hold the rows of one evaluation, one for each deal"
-            for column in _SETTING_COLUMNS:
+        def check(stored: Row) -> Row:
+            row = checked_row(stored)
+            for column in SETTING_COLUMNS:
                 if settings.setdefault(column, row[column]) != row[column]:
                     raise ValueError(f"{column} is {row[column]!r}, after {settings[column]!r}: {rule}")
             if row["deal"] in games:
                 raise ValueError(f"deal {row['deal']} comes twice: {rule}")
             return row
 
-        for row in read_rows(path, COLUMNS, check=of_this_evaluation):
+        for row in read_rows(path, COLUMNS, check=check):
             games[row["deal"]] = Played.of(row)
         if not games:
-            raise ValueError(f"{os.fspath(path)} has no rows: it must hold the rows of one evaluation")
+            raise ValueError(f"{os.fspath(path)} has no rows: {rule}")
         return cls(settings, list(games.values()))
 
     def summary(self) -> dict[str, str]:
         """Return the headline figures as text, by the titles that they have in `table`."""
-        of_winnable = "unknown" if self.winnable else "-"
-        if (share := self.winnable_win_rate) is not None:
-            of_winnable = f"{percent(share, share_interval(self.wins, self.winnable))} of {self.winnable:,}"
         return {
-            "agent": self.agent,
+            "agent": with_notes(self.agent, conditions(self)),
             "games": f"{len(self.games):,}",
             "won": percent(self.win_rate, self.win_interval),
             "mean cards": average(self.mean_cards, self.cards_interval),
-            "of winnable": of_winnable,
+            "of winnable": self._of_winnable(),
             "illegal": f"{self.illegal_moves:,}",
             "truncated": f"{self.truncated:,}",
         }
+
+    def _of_winnable(self) -> str:
+        share = self.winnable_win_rate
+        if share is None:
+            return "unknown" if self.undecided else "-"
+        if self.undecided:
+            return f"at most {share:.1%} ({self.wins:,} of {self.winnable:,})"
+        return percent(share, share_interval(self.wins, self.winnable))
 
     def plot(self, *others: "Report", solver: Survey | bool | None = None, figure: "Figure | None" = None) -> "Figure":
         """Plot the distribution of the cards brought home. It needs the `agents` extra.
@@ -289,44 +300,40 @@ class Report:
         Args:
             *others: More reports, under the same rules, to draw beside this one.
             solver: Whether to draw the solver's results on this report's deals. By default they are drawn if they are
-                shipped or, as in Indefatigable, quick to find. True warns if they are neither, and False leaves them
-                out. A `Survey` from `solve_deals` is drawn as it is.
+                shipped or, as in Indefatigable, quick to find. True insists on them, and False leaves them out. A
+                `Survey` from `solve_deals` is drawn as it is.
             figure: A Matplotlib figure to draw on. The default is a new one.
 
         Returns:
             The figure. A notebook shows it, and `savefig(path)` writes it.
 
         Raises:
-            ValueError: If the reports or the survey differ in their rules.
+            ValueError: If the reports or the survey differ in their rules, or `solver` is True and its results are
+                neither shipped nor quick to find.
         """
         reports = report_list([self, *others])
         check_same_rules(reports)
+        best_cards = self._solver_cards(solver)
+        with explained():
+            from solitaire_agents.evaluation.plots import plot_cards
+
+        names = distinct_names(reports)
+        cards = {name: [game.cards for game in report.games] for name, report in zip(names, reports, strict=True)}
+        has_one_title = all(report.title == self.title for report in others)
+        title = self.title if has_one_title else str(variant_of(self.settings))
+        return plot_cards(cards, best_cards, self.cards_range[1], title, figure)
+
+    def _solver_cards(self, solver: Survey | bool | None) -> list[int] | None:
+        if solver is False:
+            return None
         if isinstance(solver, Survey):
             if solver.variant != variant_of(self.settings):
                 raise ValueError(f"the survey is of {solver.variant}, and the report of {variant_of(self.settings)}")
-            best = [verdict.cards for verdict in solver.verdicts]
-        else:
-            best = [] if solver is False else self._solver_cards()
-            if solver and not best:
-                warnings.warn("no verdicts are shipped for these deals: pass solver=solve_deals(...)", stacklevel=2)
-        with explained():
-            from solitaire_agents.evaluation.plots import plot_cards
-        cards = [[game.cards for game in report.games] for report in reports]
-        agents: dict[str, Sequence[int]] = dict(zip(distinct_names(reports), cards, strict=True))
-        title = self.title if len({report.title for report in reports}) == 1 else str(variant_of(self.settings))
-        return plot_cards(agents, best or None, self.cards_range[1], title, figure)
-
-    def _solver_cards(self) -> list[int]:
-        """The cards of the solver's line on each deal, or nothing if it would take long to find them."""
-        variant = variant_of(self.settings)
-        if self.settings["deals"] == "winnable":
-            return [variant.engine.definition.CARDS] * len(self.games)
-        shipped = shipped_verdicts(variant) if self.settings["deals"] == "numbered" else {}
-        if all(game.deal in shipped for game in self.games):
-            return [shipped[game.deal].cards for game in self.games]
-        if not variant.engine.definition.SOLVES_QUICKLY:
-            return []
-        return [game.cards if game.won else solve(starting_game(self.settings, game.deal)).cards for game in self.games]
+            return [verdict.cards for verdict in solver.verdicts]
+        cards = solver_cards(self.settings, self.games)
+        if solver and cards is None:
+            raise ValueError("no verdicts are shipped for these deals. Pass solver=solve_deals(...).")
+        return cards
 
     def __repr__(self) -> str:
         return str(table([self]))
@@ -343,23 +350,26 @@ def table(reports: Sequence[Report]) -> Table:
 
     Returns:
         A string with a line for each report, which a notebook shows as an HTML table. It has `to_markdown()`,
-        `to_latex()` and `to_html()`.
+        `to_latex()` and `to_html()`. An agent's name says if it played otherwise than by default, as with the stock
+        in sight.
     """
     reports = report_list(reports)
+    rows = [report.summary() | {"agent": name} for report, name in zip(reports, distinct_names(reports), strict=True)]
     titles = [report.title for report in reports]
-    lines = [report.summary() | {"agent": name} for report, name in zip(reports, distinct_names(reports), strict=True)]
-    if len(set(titles)) > 1:
-        lines = [line | {"played": title} for line, title in zip(lines, titles, strict=True)]
-    caption = f"{titles[0]}, with 95% intervals" if len(set(titles)) == 1 else "With 95% intervals"
-    return Table(list(lines[0]), [list(line.values()) for line in lines], caption)
+    if len(set(titles)) == 1:
+        caption = f"{titles[0]}, with 95% intervals"
+    else:
+        caption = "With 95% intervals"
+        rows = [row | {"played": title} for row, title in zip(rows, titles, strict=True)]
+    return Table(list(rows[0]), [list(row.values()) for row in rows], caption)
 
 
 def report_list(reports: Iterable[Report]) -> list[Report]:
-    """The reports as a list. Anything but one report or more is refused."""
+    """Return the reports as a list. Anything but one report or more is refused."""
     found = list(reports) if isinstance(reports, Iterable) else [reports]
-    for each in found:
-        if not isinstance(each, Report):
-            raise TypeError(f"a Report is needed, as from evaluate or Report.load, not {reprlib.repr(each)}")
+    for report in found:
+        if not isinstance(report, Report):
+            raise TypeError(f"a Report is needed, as from evaluate or Report.load, not {reprlib.repr(report)}")
     if not found:
         raise ValueError("the list of reports is empty")
     return found
@@ -373,11 +383,39 @@ def check_same_rules(reports: Sequence[Report]) -> None:
             raise ValueError(f"the reports differ in {column}: {first!r} and {rest[0]!r}")
 
 
+def conditions(*reports: Report) -> list[str]:
+    """Say how the games of these reports were played, as far as that is not the default."""
+    notes = []
+    for report in reports:
+        settings = report.settings
+        if settings["fair"] is None:
+            notes.append("stock may have been seen")
+        elif not settings["fair"]:
+            notes.append("stock seen")
+        if settings["no_repeat"] is False:
+            notes.append("loops allowed")
+        if settings["temperature"]:
+            notes.append(f"temperature {settings['temperature']:g}")
+        if settings["simulations"]:
+            notes.append(f"{settings['simulations']:,} simulations")
+        if settings["max_steps"] != STEP_LIMIT:
+            notes.append(f"step limit {settings['max_steps']:,}")
+    return list(dict.fromkeys(notes))
+
+
+def with_notes(name: str, notes: Sequence[str]) -> str:
+    """Return a name with any notes after it, as in `mine (stock seen)`."""
+    return f"{name} ({', '.join(notes)})" if notes else name
+
+
 def distinct_names(reports: Sequence[Report]) -> list[str]:
-    """The agents' names. Those that occur twice get their version added, or if that is no help, their place."""
-    names = [report.agent for report in reports]
-    for additions in ([report.settings["version"] for report in reports], range(1, len(reports) + 1)):
-        longer = [f"{name} ({addition})" for name, addition in zip(names, additions, strict=True)]
-        before, after = Counter(names), Counter(longer)
-        names = [new if before[old] > 1 and after[new] == 1 else old for old, new in zip(names, longer, strict=True)]
+    """Return the agents' names with their `conditions`. Equal ones get their version too, or else their place."""
+    names = [with_notes(report.agent, conditions(report)) for report in reports]
+    name_counts = Counter(names)
+    version_counts = Counter((name, report.settings["version"]) for name, report in zip(names, reports, strict=True))
+    for index, report in enumerate(reports):
+        if name_counts[names[index]] > 1:
+            version = report.settings["version"]
+            is_telling = version and version_counts[names[index], version] == 1
+            names[index] = with_notes(report.agent, [version if is_telling else str(index + 1), *conditions(report)])
     return names

@@ -1,19 +1,39 @@
 """A method's games on the benchmark, with their score and tables."""
 
-from dataclasses import dataclass
+import json
+import lzma
+import os
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
 
-from solitaire_agents.evaluation.benchmark_tasks import TASKS, TRACKS, score_margin, task_named
+from solitaire_agents._legacy_evaluation import upgrade_benchmark_settings
+from solitaire_agents.evaluation import score_files
+from solitaire_agents.evaluation.benchmark_tasks import (
+    BENCHMARK_TASKS,
+    TRACKS,
+    TaskReports,
+    game_scores,
+    score_margin,
+    task_named,
+)
+from solitaire_agents.evaluation.intervals import bounded_mean, clipped, widened_for_seeds
 from solitaire_agents.evaluation.records import variant_of
 from solitaire_agents.evaluation.reference import Result, reference_results, results_table
-from solitaire_agents.evaluation.report import Report, report_list
-from solitaire_agents.evaluation.score_files import check_figures, read_scores, write_scores
+from solitaire_agents.evaluation.report import Report, conditions, report_list
+from solitaire_agents.evaluation.seeds import without_copies
 from solitaire_agents.evaluation.tables import Table
 from solitaire_agents.evaluation.verdicts import BENCHMARK_DEALS
+from solitaire_agents.shipped import REFERENCE
 from solitaire_env.engine.variant import Variant
 from solitaire_env.games import STEP_LIMIT
-from solitaire_env.jit import Array
 from solitaire_env.utils.checks import choice, flag
-from solitaire_env.utils.files import PathLike
+from solitaire_env.utils.files import PathLike, read_json
+
+#: What `Scores.save` wrote of `benchmark("search")`, compressed by xz.
+SEARCH_FILE = REFERENCE / "search.json.xz"
+#: An interval over deals needs so many.
+MIN_GAMES = 2
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,12 +43,14 @@ class Scores:
     Attributes:
         name: What tables call the method.
         track: "million" or "open".
-        reports: For the id of each task that was played, a `Report` for each training seed.
+        reports: For the id of each task that was played, a `Report` for each training seed. Copies count once.
+        claimed: Whether the track is "million" by the author's word, and not by the records of the runs.
     """
 
     name: str
     track: str
     reports: dict[str, list[Report]]
+    claimed: bool = field(default=True, kw_only=True)
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str):
@@ -36,21 +58,39 @@ class Scores:
         choice("track", self.track, TRACKS)
         if not self.reports:
             raise ValueError("scores need the reports of at least one task")
-        reports = {task_named(task): report_list(seeds) for task, seeds in self.reports.items()}
-        object.__setattr__(self, "reports", {task: reports[task] for task in TASKS if task in reports})
-        for task, seeds in reports.items():
+        given = {task_named(task): report_list(seeds) for task, seeds in self.reports.items()}
+        reports = {task_id: without_copies(given[task_id]) for task_id in BENCHMARK_TASKS if task_id in given}
+        object.__setattr__(self, "reports", reports)
+        object.__setattr__(self, "claimed", flag("claimed", self.claimed) and self.track == "million")
+        for task_id, seeds in given.items():
             for report in seeds:
-                _check_protocol(report, task, self.games)
+                _check_protocol(report, task_id, self.games)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        for report in chain.from_iterable(self.reports.values()):
+            report.settings.update(upgrade_benchmark_settings(report.settings))
+        self.__post_init__()
 
     @property
     def games(self) -> int:
         """How many deals each agent played. A result to report has 1,000."""
-        return len(next(iter(self.reports.values()))[0].games)
+        return _count_deals(self.reports)
 
     @property
     def task_scores(self) -> dict[str, float]:
         """Each task's score, as a mean over the seeds. It is 0 at the result of `random`, and 1 at that of `search`."""
-        return {task: float(scores.mean()) for task, scores in _by_game(self).items()}
+        return _task_scores(self.reports)
+
+    @property
+    def task_intervals(self) -> dict[str, tuple[float, float]]:
+        """The 95% interval of each of `task_scores`. Tables show the same intervals in games won, or in cards."""
+        result = result_of(self)
+        intervals = {}
+        for task_id in self.reports:
+            low, high = BENCHMARK_TASKS[task_id].score(result.task_interval(task_id) or ()).tolist()
+            intervals[task_id] = low, high
+        return intervals
 
     @property
     def score(self) -> float | None:
@@ -70,14 +110,16 @@ class Scores:
             reference: False leaves out the reference methods.
 
         Returns:
-            A string with a line for each method, which a notebook shows as an HTML table. It has `to_markdown()`,
-            `to_latex()` and `to_html()`.
+            A string with each method's figures and their intervals, which a notebook shows as an HTML table. It has
+            `to_markdown()`, `to_latex()` and `to_html()`.
         """
         for other in others:
             if not isinstance(other, Scores):
                 raise TypeError(f"Scores are needed, as from benchmark or Scores.load, not {type(other).__name__}")
-        ours = [result_of(scores) for scores in (self, *others)]
-        return results_table(ours + reference_results() if flag("reference", reference) else ours)
+        results = [result_of(scores) for scores in (self, *others)]
+        if flag("reference", reference):
+            results += reference_results()
+        return results_table(results)
 
     def to_markdown(self, *others: "Scores", reference: bool = True) -> str:
         """Return `table` in Markdown.
@@ -89,7 +131,7 @@ class Scores:
         return self.table(*others, reference=reference).to_markdown()
 
     def to_latex(self, *others: "Scores", reference: bool = True) -> str:
-        """Return `table` as a LaTeX `tabular`, which needs no package.
+        """Return `table` as a LaTeX `tabular`, which needs no package and fits an article's 345 pt.
 
         Args:
             *others: The scores of more methods.
@@ -106,7 +148,8 @@ class Scores:
         Raises:
             ValueError: If the file cannot be written.
         """
-        write_scores(path, {"name": self.name, "track": self.track, **_figures(self)}, self.reports)
+        summary = {"name": self.name, "track": self.track, "claimed": self.claimed}
+        score_files.write_scores(path, summary | _figures(self.reports), self.reports)
 
     @classmethod
     def load(cls, path: PathLike) -> "Scores":
@@ -119,13 +162,7 @@ class Scores:
             ValueError: If the file is damaged, is of another version of the benchmark, or states a figure that its
                 moves do not give. The message names the game.
         """
-        stated, reports = read_scores(path)
-        try:
-            scores = cls(stated.get("name"), stated.get("track"), reports)
-            check_figures(stated, _figures(scores))
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"{path}: {error}") from None
-        return scores
+        return _checked_scores(read_json(path, score_files.MAX_BYTES), os.fspath(path))
 
     def __repr__(self) -> str:
         return str(self.table())
@@ -134,27 +171,78 @@ class Scores:
         return self.table().to_html()
 
 
+def search_scores() -> Scores:
+    """Get the 6,000 games of `search` that define a score of 1. They come with the package.
+
+    Every game is replayed and checked, as by `Scores.load`, which takes some seconds.
+
+    Returns:
+        What `benchmark("search")` gives, after more than an hour of play.
+
+    Example:
+        >>> search = search_scores()
+        >>> game = search.reports["ShadyLanesHard-v0"][0].replay(23)
+        >>> compare(benchmark("distilled"), search)
+    """
+    return _checked_scores(json.loads(lzma.decompress(SEARCH_FILE.read_bytes())), SEARCH_FILE.name)
+
+
 def result_of(scores: Scores) -> Result:
-    """The row that a table shows of these scores."""
-    results = {task: TASKS[task].results(seeds).mean(1).tolist() for task, seeds in scores.reports.items()}
-    return Result(scores.name, scores.track, results, score_margin(_by_game(scores)), scores.games)
+    """Return the row that a table shows of these scores."""
+    notes = conditions(*chain.from_iterable(scores.reports.values()))
+    return _result(scores.reports)._replace(
+        name=scores.name, track=scores.track, claimed=scores.claimed, conditions=notes
+    )
 
 
-def _by_game(scores: Scores) -> dict[str, Array]:
-    return {task: TASKS[task].score(TASKS[task].results(seeds)) for task, seeds in scores.reports.items()}
+def _result(reports: TaskReports) -> Result:
+    """Return a row with the figures of these reports, and no name or track."""
+    results = {}
+    cards_interval = None
+    for task_id, seeds in reports.items():
+        task = BENCHMARK_TASKS[task_id]
+        by_game = task.results(seeds)
+        results[task_id] = by_game.mean(1).tolist()
+        if task.measure == "cards":
+            bounds = seeds[0].cards_range
+            over_deals = bounded_mean(by_game.mean(0), bounds, max(seed.win_rate for seed in seeds)).interval
+            cards_interval = clipped(widened_for_seeds(over_deals, results[task_id]), bounds)
+    return Result("", "", results, score_margin(game_scores(reports)), cards_interval, _count_deals(reports))
 
 
-def _figures(scores: Scores) -> dict[str, object]:
-    return {"score": scores.score, "interval": scores.interval, "task_scores": scores.task_scores}
+def _count_deals(reports: TaskReports) -> int:
+    return len(next(iter(reports.values()))[0].games)
 
 
-def _check_protocol(report: Report, task: str, games: int) -> None:
-    """Raise a ValueError unless the report is of the task's rules, its first `games` deals and its step limit."""
-    settings, where = report.settings, f"{report.agent}'s report for {task}"
-    if variant_of(settings) != Variant.of(task, {}):
+def _task_scores(reports: TaskReports) -> dict[str, float]:
+    return {task_id: float(scores.mean()) for task_id, scores in game_scores(reports).items()}
+
+
+def _figures(reports: TaskReports) -> dict[str, object]:
+    """Return the figures that a file states."""
+    result = _result(reports)
+    return {"score": result.score, "interval": result.interval, "task_scores": _task_scores(reports)}
+
+
+def _checked_scores(stored: Any, file_name: str) -> Scores:
+    reports = score_files.replayed_reports(stored, file_name)
+    with score_files.errors_in(file_name):
+        scores = Scores(stored.get("name"), stored.get("track"), reports, claimed=stored.get("claimed", True))
+        # The file's figures are those of all its reports, even if one is a copy that the scores leave out.
+        score_files.check_figures(stored, _figures(reports))
+    return scores
+
+
+def _check_protocol(report: Report, task_id: str, games: int) -> None:
+    """Raise a ValueError unless the report is of fair play on the task's first `games` deals, within the step limit."""
+    settings = report.settings
+    where = f"{report.agent}'s report for {task_id}"
+    if variant_of(settings) != Variant.of(task_id, {}):
         raise ValueError(f"{where} is of other rules: {variant_of(settings)}")
     if settings["max_steps"] != STEP_LIMIT:
         raise ValueError(f"{where} has a step limit of {settings['max_steps']:,}, not {STEP_LIMIT:,}")
-    wanted = BENCHMARK_DEALS[: max(games, 2)]
+    if not report.fair:
+        raise ValueError(f"{where} is not of fair play, which the benchmark needs. Evaluate it with fair=True.")
+    wanted = BENCHMARK_DEALS[: max(games, MIN_GAMES)]
     if settings["deals"] != "numbered" or [game.deal for game in report.games] != list(wanted):
         raise ValueError(f"{where} must hold deals 1 to {len(wanted):,}, once each and in order")

@@ -1,10 +1,41 @@
-"""Tables that show as text in a terminal, and as HTML in a notebook."""
+"""Tables as text, Markdown, LaTeX and HTML. Every cell stays plain text, whatever characters it holds."""
 
 import html
+import re
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Protocol, Self
 
-from solitaire_agents.evaluation.markup import latex_table, markdown_table
+from tabulate import tabulate
+
+_MARKDOWN_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "\\`*_[]{}|"}
+    # Entities, since not every Markdown reader takes a backslash before these.
+    | {character: f"&#{ord(character)};" for character in "&<>$~:@"}
+)
+_LATEX_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "&%$#{}"}
+    # At the start of a row, LaTeX would read these as arguments of the line break before them.
+    | {character: "{" + character + "}" for character in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        # A long name, such as a run's folder, may break after these.
+        "_": r"\_\allowbreak{}",
+        "/": r"/\allowbreak{}",
+    }
+)
+_INTERVAL = re.compile(r"(-?[\d.]+) to (-?[\d.]+)")
+
+
+class _PrettyPrinter(Protocol):
+    """The part of IPython's printer that a table uses."""
+
+    def text(self, text: str) -> None: ...
 
 
 class Table(str):
@@ -12,55 +43,106 @@ class Table(str):
 
     Args:
         header: The titles of the columns.
-        lines: The cells of each row.
-        caption: A line above the HTML table. The text leaves it out.
+        rows: The cells of each row. The first is the row's name. A figure may end with its interval, in parentheses.
+        caption: A line above the HTML table. The other forms leave it out.
+        short_header: For a wide table, the titles to use in LaTeX. Such a table saves width in text too, by putting
+            what a cell has in parentheses on a second line.
     """
 
-    _parts: tuple[Sequence[str], Sequence[Sequence[str]], str]
+    _header: Sequence[str]
+    _rows: Sequence[Sequence[str]]
+    _caption: str
+    _short_header: Sequence[str] | None
 
-    def __new__(cls, header: Sequence[str], lines: Sequence[Sequence[str]], caption: str = "") -> Self:
-        rows = [header, *([printable(cell) for cell in line] for line in lines)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        table = super().__new__(cls, "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
-        table._parts = header, rows[1:], caption
+    def __new__(
+        cls,
+        header: Sequence[str],
+        rows: Sequence[Sequence[str]],
+        caption: str = "",
+        short_header: Sequence[str] | None = None,
+    ) -> Self:
+        rows = [[printable(cell) for cell in row] for row in rows]
+        lines = [header, *rows]
+        if short_header:
+            lines = [line for row in lines for line in _stacked(row)]
+        table = super().__new__(cls, tabulate(lines, tablefmt="plain", disable_numparse=True))
+        table._header = header
+        table._rows = rows
+        table._caption = caption
+        table._short_header = short_header
         return table
 
-    def to_markdown(self) -> str:
-        """Return the table in Markdown."""
-        return markdown_table(*self._parts[:2])
+    def __getnewargs__(self) -> tuple[object, ...]:  # type: ignore[override]
+        return self._header, self._rows, self._caption, self._short_header
 
-    def to_latex(self) -> str:
-        """Return the table as a LaTeX `tabular`, which needs no package."""
-        return latex_table(*self._parts[:2])
+    def to_markdown(self) -> str:
+        """Return the table in GitHub's Markdown."""
+        header, *rows = ([cell.translate(_MARKDOWN_ESCAPES) for cell in row] for row in (self._header, *self._rows))
+        return tabulate(rows, header, tablefmt="github", disable_numparse=True)
 
     def to_html(self) -> str:
         """Return the table in HTML, with its caption."""
-        return html_table(*self._parts)
+        table = str(tabulate(self._rows, self._header, tablefmt="html", disable_numparse=True))
+        # The classes keep MathJax from reading a name with dollar signs as a formula.
+        opening = '<table class="tex2jax_ignore mathjax_ignore">'
+        if self._caption:
+            opening += f'<caption style="caption-side:top;text-align:left">{html.escape(self._caption)}</caption>'
+        return table.replace("<table>", opening, 1)
 
-    _repr_html_ = to_html
+    def to_latex(self) -> str:
+        """Return a LaTeX `tabular` that needs no package, and fits an article's page.
 
-    def __getnewargs__(self) -> tuple[Any, ...]:
-        return self._parts
+        Intervals stand under their figures, and long names wrap.
+        """
+        is_wide = self._short_header is not None
+        header = _latex_lines(self._short_header or self._header, is_wide)
+        body = [line for row in self._rows for line in _latex_lines(row, is_wide)]
+        lines = tabulate(header + body, tablefmt="latex_raw", disable_numparse=True).splitlines()
+        lines.insert(2 + len(header), r"\hline")
+        size, padding = (r"\scriptsize", "2pt") if is_wide else (r"\footnotesize", "3.5pt")
+        columns = "@{}p{7.5em}" + "r" * (len(self._header) - 1) + "@{}"
+        lines[0] = rf"\begin{{tabular}}{{{columns}}}"
+        return "\n".join([rf"{{{size}\setlength{{\tabcolsep}}{{{padding}}}%", *lines]) + "}"
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+    def _repr_pretty_(self, printer: _PrettyPrinter, cycle: bool) -> None:
         printer.text(str(self))
 
 
-def html_table(header: Sequence[str], lines: Sequence[Sequence[str]], caption: str = "") -> str:
-    """An HTML table in which every cell, and the caption, is plain text."""
-
-    def row(tag: str, cells: Sequence[str]) -> str:
-        return "<tr>" + "".join(f'<{tag} style="text-align:left">{html.escape(c)}</{tag}>' for c in cells) + "</tr>"
-
-    title = f'<caption style="caption-side:top;text-align:left">{html.escape(caption)}</caption>' if caption else ""
-    body = "".join(row("td", line) for line in lines)
-    # The classes keep MathJax from reading a name with dollar signs as a formula.
-    return (
-        f'<table class="tex2jax_ignore mathjax_ignore">{title}'
-        f"<thead>{row('th', header)}</thead><tbody>{body}</tbody></table>"
-    )
-
-
 def printable(text: str) -> str:
-    """The text on one line, with a space for each character that could steer a terminal."""
+    """Return the text on one line, with a space for each character that could steer a terminal."""
     return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _stacked(cells: Sequence[str]) -> list[list[str]]:
+    """Return a row as two lines, of which the second has what the cells end with in parentheses, or as one."""
+    upper = []
+    lower = []
+    for cell in cells:
+        match = re.fullmatch(r"(.*) \(([^()]*)\)", cell)
+        upper.append(match[1] if match else cell)
+        lower.append(match[2] if match else "")
+    return [upper, lower] if any(lower) else [upper]
+
+
+def _latex_lines(row: Sequence[str], stack_name: bool) -> list[list[str]]:
+    if stack_name:
+        lines = _stacked(row)
+    else:
+        lines = _stacked(["", *row[1:]])
+        lines[0][0] = row[0]
+    return [[rf"\raggedright {_latex_text(name)}", *map(_latex_figure, figures)] for name, *figures in lines]
+
+
+def _latex_text(text: str) -> str:
+    # Two hyphens in a row would be set as a dash.
+    return re.sub(r"-(?=-)", "-{}", text.translate(_LATEX_ESCAPES))
+
+
+def _latex_figure(text: str) -> str:
+    if match := _INTERVAL.fullmatch(text):
+        ends = ("100" if end == "100.0" else end.replace("-", "$-$") for end in match.groups())
+        return "--".join(ends)
+    return _latex_text(text)

@@ -34,9 +34,9 @@ def test_evaluate_imports_a_users_agent_from_the_current_folder(solitaire, tmp_p
         "first = lambda game: game.legal_actions()[0]\n"
         "class Mine:\n    act = staticmethod(first)\n"
     )
-    monkeypatch.setattr(sys, "path", [each for each in sys.path if each])
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
     try:
-        assert solitaire(f"evaluate shady-lanes --agent {path} --deals 1 --no-repeat --out mine.csv")[0] == 0
+        assert solitaire(f"evaluate shady-lanes --agent {path} --deals 1 --out mine.csv")[0] == 0
     finally:
         sys.modules.pop("my_agents", None)
     report = Report.load("mine.csv")
@@ -47,7 +47,7 @@ def test_evaluate_imports_a_users_agent_from_the_current_folder(solitaire, tmp_p
 @pytest.mark.parametrize("code", ["int('x')", "def agent(game): int('x')"], ids=["on import", "in play"])
 def test_an_error_in_a_users_agent_shows_its_traceback(solitaire, tmp_path, monkeypatch, command, code):
     (tmp_path / "broken_agent.py").write_text(code)
-    monkeypatch.setattr(sys, "path", [each for each in sys.path if each])
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
     try:
         status, _, errors = solitaire(f"{command} --agent broken_agent:agent")
     finally:
@@ -74,3 +74,31 @@ def test_evaluate_takes_any_spelling_and_compares(solitaire, name):
 def test_evaluate_writes_its_games(solitaire):
     solitaire("evaluate indefatigable --agent ppo --games 3 --rules rows --out games.json")
     assert [game.deal for game in Report.load("games.json").games] == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("flags", "fair", "no_repeat"),
+    [("", True, True), ("--fair --no-repeat", True, True), ("--no-fair", False, True), ("--repeat", True, False)],
+)
+def test_play_is_fair_and_kept_from_loops_unless_a_flag_says_otherwise(
+    solitaire, tmp_path, monkeypatch, flags, fair, no_repeat
+):
+    (tmp_path / "peeker.py").write_text(
+        f"def agent(game):\n    assert (game.deal is None) == {fair}\n    return 'draw'"
+    )
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
+    try:
+        line = f"evaluate shady-lanes --agent peeker:agent --games 1 --max-episode-steps 5 --out a.csv {flags}"
+        status, out, _ = solitaire(line)
+    finally:
+        sys.modules.pop("peeker", None)
+    assert (status, "stock seen" not in out, "loops allowed" not in out) == (0, fair, no_repeat)
+    assert Report.load("a.csv").fair == fair
+
+
+def test_of_several_agents_each_gets_the_flags_that_it_can_use(solitaire, refused):
+    assert "--temperature" in refused("evaluate shady-lanes --agent random greedy --temperature 1")
+    out = solitaire("evaluate shady-lanes-easy --agent greedy ppo --games 2 --temperature 1 --seed 3")[1]
+    assert "ppo (temperature 1) minus greedy" in out
+    out = solitaire("evaluate shady-lanes-easy --agent greedy ppo --games 2 --simulations 2 --workers 1")[1]
+    assert "(2 simulations) minus greedy" in out

@@ -9,36 +9,20 @@ from scipy import stats
 from solitaire_agents.evaluation.intervals import (
     average,
     bounded_mean,
+    joint_estimate,
     mcnemar,
-    mean_interval,
-    mean_is_zero,
     paired_shares,
     share_interval,
-    wilson,
+    standard_error,
+    widened_for_seeds,
 )
 
 
-def test_intervals_match_values_worked_out_by_formula():
-    assert wilson(81, 263) == share_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
-    assert wilson(0, 20) == pytest.approx((0, 0.1611), abs=1e-4)
-    assert mean_interval([1, 2, 3, 4]) == pytest.approx((0.4457, 4.5543), abs=1e-4)
-    assert mean_is_zero([3, 5]) == pytest.approx(0.156, abs=1e-3)
-    assert (mcnemar(1, 9), mcnemar(0, 0)) == pytest.approx((22 / 1024, 1))
-
-
-@pytest.mark.parametrize(("wins", "deals"), [(0, 1), (3, 7), (20, 20), (4900, 10_000)])
+@pytest.mark.parametrize(("wins", "deals"), [(0, 1), (1, 1000), (3, 7), (20, 20), (4900, 10_000)])
 def test_they_agree_with_scipys_own_tests(wins, deals):
     reference = stats.binomtest(wins, deals)
-    assert wilson(wins, deals) == pytest.approx(tuple(reference.proportion_ci(method="wilson")))
+    assert share_interval(wins, deals) == pytest.approx(tuple(reference.proportion_ci(method="exact")))
     assert mcnemar(wins, deals - wins) == pytest.approx(reference.pvalue)
-
-
-@pytest.mark.parametrize("deals", [20, 50, 100])
-def test_a_share_is_covered_nine_times_in_ten_whatever_it_is(deals):
-    ends = np.array([share_interval(wins, deals) for wins in range(deals + 1)])
-    shares = np.linspace(0.001, 0.999, 999)[:, None]
-    covers = (ends[:, 0] <= shares) & (shares <= ends[:, 1])
-    assert (stats.binom.pmf(range(deals + 1), deals, shares) * covers).sum(1).min() >= 0.9
 
 
 @pytest.mark.parametrize("chance", [0.055, 0.36, 0.9, 0.98])
@@ -57,7 +41,7 @@ def test_an_interval_leaves_out_zero_just_when_p_is_small():
     shares = [paired_shares(a, b, 12) for a, b in itertools.product(range(13), repeat=2) if a + b <= 12]
     means = [bounded_mean(generator.integers(-20, 45, 10), (-48, 48), generator.random()) for _ in range(100)]
     for estimates, most in ((shares, 1), (means, 48)):
-        assert 10 < sum(each.p_value < 0.05 for each in estimates) < 80
+        assert 10 < sum(estimate.p_value < 0.05 for estimate in estimates) < 80
         for value, (low, high), p_value in estimates:
             assert -most <= low <= value <= high <= most
             assert (low < high, low > 0 or high < 0) == (True, p_value < 0.05)
@@ -65,3 +49,24 @@ def test_an_interval_leaves_out_zero_just_when_p_is_small():
 
 def test_ends_that_would_look_equal_get_more_decimals():
     assert average(51.99, (51.96, 52)) == "51.99 (51.96 to 52.00)"
+
+
+@pytest.mark.parametrize("deals", [20, 100, 1000])
+def test_a_share_is_covered_at_least_95_times_in_100_whatever_it_is(deals):
+    ends = np.array([share_interval(wins, deals) for wins in range(deals + 1)])
+    shares = np.geomspace(1e-5, 0.5, 200)
+    shares = np.concatenate([shares, 1 - shares])[:, None]
+    covers = (ends[:, 0] <= shares) & (shares <= ends[:, 1])
+    assert (stats.binom.pmf(range(deals + 1), deals, shares) * covers).sum(1).min() >= 0.95
+
+
+def test_one_source_of_error_gives_students_test_and_a_second_widens_it():
+    sample = [1, 2, 3, 4]
+    expected = stats.ttest_1samp(sample, 0)
+    alone = joint_estimate(2.5, [standard_error(sample)])
+    assert (*alone.interval, alone.p_value) == pytest.approx((*expected.confidence_interval(), expected.pvalue))
+    both = joint_estimate(2.5, [standard_error(sample)] * 2)
+    assert both.interval[1] - 2.5 == pytest.approx(2**0.5 * (alone.interval[1] - 2.5))
+    assert both.interval[0] < 0
+    assert both.p_value > 0.05
+    assert widened_for_seeds(alone.interval, sample) == pytest.approx(both.interval)

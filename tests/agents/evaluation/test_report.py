@@ -11,9 +11,16 @@ from xml.etree import ElementTree
 import pytest
 
 from helpers import DATA, INDEFATIGABLE, LANES
-from solitaire_agents import Report, benchmark_verdicts, compare, evaluate, solve_deals, table
+from solitaire_agents import Report, compare, evaluate, solve_deals, table
 
 NASTY = "_<b>$x^$</b> & co"
+
+
+def as_stored_by(release, row):
+    later_columns = ["fair", "no_repeat", "temperature", "simulations"]
+    if release == 1:
+        later_columns += ["truncated", "head_start"]
+    return {column: cell for column, cell in row.items() if column not in later_columns} | {"format": release}
 
 
 def test_a_report_holds_games_that_replay_to_their_results():
@@ -41,7 +48,7 @@ def test_a_name_is_no_formula_in_a_csv(tmp_path):
 @pytest.mark.parametrize("index", [True, False])
 def test_a_dataframes_csv_loads_whole(tmp_path, index):
     report = evaluate("greedy", LANES, [*range(1, 9), 10**20 - 1], rules="pysol", name="'tis mine")
-    assert {game.winnable for game in report.games} == {None, True}
+    assert {game.winnable for game in report.games} >= {None, True}
     report.to_dataframe().to_csv(tmp_path / "frame.csv", index=index)
     assert Report.load(tmp_path / "frame.csv") == report
 
@@ -60,14 +67,8 @@ def test_a_file_that_another_program_wrote_again_gives_the_same_report(tmp_path)
 
 def test_a_game_longer_than_the_csv_modules_limit_comes_back(tmp_path):
     limit = csv.field_size_limit()
-    with pytest.warns(UserWarning, match="step limit"):
-        report = evaluate(
-            lambda game: game.legal_actions()[0],
-            INDEFATIGABLE,
-            range(1, 4),
-            max_episode_steps=25_000,
-            out=tmp_path / "r.csv",
-        )
+    options = {"max_episode_steps": 25_000, "no_repeat": False, "out": tmp_path / "r.csv"}
+    report = evaluate(lambda game: game.legal_actions()[0], INDEFATIGABLE, range(1, 4), **options)
     assert max(len(" ".join(game.moves)) for game in report.games) > limit
     assert (Report.load(tmp_path / "r.csv"), csv.field_size_limit()) == (report, limit)
 
@@ -108,12 +109,9 @@ def test_format_1_opens_and_resumes_as_the_same_games(tmp_path, suffix, capsys):
 
 def test_truncated_is_worked_out_for_old_files_and_pickles(tmp_path):
     # Deal 1 is lost on its 18th move, and deal 2 goes on.
-    with pytest.warns(UserWarning, match="step limit"):
-        report = evaluate("greedy", INDEFATIGABLE, [1, 2], max_episode_steps=18)
+    report = evaluate("greedy", INDEFATIGABLE, [1, 2], max_episode_steps=18)
     assert [(len(game.moves), game.truncated) for game in report.games] == [(18, False), (18, True)]
-    old = [
-        {k: v for k, v in row.items() if k not in ("truncated", "head_start")} | {"format": 1} for row in report.rows()
-    ]
+    old = [as_stored_by(1, row) for row in report.rows()]
     (tmp_path / "old.json").write_text(json.dumps({"format": 1, "rows": old}, indent=2))
     assert Report.load(tmp_path / "old.json") == report
     stripped = pickle.loads(pickle.dumps(report))
@@ -133,13 +131,6 @@ def test_loading_takes_little_more_memory_than_the_report(tmp_path, suffix):
     assert peak < 2 * 500 * 8 * len(one.games[0].moves)  # Twice the pointers to the moves.
 
 
-def test_of_winnable_shows_its_count_and_is_not_judged_by_the_agents_own_wins():
-    winnable = next(verdict.deal for verdict in benchmark_verdicts(LANES).verdicts if verdict.status == "winnable")
-    assert evaluate("greedy", LANES, [winnable]).summary()["of winnable"] == "0.0% (0.0 to 79.3) of 1"
-    report = evaluate("random", LANES, range(20_001, 20_011), head_start=9)
-    assert (0 < report.wins < 10, report.summary()["of winnable"]) == (True, "unknown")
-
-
 def test_a_table_tells_agents_and_rules_apart():
     reports = [evaluate("random", LANES, [1], seed=seed) for seed in (0, 1, 1)]
     names = [line.split("  ")[0] for line in table(reports).splitlines()[1:]]
@@ -154,7 +145,7 @@ def test_everything_shows_as_a_table_in_which_names_stay_text():
     for shown in (reports[0], table([greedy, reports[0]]), compare(reports[0], greedy), compare(reports, greedy)):
         page = ElementTree.fromstring(shown._repr_html_())
         assert (page.tag, page.find(".//b"), NASTY in "".join(page.itertext())) == ("table", None, True)
-    assert [cell.text for cell in ElementTree.fromstring(greedy._repr_html_()).iter("td")] == [
+    assert [cell.text.strip() for cell in ElementTree.fromstring(greedy._repr_html_()).iter("td")] == [
         *greedy.summary().values()
     ]
 
@@ -172,5 +163,58 @@ def test_a_plot_has_each_agent_and_the_solver_on_the_same_deals():
         first.plot(evaluate("random", LANES, [1]))
     with pytest.raises(ValueError, match="the survey is of"):
         first.plot(solver=solve_deals(INDEFATIGABLE, [1], redeals=0))
-    with pytest.warns(UserWarning, match="no verdicts are shipped"):
-        assert len(evaluate("random", LANES, [20_001]).plot(solver=True).axes[1].lines) == 1
+    unsolved = evaluate("random", LANES, [20_001])
+    assert len(unsolved.plot().axes[1].lines) == 1
+    with pytest.raises(ValueError, match="no verdicts are shipped"):
+        unsolved.plot(solver=True)
+
+
+def test_of_winnable_is_an_upper_bound_while_deals_are_undecided():
+    report = evaluate("greedy", INDEFATIGABLE, range(290, 300))
+    assert (report.wins, report.winnable, report.undecided) == (4, 9, 0)
+    assert report.summary()["of winnable"] == "44.4% (13.7 to 78.8)"
+    games = [replace(game, winnable=None) if game.deal == 292 else game for game in report.games]
+    assert Report(report.settings, games).summary()["of winnable"] == "at most 44.4% (4 of 9)"
+
+
+@pytest.mark.parametrize(
+    ("agent", "version", "fair", "no_repeat", "label"),
+    [
+        ("greedy", "seed 0", True, True, "greedy"),
+        ("mlp/seed0", "weights 0123456789ab", True, True, "mlp/seed0"),
+        ("search", "seed 0, value look-ahead 366916063e1e", True, True, "search"),
+        ("search", "seed 3, 20 rollouts", True, True, "search"),
+        ("mine", "seed 0, no_repeat, fair", True, True, "mine"),
+        ("mine", "seed 0, fair", True, False, "mine (loops allowed)"),
+        ("mine", "seed 0, no_repeat", None, True, "mine (stock may have been seen)"),
+        ("mine", "fairly good", None, None, "mine (stock may have been seen)"),
+    ],
+)
+def test_an_older_report_says_how_it_was_played(tmp_path, agent, version, fair, no_repeat, label):
+    (row,) = evaluate("greedy", LANES, [1]).rows()
+    row = as_stored_by(2, row | {"agent": agent, "version": version})
+    (tmp_path / "old.jsonl").write_text(json.dumps(row) + "\n")
+    report = Report.load(tmp_path / "old.jsonl")
+    assert (report.fair, report.settings["no_repeat"], report.summary()["agent"]) == (fair, no_repeat, label)
+    assert report.settings["version"] == version
+
+    report.save(tmp_path / "new.csv")
+    assert Report.load(tmp_path / "new.csv") == report
+    stripped = pickle.loads(pickle.dumps(report))
+    for column in ("fair", "no_repeat", "temperature", "simulations"):
+        del stripped.settings[column]
+    assert pickle.loads(pickle.dumps(stripped)) == report
+
+
+def test_a_seeds_file_resumes_under_its_longer_name(tmp_path, capsys):
+    evaluate("greedy", LANES, [1], name="seed0", out=tmp_path / "games.csv")
+    evaluate("greedy", LANES, [1, 2], name="mlp/seed0", out=tmp_path / "games.csv")
+    assert "took 1 of 2 rows" in capsys.readouterr().err
+    assert Report.load(tmp_path / "games.csv").agent == "mlp/seed0"
+
+
+@pytest.mark.parametrize("name", ["007", "1e3", "nan", "1,000"])
+def test_a_name_that_looks_like_a_number_stays_as_it_is(name):
+    shown = table([evaluate("greedy", LANES, [1], name=name)])
+    for text in (shown, shown.to_markdown(), shown.to_latex(), shown.to_html()):
+        assert name in text

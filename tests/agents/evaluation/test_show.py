@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from helpers import INDEFATIGABLE, LANES, indefatigable, wander
-from solitaire_agents import NetworkAgent, load_agent, review, show
+from solitaire_agents import NetworkAgent, evaluate, load_agent, review, show
 from solitaire_agents.cli import main
 from solitaire_env import Game
 
@@ -42,12 +42,31 @@ def test_an_object_of_the_users_gives_its_probabilities_and_illegal_moves_are_le
     assert probabilities(page_data(show(Game(LANES, seed=4), Mine()).to_html())["frames"][0]) == {"draw": 0.75}
 
 
-@pytest.mark.parametrize("agent", ["greedy", lambda game: game.legal_actions()[0]], ids=["name", "function"])
-def test_an_agent_without_probabilities_shows_its_move(agent):
+def test_an_agent_without_probabilities_shows_its_move():
     game = wander(Game(LANES, seed=4), 6)
-    act = load_agent(agent, LANES).act if agent == "greedy" else lambda each: each.definition.MOVES[agent(each)]
-    frames = page_data(show(game, agent).to_html())["frames"]
-    assert [frame["chosen"] for frame in frames] == [act(game.rewound(count)) for count in range(7)]
+    greedy = load_agent("greedy", LANES)
+    frames = page_data(show(game, "greedy").to_html())["frames"]
+    assert [frame["chosen"] for frame in frames] == [greedy.act(game.rewound(count)) for count in range(7)]
+
+
+def home_first(game):
+    return min(game.legal_moves(), key=lambda move: (not move.endswith("f"), move == "draw"))
+
+
+def stock_reader(game):
+    moves = game.legal_moves()
+    return moves[game.piles()["stock"][0][-1] % len(moves)]
+
+
+@pytest.mark.parametrize(
+    ("agent", "options"),
+    [(home_first, {}), (home_first, {"no_repeat": False}), (stock_reader, {}), (stock_reader, {"fair": False})],
+)
+def test_the_page_agrees_with_a_game_that_the_agent_played(agent, options):
+    game = evaluate(agent, LANES, [1], max_episode_steps=30, **options).replay(1)
+    data = page_data(show(game, agent, **options).to_html())
+    assert [frame["chosen"] for frame in data["frames"][:-1]] == game.moves
+    assert ("stock seen" in data["agent"]) == ("fair" in options)
 
 
 def test_the_page_has_the_judges_verdicts():
@@ -71,6 +90,8 @@ def test_a_game_with_no_judge_is_shown_without_one(monkeypatch):
 def test_what_is_not_a_game_is_refused():
     with pytest.raises(TypeError, match="show takes a Game"):
         show(INDEFATIGABLE, "greedy")
+    with pytest.raises(TypeError, match="how to ask an agent"):
+        show(Game(LANES), fair=False)
 
 
 def test_watch_writes_the_page_of_the_game_that_it_saves(tmp_path, monkeypatch, capsys):

@@ -1,0 +1,66 @@
+"""Which agents, or reports, count as the training seeds of one method."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from solitaire_agents.common.run_info import distinct_seeds
+from solitaire_agents.evaluation.records import CONDITION_COLUMNS
+from solitaire_agents.evaluation.report import Report
+from solitaire_agents.players.loading import NAMES
+
+
+def distinct_runs(names: Sequence[str], records: Sequence[Mapping[str, Any] | None]) -> list[int]:
+    """Check that some agents are finished seeds of one method, as far as their records tell.
+
+    Args:
+        names: The agents' names.
+        records: Their `trained_with`.
+
+    Returns:
+        The indices of the agents that count. Of several copies of one run, only the first does.
+
+    Raises:
+        ValueError: If a run is unfinished, or the agents differ in more than their seeds.
+    """
+    if len(names) == 1:
+        return [0]
+    for name in names:
+        if name in NAMES and len(set(names)) > 1:
+            other = next(other for other in names if other != name)
+            raise ValueError(f"{name} and {other} are not seeds of one method. Score each by itself.")
+
+    labels = [name if names.count(name) == 1 else f"{name} (number {place})" for place, name in enumerate(names, 1)]
+    runs = {label: record for label, record in zip(labels, records, strict=True) if record}
+    for label, record in runs.items():
+        if record.get("finished") is False:
+            raise ValueError(
+                f"{label} is an unfinished seed: it stopped at {record['steps_done']:,} of "
+                f"{record['settings']['steps']:,} steps. Finish it with resume(folder), or leave it out."
+            )
+    kept = distinct_seeds(runs)
+    return [index for index, label in enumerate(labels) if label in kept or label not in runs]
+
+
+def without_copies(reports: Sequence[Report]) -> list[Report]:
+    """Leave out each report that holds the very games of an earlier one, as it is of the same agent."""
+    kept: list[Report] = []
+    for report in reports:
+        if all(_moves(report) != _moves(other) for other in kept):
+            kept.append(report)
+    return kept
+
+
+def seeds_of_one_method(reports: Sequence[Report]) -> list[Report]:
+    """Return a report for each different seed, or raise a ValueError if the reports are not of one method."""
+    for column in (*CONDITION_COLUMNS, "max_steps"):
+        known = {report.settings[column] for report in reports} - {None}
+        if len(known) > 1:
+            raise ValueError(
+                f"the reports in a list are not seeds of one method: {column} is {min(known)} and {max(known)}"
+            )
+    indices = distinct_runs([report.agent for report in reports], [report.trained_with for report in reports])
+    return without_copies([reports[index] for index in indices])
+
+
+def _moves(report: Report) -> dict[int, tuple[int, list[str]]]:
+    return {game.deal: (game.cards, game.moves) for game in report.games}
