@@ -169,7 +169,8 @@ def test_a_pickled_game_opens_with_its_moves(release):
 @stored(*(f"pickles/{name}env.pickle" for name in ("", "random-", "numbered-", "*vector-")))
 def test_a_pickled_env_goes_on_as_it_did_in_its_release(path):
     env, trace = pickle.loads(path.read_bytes()), hashlib.sha256()
-    for step in range(150):
+    # One trace is shorter: soon after, every move repeats a position, and its release had another loop rule there.
+    for step in range(EXPECTED[path.parents[1]].get("steps", {}).get(path.stem, 150)):
         masks = action_mask(env)
         preference = (np.arange(masks.shape[-1]) * 37 + step * 11) % 101 + 1
         preference[-1] = 1

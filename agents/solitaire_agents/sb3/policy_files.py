@@ -1,6 +1,6 @@
 """PPO's policies as safetensors files. A file describes itself, and loading one runs no code."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -30,8 +30,6 @@ POLICY_CLASSES: dict[str, type[MaskableActorCriticPolicy]] = {
 }
 #: A run under `VecNormalize` keeps these with its weights. The policy sees `(observation - mean) / deviation`, clipped.
 NORMALIZER = ("normalizer/mean", "normalizer/deviation", "normalizer/clip")
-#: The last bits of a logit depend on the size of the batch. In double precision, rounding to this removes them.
-_DECIMALS = 6
 _WRAPPED = (
     "was trained through a wrapper that changes observations, so it cannot play a bare Game: play the `policy` of the "
     "agent that train or resume returns on an environment with the same wrapper"
@@ -117,28 +115,6 @@ class Network:
             return observations.astype(np.float64)
         mean, deviation, clip = (self.weights[name].numpy() for name in NORMALIZER)
         return np.asarray(np.clip((observations - mean) / deviation, -clip, clip), np.float64)
-
-    def logits_function(self) -> Callable[[Array], Array]:
-        """A function from a batch of the game's observations to the logits of all actions, legal or not."""
-        policy = self.build(to_train=False)
-        policy.set_training_mode(False)
-        # A user's code may insist on single precision.
-        built_in = self.own_class is None and "features_extractor_class" not in self.policy_kwargs
-        if built_in:
-            policy.double()
-
-        @torch.no_grad()
-        def logits(observations: Array) -> Array:
-            if self.wrapped_space is not None:
-                raise ValueError(f"this agent {_WRAPPED}")
-            seen = torch.tensor(self.normalized(observations))
-            if built_in:
-                scores = policy.action_net(policy.mlp_extractor.forward_actor(seen.flatten(1)))
-            else:
-                scores = policy.get_distribution(seen.float()).distribution.logits  # type: ignore[union-attr]
-            return np.asarray(scores.double().numpy()).round(_DECIMALS)
-
-        return logits
 
     def __reduce__(self) -> tuple[Any, ...]:
         # As NumPy arrays, since multiprocessing would send tensors through shared memory.

@@ -37,7 +37,8 @@ class SolitaireVecEnv(VecEnv):
         self.batch = batch
         self.render_mode = batch.options.render_mode
         self._renderer = Renderer(self.render_mode)
-        self._returns, self._lengths = np.zeros(batch.size), np.zeros(batch.size, np.int64)
+        self._returns = np.zeros(batch.size)
+        self._lengths = np.zeros(batch.size, np.int64)
         self._began = time.time()
         super().__init__(batch.size, *make_spaces(batch.options))
         self.metadata = dict(METADATA)
@@ -54,7 +55,8 @@ class SolitaireVecEnv(VecEnv):
             self._reset_options()
         view = self.batch.reset(self._seeds, games)
         self._reset_seeds()
-        self._returns[:], self._lengths[:] = 0, 0
+        self._returns[:] = 0
+        self._lengths[:] = 0
         self.reset_infos = _infos(view)
         return view.observations
 
@@ -67,14 +69,18 @@ class SolitaireVecEnv(VecEnv):
         view, rewards, terminated, truncated = self.batch.step(self._actions, same_step=True)
         self._returns += rewards
         self._lengths += 1
-        observations, infos, dones = view.observations, _infos(view), terminated | truncated
+        observations = view.observations
+        infos = _infos(view)
+        dones = terminated | truncated
         ended = np.flatnonzero(dones)
         if len(ended):
             last = self.batch.last_view(ended)
             for index, info, observation in zip(ended.tolist(), _infos(last), last.observations, strict=True):
-                self.reset_infos[index], infos[index] = infos[index], info | self._close_episode(index, observation)
+                self.reset_infos[index] = infos[index]
+                infos[index] = info | self._close_episode(index, observation)
         if self.sure_cards is not None and (sure := ~dones & (view.cards >= self.sure_cards)).any():
-            observations, dones = self._pay_as_won(sure, view, rewards, infos), dones | sure
+            observations = self._pay_as_won(sure, view, rewards, infos)
+            dones = dones | sure
         for info, cut in zip(infos, (truncated & ~terminated).tolist(), strict=True):
             info["TimeLimit.truncated"] = cut
         if self.render_mode == "human":
@@ -85,13 +91,15 @@ class SolitaireVecEnv(VecEnv):
         """What SB3 expects in the info of a game's last step."""
         seconds = round(time.time() - self._began, 6)
         totals = {"r": float(self._returns[index]), "l": int(self._lengths[index]), "t": seconds}
-        self._returns[index], self._lengths[index] = 0, 0
+        self._returns[index] = 0
+        self._lengths[index] = 0
         return {"terminal_observation": observation, "episode": totals}
 
     def _pay_as_won(self, sure: Array, view: View, rewards: Array, infos: list[dict[str, Any]]) -> Array:
         """End the `sure` games with the rest of a win's reward, and deal again. Return all the new observations."""
         options = self.batch.options
-        owed = sure * (options.variant.engine.definition.CARDS - view.cards if options.reward == "cards" else 1)
+        cards_left = options.variant.engine.definition.CARDS - view.cards
+        owed = np.where(sure, cards_left if options.reward == "cards" else 1, 0)
         rewards += owed
         self._returns += owed
         dealt = self.batch.reset(None, None, sure)
@@ -119,7 +127,7 @@ class SolitaireVecEnv(VecEnv):
         Args:
             deals: "random", "winnable", deal numbers, or start positions. By default it stays as it is.
             head_start: A head start, or a pair to draw between. By default it stays as it is.
-            deal_order: "listed" or "random". By default it stays as it is.
+            deal_order: "shuffled", "listed" or "random". By default it stays as it is.
 
         Raises:
             ValueError: If a value is out of range, or they do not go together. Nothing is changed then.
@@ -163,7 +171,7 @@ class SolitaireVecEnv(VecEnv):
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        """Raise AttributeError, whatever `attr_name`, `value` and `indices` are. `set_starts` changes the deals."""
+        """Not supported for any `attr_name`, `value` or `indices`: use `set_starts`."""
         raise AttributeError(f"cannot set {attr_name}: the games of a batch take their options when it is made")
 
     def env_is_wrapped(
@@ -207,16 +215,15 @@ def make_vec_env(
     """Make a Stable-Baselines3 `VecEnv` of many games, which one compiled call steps.
 
     Args:
-        game_id: "ShadyLanes-v0", "Indefatigable-v0", or the id of a game that you registered.
+        game_id: A task such as "ShadyLanesEasy-v0", "ShadyLanes-v0", "Indefatigable-v0", or a registered game.
         n_envs: The number of games. Default 1.
         seed: The first reset seeds game `i` with `seed + i`, as SB3 does. So the seeds 0 and 1 share all their
             streams of deals but one: for independent runs, keep seeds `n_envs` apart, as with `seed=run * n_envs`.
             By default the deals are unpredictable.
         num_threads: Threads that step the games. Default 1.
         max_episode_steps: The steps after which a game is truncated, or None for no limit. Default 1,000.
-        **options: The environment's options, as `SolitaireEnv` explains them. The games share one list of `deals`,
-            and each takes the next. With SB3's own `make_vec_env` every worker would play the same deals in the
-            same order, unless `deal_order="random"`.
+        **options: The environment's options, as `SolitaireEnv` explains them. Each game goes through its own share
+            of a list of `deals`, so SB3's `evaluate_policy` plays each deal once if it is asked for as many.
 
     Returns:
         The environment. Besides a `VecEnv`'s methods it has `action_masks`, `set_starts` and `get_states`.
@@ -225,7 +232,8 @@ def make_vec_env(
         TypeError: If an option is unknown or has the wrong type.
         ValueError: If a value is out of range.
     """
-    env = SolitaireVecEnv(Batch(EnvOptions.of(game_id, options), n_envs, num_threads, max_episode_steps))
+    batch = Batch(EnvOptions.of(game_id, options), n_envs, num_threads, max_episode_steps, own_shares=True)
+    env = SolitaireVecEnv(batch)
     if seed is not None:
         env.seed(seed)
     return env

@@ -20,10 +20,10 @@ from solitaire_agents import CardPolicy, evaluate, make_vec_env
 from solitaire_env import DictObservation, Game, action_mask
 
 QUICK = {"n_steps": 32, "batch_size": 32, "n_epochs": 1, "seed": 0}
-each_id = pytest.mark.parametrize("game_id", IDS)
+every_id = pytest.mark.parametrize("game_id", IDS)
 
 
-@each_id
+@every_id
 @pytest.mark.parametrize("observation", ["features", "cards"])
 def test_sb3s_checker_passes_without_a_warning(game_id, observation):
     with warnings.catch_warnings():
@@ -31,7 +31,7 @@ def test_sb3s_checker_passes_without_a_warning(game_id, observation):
         check_env(gym.make(game_id, observation=observation, render_mode="rgb_array"), skip_render_check=False)
 
 
-@each_id
+@every_id
 @pytest.mark.parametrize("policy", ["MlpPolicy", CardPolicy])
 def test_maskable_ppo_learns_with_no_wrapper(game_id, policy, tmp_path):
     model = MaskablePPO(policy, gym.make(game_id, illegal="raise"), **QUICK)
@@ -72,8 +72,9 @@ def test_subprocess_workers_with_the_prefixed_id():
 def test_plain_ppo_is_warned_that_it_ignores_the_mask():
     with pytest.warns(UserWarning, match="MaskablePPO"):
         model = PPO("MlpPolicy", gym.make(INDEFATIGABLE), **QUICK).learn(160)
+    assert evaluate(model, INDEFATIGABLE, games=2).illegal_moves == 0
     with pytest.warns(UserWarning, match="PPO tried .* illegal moves"):
-        assert evaluate(model, INDEFATIGABLE, games=2, max_episode_steps=5).illegal_moves > 0
+        assert evaluate(model, INDEFATIGABLE, games=2, max_episode_steps=5, no_repeat=False).illegal_moves > 0
 
 
 @pytest.mark.parametrize("observation", ["features", "cards"])
@@ -95,7 +96,7 @@ def without_clock(result):
     ("game_id", "options"),
     [
         (LANES, {"observation": "cards"}),
-        (INDEFATIGABLE, {"no_repeat": True, "max_episode_steps": 20, "deals": "winnable"}),
+        (INDEFATIGABLE, {"max_episode_steps": 20, "deals": "winnable"}),
     ],
     ids=label,
 )
@@ -139,6 +140,29 @@ def test_evaluate_policy_gives_the_true_returns_under_vec_normalize():
     assert sum(returns[0]) > 0
 
 
+@pytest.mark.parametrize("deals", [64, 50])
+def test_evaluate_policy_plays_each_listed_deal_once_at_every_call(deals):
+    envs = make_vec_env(INDEFATIGABLE, 16, deals=range(1, deals + 1), max_episode_steps=3)
+    model = MaskablePPO("MlpPolicy", envs, **QUICK)
+    first_observations = {Game(INDEFATIGABLE, deal=deal).observe().tobytes(): deal for deal in range(1, deals + 1)}
+    seen, played = [], []
+
+    def predict(observations, **kwargs):
+        seen.append(observations.copy())
+        return MaskablePPO.predict(model, observations, **kwargs)
+
+    def note_deal(variables, _):
+        game = variables["i"]
+        if variables["current_lengths"][game] == 1:
+            played.append(first_observations[seen[-1][game].tobytes()])
+
+    model.predict = predict
+    for _ in range(2):
+        played.clear()
+        evaluate_policy(model, envs, deals, callback=note_deal)
+        assert sorted(played) == list(range(1, deals + 1))
+
+
 def test_set_starts_and_get_states_work_through_a_wrapper():
     envs = VecNormalize(make_vec_env(LANES, 4, seed=0, max_episode_steps=1))
     envs.reset()
@@ -155,7 +179,7 @@ def test_set_starts_and_get_states_work_through_a_wrapper():
 
 @pytest.mark.parametrize("layout", [{}, {"observation_key": "obs", "mask_key": "mask", "mask_dtype": bool}], ids=str)
 def test_dict_observation_on_the_adapter_equals_it_on_single_envs(layout):
-    options = {"no_repeat": True, "max_episode_steps": 7}
+    options = {"max_episode_steps": 7}
     ours = DictObservation(make_vec_env(LANES, 3, seed=3, **options), **layout)
     theirs = env_util.make_vec_env(
         LANES, 3, 3, env_kwargs=options, wrapper_class=DictObservation, wrapper_kwargs=layout
