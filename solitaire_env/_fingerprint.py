@@ -57,7 +57,9 @@ def _describe_function(function: FunctionType, visited: dict[FunctionType, int])
     if not _is_library(function.__module__):
         closure = tuple(cell.cell_contents for cell in function.__closure__ or ())
         yield from _describe((function.__code__, function.__defaults__, closure), visited)
-        yield from _describe_globals(function.__globals__, _names_in(function.__code__), visited, ())
+        namespace = function.__globals__ | dict(zip(function.__code__.co_freevars, closure, strict=True))
+        names = [*function.__code__.co_freevars, *_names_in(function.__code__)]
+        yield from _describe_globals(namespace, names, visited, ())
 
 
 def _describe_globals(

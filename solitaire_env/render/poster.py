@@ -100,7 +100,7 @@ def _draw_plot(frames: Sequence[Frame], shown: Frame, caption: str, width: int) 
             draw.line([point(move, low), point(move, high)], GOLD, _FINE * _LINE_WIDTH)
             words = f"move {move + 1} lost the game"
             if frame.mistake.needed_sight:
-                words += ", but only sight of the stock could have told"
+                words += "; knowing that took sight of the stock"
             write((_PLOT_LEFT + right) / 2, _PLOT_BOTTOM + _AXIS_GAP, words, "mt", GOLD)
     end: float = right
     for text, colour in reversed(legend):

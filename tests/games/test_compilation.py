@@ -133,17 +133,20 @@ def test_a_kernel_is_cached_until_it_changes_or_its_file_is_damaged(tmp_path):
     assert start() == ("in a rule 0\n0 0 0\n", [True])
 
 
-def kernel_of(helper_source):
+def kernel_of(helper_source, in_closure=False):
     helper = ModuleType("helper")
     exec(helper_source, vars(helper))
+    if in_closure:
+        return lambda number: helper.scaled(number)
     names = {"helper": helper, "__name__": "small"}
     exec("def answer(number): return helper.scaled(number)", names)
     return names["answer"]
 
 
+@pytest.mark.parametrize("in_closure", [False, True])
 @pytest.mark.parametrize(("old", "new"), [("10]", "11]"), ("+ 0", "+ 1"), ("+ 0", "- 0"), ("10]", "10.0]")])
-def test_the_fingerprint_follows_rules_and_constants_into_other_modules(old, new):
-    assert fingerprint(kernel_of(HELPER.replace(old, new))) != fingerprint(kernel_of(HELPER))
+def test_the_fingerprint_follows_rules_and_constants_into_other_modules(old, new, in_closure):
+    assert fingerprint(kernel_of(HELPER.replace(old, new), in_closure)) != fingerprint(kernel_of(HELPER, in_closure))
 
 
 def test_the_fingerprint_leaves_out_what_a_kernel_cannot_reach():

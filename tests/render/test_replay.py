@@ -95,7 +95,7 @@ def test_the_picture_gives_the_reviews_figure_and_names_the_losing_move(monkeypa
     costly, losing = indices_with_a_choice(game)[2:4]
     Replay(game, **annotations(game, {costly: 0.5}), mistake=mistake_at(game, losing)).picture()
     assert f"Move {costly + 1} cost the most: 0.5 cards" in texts
-    assert f"move {losing + 1} lost the game, but only sight of the stock could have told" in texts
+    assert f"move {losing + 1} lost the game; knowing that took sight of the stock" in texts
 
 
 def test_a_losing_move_that_is_not_proved_is_not_named():

@@ -37,10 +37,10 @@ class Decision {
     this.lossButton = element.querySelector(".loss button");
     if (data.losingMove >= 0) {
       const { played, neededSight } = data.frames[data.losingMove];
-      const excuse = neededSight && html("span", { class: "faint" }, "It took sight of the stock to avoid.");
+      const excuse = neededSight && html("span", { class: "faint" }, "To be sure of avoiding it took sight of the stock.");
       fill(this.lossButton, {}, [html("span", {}, `move ${data.losingMove + 1}, ${played}`), excuse]);
       goOnClick(this.lossButton, data.losingMove);
-      element.style.setProperty("--loss-lines", neededSight ? 3 : 1);
+      element.style.setProperty("--loss-lines", neededSight ? 4 : 2);
     }
     const none = html("span", { class: "faint" }, `None cost as much as ${data.minCostly} cards.`);
     element.querySelector(".worst").append(...(this.buttons.size ? this.buttons.values() : [none]));
