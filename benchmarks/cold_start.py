@@ -1,45 +1,50 @@
-"""The time from the start of Python to the first step with an empty compile cache, beside the last release's.
+"""The wait at first use, in seconds of processor time from the start of Python, beside the last release's.
 
 python benchmarks/cold_start.py
 """
 
 import argparse
+import statistics
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
-
 from solitaire_env import games
 from timing import RELEASE, ROOT, checkout, importing_from, machine, print_header, print_row
 
-WARM_STARTS = 9
-#: It prints the CPU time after the first step, and after 3,000 more, by when all that stepping needs is compiled.
-PROGRAM = """
-import time
+WARM_STARTS = 5
+#: Each release plays with its own default options.
+FIRST_STEP = """
 import gymnasium as gym
 import solitaire_env
 
 env = gym.{make}({game_id!r})
 _, info = env.reset(seed=0)
-env.action_space.seed(0)
-for step in range(3001):
-    mask = info["action_mask"]
-    _, _, terminated, truncated, info = env.step(env.action_space.sample(mask if mask.ndim == 1 else tuple(mask)))
-    if mask.ndim == 1 and (terminated or truncated):
-        _, info = env.reset()
-    if step in (0, 3000):
-        print(time.process_time())
+env.step(info["action_mask"].argmax(-1))
+"""
+VALUE_GAME = """
+import solitaire_agents
+
+solitaire_agents.evaluate("value", "ShadyLanesHard-v0", [20001], progress=False)
 """
 
 
-def start(folder: Path, program: str, cache: str) -> list[float]:
-    """The times that `program` prints, with the packages of the checkout in `folder`."""
+def seconds(folder: Path, program: str, cache: str) -> float:
+    """Return the processor time of `program`, with the packages of the checkout in `folder` and this compile cache."""
     variables = importing_from(folder) | {"NUMBA_CACHE_DIR": cache}
-    done = subprocess.run([sys.executable, "-c", program], env=variables, check=True, stdout=subprocess.PIPE)
-    return [float(line) for line in done.stdout.split()]
+    code = f"{program}\nimport time\nprint(time.process_time())"
+    done = subprocess.run([sys.executable, "-c", code], env=variables, check=True, capture_output=True)
+    return float(done.stdout)
+
+
+def compare(case: str, release: Path, program: str, caches: list[str], runs: int = 1) -> None:
+    """Print the median time of `program` in both checkouts. They run at once, so that they meet the same load."""
+    with ThreadPoolExecutor() as pool:
+        pairs = [list(pool.map(seconds, [release, ROOT], [program, program], caches)) for _ in range(runs)]
+    old, new = map(statistics.median, zip(*pairs, strict=True))
+    print_row(case, f"{old:.1f}", f"{new:.1f}", f"{new / old:.2f}")
 
 
 def main() -> None:
@@ -49,17 +54,15 @@ def main() -> None:
     arguments = parser.parse_args()
     print(machine())
     print_header("CPU seconds", RELEASE, "This checkout", "Ratio")
-    with checkout() as release, ThreadPoolExecutor() as pool:
+    with checkout() as release:
         for game_id in arguments.games:
-            program = PROGRAM.format(make="make_vec" if arguments.vector else "make", game_id=game_id)
+            program = FIRST_STEP.format(make="make_vec" if arguments.vector else "make", game_id=game_id)
             with tempfile.TemporaryDirectory() as old_cache, tempfile.TemporaryDirectory() as new_cache:
-                # Both run at once, so that they meet the same load. The first run fills the caches.
-                both = (release, ROOT), (program, program), (old_cache, new_cache)
-                cold, *warm = (np.array(list(pool.map(start, *both))) for _ in range(1 + WARM_STARTS))
-            times = np.column_stack([cold, np.median(warm, 0)[:, 0]])
-            cases = "to step 1, empty cache", "to step 3,001, empty cache", "to step 1, full cache"
-            for case, old, new in zip(cases, *times, strict=True):
-                print_row(f"{game_id}, {case}", f"{old:.1f}", f"{new:.1f}", f"{new / old:.2f}")
+                caches = [old_cache, new_cache]
+                compare(f"{game_id}, the first step", release, program, caches)
+                compare(f"{game_id}, the first step of a later run", release, program, caches, WARM_STARTS)
+                if game_id == "ShadyLanes-v0":
+                    compare(f"{game_id}, then the first game of `value`", release, VALUE_GAME, caches)
 
 
 if __name__ == "__main__":

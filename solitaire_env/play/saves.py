@@ -76,7 +76,11 @@ def _read_typed_file(path: PathLike) -> Any:
         raise ValueError(f"{name} is nested too deeply") from None
     except ValueError as error:
         cause = str(error).replace("<string>:", "line ")
-        cure = 'Use straight quotes (") in place of curly ones' if set(text) & set("“”„‘’") else _HOW_TO_WRITE
+        cure = _HOW_TO_WRITE
+        if set(text) & set("“”„‘’"):
+            cure = 'Use straight quotes (") in place of curly ones'
+        elif "```" in text:
+            cure = "Remove the lines with ```"
         raise ValueError(f"{name} is not valid JSON: {cause}. {cure}") from None
 
 

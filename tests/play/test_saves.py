@@ -49,6 +49,8 @@ SAVED = (DATA / "format-1" / "game.json").read_text()
         ('"' + "\\" * 500_001, "not valid JSON"),
         ("“" * 300_000, "not valid JSON"),
         ("\0\1\2\3\0\0\7", "not a text file"),
+        (f"```json\n{TEXT}\n```", "Remove the lines with ```"),
+        ("/**/" + "[" * 40, "not valid JSON"),
         ("/**/" + "[" * 10_000, "nested too deeply"),
         (TEXT.replace('"2H"', "“2H”"), r"line \d+ .*straight quotes"),
         (TEXT.replace('"redeals_left": 2', "redeals_left: 2, redeals_left: 0"), "given twice"),
@@ -61,7 +63,7 @@ SAVED = (DATA / "format-1" / "game.json").read_text()
         (SAVED.replace('"deal": 617', '"deal": 618'), "not that of deal 618"),
         (SAVED.replace('"rules"', '"seed"'), "unknown option 'seed'"),
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, cause):
     (tmp_path / "bad.json").write_text(text, encoding="utf-8")
