@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
-OLD_MODULES = ("baselines", "learned", "search")
+OLD_MODULES = ("baselines", "learned", "policy.value_files", "policy.value_network", "search")
 HOMES = {
     "GreedyAgent": "players.baselines",
     "ModelAgent": "players.learned",
     "RandomAgent": "players.baselines",
     "SearchAgent": "players.search",
+    "ValueAgent": "players.value.agent",
+    "ValueNetwork": "players.value.network",
+    "ValueWeights": "players.value.files",
     "_unpack": f"{__name__.rpartition('.')[2]}:unpack_policy_agent",
 }
 

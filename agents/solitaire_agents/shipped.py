@@ -29,7 +29,8 @@ class Entry(NamedTuple):
     deals: str | None = None
 
 
-_LANES, _INDEFATIGABLE = "ShadyLanes-v0", "Indefatigable-v0"
+_LANES = "ShadyLanes-v0"
+_INDEFATIGABLE = "Indefatigable-v0"
 _PPO = (
     Entry("ppo", WEIGHTS / "ppo-shady-lanes-standard-ladder.safetensors", _LANES, "standard", range(3, 12)),
     Entry("ppo", WEIGHTS / "ppo-shady-lanes-standard-winnable.safetensors", _LANES, "standard", deals="winnable"),

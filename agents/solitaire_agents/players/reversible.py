@@ -1,7 +1,6 @@
 """The positions that a game can move between and back. This is a template: see `solitaire_env.games.templates`.
 
-A player with no history cannot tell which of these positions it has been in. It avoids loops by making the same plan
-in all of them.
+The value player makes one plan for all of them, so its choice does not depend on which of them it is asked about.
 """
 
 import numpy as np
@@ -12,7 +11,10 @@ from solitaire_env.jit import Array, clone, copy_bytes, kernel, routine, rule, s
 
 definition: Definition = globals()["definition"]
 play = instantiate("solitaire_env.engine.kernels.play", definition)
-MOVE_ROOM, STATE_BYTES, TARGETS, PILES = play.MOVE_ROOM, play.STATE_BYTES, play.TARGETS, definition.PILES
+MOVE_ROOM = play.MOVE_ROOM
+STATE_BYTES = play.STATE_BYTES
+TARGETS = play.TARGETS
+PILES = definition.PILES
 _WORDS = STATE_BYTES // 8
 
 #: The most positions that are listed.
@@ -23,8 +25,9 @@ POSITION = np.dtype([("state", definition.STATE), ("parent", "i4"), ("action", "
 
 @rule
 def compare(first: State, second: State) -> int:
-    """-1, 0 or 1, by an arbitrary order of states."""
-    left, right = view(first, _WORDS, np.uint64), view(second, _WORDS, np.uint64)
+    """Return -1, 0 or 1, by an arbitrary order of states."""
+    left = view(first, _WORDS, np.uint64)
+    right = view(second, _WORDS, np.uint64)
     for i in range(_WORDS):
         if left[i] != right[i]:
             return -1 if left[i] < right[i] else 1
@@ -33,7 +36,8 @@ def compare(first: State, second: State) -> int:
 
 @rule
 def _can_be_undone(before: State, action: int, after: State) -> bool:
-    back, moves = action % TARGETS * TARGETS + action // TARGETS, stack(MOVE_ROOM, np.uint8)
+    back = action % TARGETS * TARGETS + action // TARGETS
+    moves = stack(MOVE_ROOM, np.uint8)
     for i in range(play.list_moves(after, moves)):
         if moves[i] == back:
             undone = clone(after)
@@ -47,7 +51,8 @@ def walk(start: State, positions: Array) -> int:
     """List `start` and the positions that reversible moves reach from it, nearest first. Return their number."""
     moves = stack(MOVE_ROOM, np.uint8)
     copy_bytes(positions[0].state, start, STATE_BYTES)
-    parent, count = wide(0), wide(1)
+    parent = wide(0)
+    count = wide(1)
     while parent < count:
         state = positions[parent].state
         for i in range(play.useful_moves(state, moves)):
@@ -60,13 +65,15 @@ def walk(start: State, positions: Array) -> int:
             is_new = _can_be_undone(state, action, child.state)
             for earlier in range(count):
                 is_new = is_new and compare(positions[earlier].state, child.state) != 0
-            child.parent, child.action = parent, action
-            count += is_new
+            if is_new:
+                child.parent = parent
+                child.action = action
+                count += 1
         parent += 1
     return count
 
 
 @kernel
 def walk_from(start: Array, positions: Array) -> int:
-    """`walk`, for Python, from the one state in `start`."""
+    """Call `walk` from Python, on the one state in `start`."""
     return walk(start[0], positions)

@@ -19,10 +19,15 @@ from solitaire_env.games.shady_lanes.rules import PILES, PYSOL, WASTE, fits_on_c
 from solitaire_env.games.shuffles import mix
 from solitaire_env.jit import Array, count_bits, keep_scalar, routine, rule, stack, wide
 
-_CARDS, _RANKS, _SLOTS, _FOUNDATIONS, _LARGEST_STOCK = 104, 13, 4, 8, 96
+_CARDS = 104
+_RANKS = 13
+_SLOTS = 4
+_FOUNDATIONS = 8
+_MAX_STOCK = 96
 #: Room for a number for each rank, from below the ace to above the king.
 _ROW = 16
-_MOST_FAMILIES = _MOST_COPIES = 4
+_MAX_FAMILIES = 4
+_MAX_COPIES = 4
 #: An odd number above every kind.
 _KEY_BASE = 67
 
@@ -37,11 +42,12 @@ _AREAS = 4
 #: How many of the waste's top cards count as within reach.
 _REACH = 4
 #: The depths at which pairs of neighbours in the waste pass to another band.
-_SHALLOW, _DEEP = 2, 8
+_SHALLOW = 2
+_DEEP = 8
 #: How many of the waste's top cards a family sees of the other colour.
 _GLIMPSE = 2
 #: The stock's size, in six steps.
-_PHASE = (np.searchsorted((0, 4, 10, 20, 36, 60), np.arange(_LARGEST_STOCK + 1), "right") - 1).astype(np.uint8)
+_PHASE = (np.searchsorted((0, 4, 10, 20, 36, 60), np.arange(_MAX_STOCK + 1), "right") - 1).astype(np.uint8)
 _PHASES = 6
 
 #: Each block of inputs, and how many values each of its parts has. A count past the last value is cut to it.
@@ -55,17 +61,17 @@ _PHASES = 6
 #: `held` cards, which were met and are still blocked. `runs` is the fewest piles and slots that they could fill.
 VALUE_INPUTS: dict[str, dict[str, int]] = {
     # For a family: each of its cards in view.
-    "card": {"place": _PLACES, "rank": _RANKS, "copy": _MOST_COPIES},
+    "card": {"place": _PLACES, "rank": _RANKS, "copy": _MAX_COPIES},
     "card's way home": {"place": _PLACES, "waits": 7, "blocks": 4},
     "card's gap": {"phase": _PHASES, "area": _AREAS, "gap": 8},
     "card's way out": {"area": _AREAS, "rank": _RANKS, "blocks": 3, "parents not under it": 4},
     "reserve card": {"rank": _RANKS, "parents in the stock": 5, "parents in view": 3},
     # For a family: the rest.
-    "foundation": {"order by height": _MOST_COPIES, "height": _RANKS + 1},
-    "kind": {"rank": _RANKS, "copies at home": _MOST_COPIES, "copies in the stock": _MOST_COPIES + 1},
+    "foundation": {"order by height": _MAX_COPIES, "height": _RANKS + 1},
+    "kind": {"rank": _RANKS, "copies at home": _MAX_COPIES, "copies in the stock": _MAX_COPIES + 1},
     "card of the other colour": {"place": _IN_WASTE + _GLIMPSE, "rank": _RANKS},
     # For the table.
-    "stock": {"size": _LARGEST_STOCK + 1},
+    "stock": {"size": _MAX_STOCK + 1},
     "waste": {"size": 64},
     "room": {"phase": _PHASES, "empty piles": PILES + 1, "the card was drawn": 2},
     "pile": {"top rank": _RANKS, "size": 8},
@@ -77,17 +83,18 @@ VALUE_INPUTS: dict[str, dict[str, int]] = {
     "most held cards in a jam": {"phase": _PHASES, "held cards": 24},
 }
 _STARTS = np.cumsum([0, *(math.prod(parts.values()) for parts in VALUE_INPUTS.values())]).tolist()
-_MOST_PARTS = 5
 # For compiled code, a block is its first index and the sizes of its parts.
 (
     _CARD, _WAY_HOME, _GAP, _WAY_OUT, _RESERVE_CARD, _FOUNDATION, _KIND, _OTHER_COLOUR,
-    _STOCK, _WASTE, _ROOM, _PILE, _PROSPECTS, _NEIGHBOURS, _IN_REACH, _JAM, _MOST_RUNS, _MOST_HELD,
+    _STOCK, _WASTE, _ROOM, _PILE, _PROSPECTS, _NEIGHBOURS, _IN_REACH, _JAM, _MAX_RUNS, _MAX_HELD,
 ) = (
-    (start, *parts.values(), *[1] * (_MOST_PARTS - len(parts)))
+    (start, *parts.values())
     for start, parts in zip(_STARTS, VALUE_INPUTS.values(), strict=False)
 )  # fmt: skip
-#: The most lists that a position has, and the most inputs in one.
-VALUE_LISTS, VALUE_LIST_ROOM = 1 + _MOST_FAMILIES, 320
+#: The most lists that a position has.
+VALUE_LISTS = 1 + _MAX_FAMILIES
+#: The most inputs in one list.
+VALUE_LIST_ROOM = 320
 
 
 @rule
@@ -159,13 +166,13 @@ def _held(met: int, stock: int, copies: int) -> int:
 
 
 @rule
-def _add(
-    inputs: Array, length: int, block: tuple[int, ...], a: int, b: int = 0, c: int = 0, d: int = 0, e: int = 0
-) -> int:
-    """Append the input of `block` whose parts have the values `a` to `e`. Return the new length."""
-    index = min(wide(a), block[1] - 1) * block[2] + min(wide(b), block[2] - 1)
-    index = (index * block[3] + min(wide(c), block[3] - 1)) * block[4] + min(wide(d), block[4] - 1)
-    inputs[np.uint64(length)] = block[0] + index * block[5] + min(wide(e), block[5] - 1)
+def _add(inputs: Array, length: int, block: tuple[int, ...], parts: tuple[int, ...]) -> int:
+    """Append the input of `block` whose parts have these values, which are all wide. Return the new length."""
+    index = 0
+    for i in range(len(parts)):
+        size = block[1 + i]
+        index = index * size + min(parts[i], size - 1)
+    inputs[np.uint64(length)] = block[0] + index
     return length + 1
 
 
@@ -173,12 +180,15 @@ def _add(
 def write_value_inputs(state: State, lists: Array, lengths: Array) -> int:
     """Fill `lists[i, :lengths[i]]` with the inputs that are set, the table's first. Return the number of lists."""
     by_colour = wide(state.rules == PYSOL)
-    families = _MOST_FAMILIES >> by_colour
+    families = _MAX_FAMILIES >> by_colour
     # Tallies by family, where `met` includes the cards at home.
-    home, met, stock = stack(_MOST_FAMILIES, np.int64), stack(_MOST_FAMILIES, np.int64), stack(_MOST_FAMILIES, np.int64)
+    home = stack(_MAX_FAMILIES, np.int64)
+    met = stack(_MAX_FAMILIES, np.int64)
+    stock = stack(_MAX_FAMILIES, np.int64)
     # Tallies by colour: the stock, and the stock with the cards met.
-    to_come, free = stack(2, np.int64), stack(2, np.int64)
-    for family in range(_MOST_FAMILIES):
+    to_come = stack(2, np.int64)
+    free = stack(2, np.int64)
+    for family in range(_MAX_FAMILIES):
         home[family] = stock[family] = to_come[family >> 1] = 0
     for of_suit in range(4):
         unseen = 0
@@ -186,48 +196,60 @@ def write_value_inputs(state: State, lists: Array, lengths: Array) -> int:
             unseen += wide(state.unseen[card_of(of_suit, of_rank)]) * _one(of_rank)
         stock[of_suit >> by_colour] += unseen
         to_come[of_suit >> 1] += unseen
-        for each in range(2 * of_suit, 2 * of_suit + 2):
-            home[of_suit >> by_colour] += _EVERY_RANK & (_one(wide(state.foundations_size[each]) + 1) - 1)
-    free[0], free[1] = to_come[0], to_come[1]
+        for foundation in range(2 * of_suit, 2 * of_suit + 2):
+            home[of_suit >> by_colour] += _EVERY_RANK & (_one(wide(state.foundations_size[foundation]) + 1) - 1)
+    free[0] = to_come[0]
+    free[1] = to_come[1]
     for family in range(families):
         met[family] = home[family]
         lengths[1 + family] = _describe_family(families, home[family], stock[family], lists[1 + family])
 
-    cards, places, copies = stack(_CARDS, np.uint8), stack(_CARDS, np.uint8), stack(_CARDS, np.uint8)
+    cards = stack(_CARDS, np.uint8)
+    places = stack(_CARDS, np.uint8)
+    copies = stack(_CARDS, np.uint8)
     gaps = stack(_CARDS, np.uint8)
     on_table, in_view = _list_cards(state, cards, places)
     # No card of the tableau or reserve lies under the waste, so all are met before the first is described.
     for i in range(on_table):
         copies[i] = _meet(cards[i], by_colour, met, free)
     phase = wide(_PHASE[state.stock_size[0]])
-    on_table_met = stack(_MOST_FAMILIES, np.int64)
+    on_table_met = stack(_MAX_FAMILIES, np.int64)
     for family in range(families):
         on_table_met[family] = met[family]
     for i in range(in_view):
-        card, place, area = cards[i], wide(places[i]), wide(_AREA[places[i]])
+        card = cards[i]
+        place = wide(places[i])
+        area = wide(_AREA[places[i]])
         copy = wide(copies[i]) if i < on_table else _meet(card, by_colour, met, free)
-        own, of_rank, level = np.uint64(suit(card) >> by_colour), rank(card), rank(card) - 1
+        own = np.uint64(suit(card) >> by_colour)
+        of_rank = rank(card)
+        level = of_rank - 1
         gaps[i] = gap = _lacking(home[own], copy, of_rank)
-        waits, blocks = _lacking(met[own], copy, of_rank), _lacking(met[own] + stock[own], copy, of_rank)
+        waits = _lacking(met[own], copy, of_rank)
+        blocks = _lacking(met[own] + stock[own], copy, of_rank)
         parents = _count(free[np.uint64(not is_red(card))], of_rank + 1)
-        inputs, length = lists[1:][own], lengths[1:][own]
-        length = _add(inputs, length, _CARD, place, level, copy)
-        length = _add(inputs, length, _WAY_HOME, place, waits, blocks)
-        length = _add(inputs, length, _GAP, phase, area, gap)
-        length = _add(inputs, length, _WAY_OUT, area, level, blocks, parents)
+        family_list = own + np.uint64(1)
+        inputs = lists[family_list]
+        length = lengths[family_list]
+        length = _add(inputs, length, _CARD, (place, level, copy))
+        length = _add(inputs, length, _WAY_HOME, (place, waits, blocks))
+        length = _add(inputs, length, _GAP, (phase, area, gap))
+        length = _add(inputs, length, _WAY_OUT, (area, level, blocks, parents))
         if place == _IN_RESERVE:
             hidden = _count(to_come[np.uint64(not is_red(card))], of_rank + 1)
-            length = _add(inputs, length, _RESERVE_CARD, level, hidden, parents - hidden)
-        lengths[1:][own] = length
+            length = _add(inputs, length, _RESERVE_CARD, (level, hidden, parents - hidden))
+        lengths[family_list] = length
     for i in range(min(in_view, on_table + _GLIMPSE)):
-        for each in range(families // 2):
-            other = np.uint64(1 + each + (not is_red(cards[i])) * (families // 2))
-            lengths[other] = _add(lists[other], lengths[other], _OTHER_COLOUR, places[i], rank(cards[i]) - 1)
+        for offset in range(families // 2):
+            other = np.uint64(1 + offset + (not is_red(cards[i])) * (families // 2))
+            lengths[other] = _add(lists[other], lengths[other], _OTHER_COLOUR, (wide(places[i]), rank(cards[i]) - 1))
 
-    length = _describe_piles(state, to_come, lists[0])
-    length = _describe_waste(cards[on_table:in_view], lists[0], length)
-    length = _describe_jams(cards[on_table:in_view], by_colour, on_table_met, stock, phase, lists[0], length)
-    lengths[0] = _describe_reach(cards[: min(in_view, on_table + _REACH)], places, gaps, lists[0], length)
+    table = lists[0]
+    waste = cards[on_table:in_view]
+    length = _describe_piles(state, to_come, table)
+    length = _describe_waste(waste, table, length)
+    length = _describe_jams(waste, by_colour, on_table_met, stock, phase, table, length)
+    lengths[0] = _describe_reach(cards[: min(in_view, on_table + _REACH)], places, gaps, table, length)
     return 1 + families
 
 
@@ -244,13 +266,14 @@ def _meet(card: Card, by_colour: int, met: Array, free: Array) -> int:
 @rule
 def _describe_family(families: int, home: int, stock: int, inputs: Array) -> int:
     """Start a family's list with its foundations and its part of the stock. Return the list's length."""
-    copies, length = _FOUNDATIONS // families, 0
+    copies = _FOUNDATIONS // families
+    length = 0
     for order in range(copies):
-        length = _add(inputs, length, _FOUNDATION, order, KING - _lacking(home, order, KING + 1))
+        length = _add(inputs, length, _FOUNDATION, (order, KING - _lacking(home, order, KING + 1)))
     for of_rank in range(1, KING + 1):
         at_home = _count(home, of_rank)
         # A kind that is all at home is written over by the next, which saves a branch.
-        length = _add(inputs, length, _KIND, of_rank - 1, at_home, _count(stock, of_rank)) - (at_home == copies)
+        length = _add(inputs, length, _KIND, (of_rank - 1, at_home, _count(stock, of_rank))) - (at_home == copies)
     return length
 
 
@@ -259,7 +282,7 @@ def _list_cards(state: State, cards: Array, places: Array) -> tuple[int, int]:
     """List the face-up cards that are not at home. Return how many are outside the waste, and how many in all."""
     count = 0
     sizes = state.tableau_size
-    for depth in range(max(sizes[0], sizes[1], sizes[2], sizes[3])):
+    for depth in range(max(max(wide(sizes[0]), wide(sizes[1])), max(wide(sizes[2]), wide(sizes[3])))):
         for pile in range(PILES):
             under = wide(sizes[pile]) - 1 - depth
             place = (_ON_TOP if under else _ALONE) if depth == 0 else (_COVERED if under else _AT_BOTTOM)
@@ -291,25 +314,27 @@ def _describe_piles(state: State, to_come: Array, inputs: Array) -> int:
         if top == NO_CARD:
             empty += 1
             continue
-        moves = False
+        fits_another = False
         for other in tops:
-            moves |= fits_on_card(top, other)
+            fits_another |= fits_on_card(top, other)
         children = _count(to_come[np.uint64(not is_red(top))], rank(top) - 1)
-        length = _add(inputs, length, _PILE, rank(top) - 1, wide(state.tableau_size[pile]) - 1)
-        length = _add(inputs, length, _PROSPECTS, rank(top) - 1, children, moves)
+        length = _add(inputs, length, _PILE, (rank(top) - 1, wide(state.tableau_size[pile]) - 1))
+        length = _add(inputs, length, _PROSPECTS, (rank(top) - 1, children, wide(fits_another)))
     stock = wide(state.stock_size[0])
-    length = _add(inputs, length, _STOCK, stock)
-    length = _add(inputs, length, _WASTE, state.waste_size[0])
-    return _add(inputs, length, _ROOM, _PHASE[stock], empty, _has_drawn(state))
+    length = _add(inputs, length, _STOCK, (stock,))
+    length = _add(inputs, length, _WASTE, (wide(state.waste_size[0]),))
+    return _add(inputs, length, _ROOM, (wide(_PHASE[stock]), empty, wide(_has_drawn(state))))
 
 
 @rule
 def _describe_waste(waste: Array, inputs: Array, length: int) -> int:
     for depth in range(len(waste) - 1):
         keep_scalar()
-        upper, lower = waste[depth], waste[np.uint64(depth + 1)]
-        band, step = (depth >= _SHALLOW) + (depth >= _DEEP), rank(upper) - rank(lower) + KING - 1
-        length = _add(inputs, length, _NEIGHBOURS, band, is_red(upper) == is_red(lower), step)
+        upper = waste[depth]
+        lower = waste[np.uint64(depth + 1)]
+        band = (depth >= _SHALLOW) + (depth >= _DEEP)
+        step = rank(upper) - rank(lower) + KING - 1
+        length = _add(inputs, length, _NEIGHBOURS, (band, wide(is_red(upper) == is_red(lower)), step))
     return length
 
 
@@ -318,22 +343,24 @@ def _describe_jams(
     waste: Array, by_colour: int, met: Array, stock: Array, phase: int, inputs: Array, length: int
 ) -> int:
     """Add the jam at each depth of the waste, and the worst. `met` comes with the cards outside the waste."""
-    held = stack(_MOST_FAMILIES, np.int64)
-    for family in range(_MOST_FAMILIES):
-        held[family] = _held(met[family], stock[family], 2 << by_colour) if family < _MOST_FAMILIES >> by_colour else 0
-    most_runs = most_held = 0
+    held = stack(_MAX_FAMILIES, np.int64)
+    for family in range(_MAX_FAMILIES):
+        held[family] = _held(met[family], stock[family], 2 << by_colour) if family < _MAX_FAMILIES >> by_colour else 0
+    max_runs = max_held = 0
     for card in waste:
         own = np.uint64(suit(card) >> by_colour)
         met[own] += _one(rank(card))
         held[own] = _held(met[own], stock[own], 4) if by_colour else _held(met[own], stock[own], 2)
         black, red = (held[0], held[1]) if by_colour else (held[0] + held[1], held[2] + held[3])
         # A run starts at each card that finds no parent among the held cards.
-        runs, count = _total(_excess(black, red >> 4) + _excess(red, black >> 4)), _total(black + red)
-        most_runs, most_held = max(most_runs, runs), max(most_held, count)
+        runs = _total(_excess(black, red >> 4) + _excess(red, black >> 4))
+        count = _total(black + red)
+        max_runs = max(max_runs, runs)
+        max_held = max(max_held, count)
         if count:
-            length = _add(inputs, length, _JAM, phase, runs - 1, count // 3)
-    length = _add(inputs, length, _MOST_RUNS, phase, most_runs)
-    return _add(inputs, length, _MOST_HELD, phase, most_held)
+            length = _add(inputs, length, _JAM, (phase, runs - 1, count // 3))
+    length = _add(inputs, length, _MAX_RUNS, (phase, max_runs))
+    return _add(inputs, length, _MAX_HELD, (phase, max_held))
 
 
 @rule
@@ -347,10 +374,13 @@ def _describe_reach(cards: Array, places: Array, gaps: Array, inputs: Array, len
         tops |= bit * ((places[i] == _ALONE) | (places[i] == _ON_TOP))
         in_reach |= bit * ((places[i] == _IN_RESERVE) | (places[i] >= _IN_WASTE))
     for i in range(len(cards)):
-        card, place = cards[i], wide(places[i])
+        card = cards[i]
+        place = wide(places[i])
         if place == _IN_RESERVE or place >= _IN_WASTE:
             opposite = _ROW * (not is_red(card)) + rank(card)
-            parent, child = 1 << (opposite + 1), 1 << (opposite - 1)
-            on_pile, on_card, takes = tops & parent != 0, in_reach & parent != 0, in_reach & child != 0
-            length = _add(inputs, length, _IN_REACH, max(place - _IN_WASTE + 1, 0), on_pile, on_card, takes, gaps[i])
+            fits_pile = tops >> (opposite + 1) & 1
+            fits_card = in_reach >> (opposite + 1) & 1
+            takes_card = in_reach >> (opposite - 1) & 1
+            depth = max(place - _IN_WASTE + 1, 0)
+            length = _add(inputs, length, _IN_REACH, (depth, fits_pile, fits_card, takes_card, wide(gaps[i])))
     return length

@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from solitaire_agents import shipped
+from solitaire_agents._legacy_training import run_file
 from solitaire_agents.networks.files import read_arrays, read_notes, write_arrays
 from solitaire_agents.networks.shape import WEIGHTS
 from solitaire_agents.players.value.network import MAX_WIDTH, WIDTH_STEP, ValueNetwork, aligned, layer_shapes
@@ -43,7 +44,7 @@ class ValueWeights:
         return type(self), (self.game_id, self.rules, self.win_bonus, self.network)
 
     def fingerprint(self) -> str:
-        """Twelve hex digits that tell these weights from others."""
+        """Return twelve hex digits that tell these weights from others."""
         return self._fingerprint
 
     @cached_property
@@ -71,18 +72,17 @@ class ValueWeights:
             raise ValueError(f"{path} was trained for {notes.get('game')}, not for {game_id}")
         if notes.get("inputs") != _inputs(game_id):
             raise ValueError(f"{path} was trained on other inputs than this version of {game_id} has")
-        rules, bonus = notes.get("rules"), notes.get("win_bonus")
-        sound_notes = (
-            rules in games.find(game_id).RULE_SETS and isinstance(bonus, float) and 0 <= bonus <= MAX_WIN_BONUS
-        )
+        bonus = notes.get("win_bonus")
+        has_rules = notes.get("rules") in games.find(game_id).RULE_SETS
+        has_bonus = isinstance(bonus, float) and 0 <= bonus <= MAX_WIN_BONUS
         # The kernels check no index, so nothing of another shape may reach them.
-        if not (sound_notes and _is_network(arrays, game_id)):
+        if not (has_rules and has_bonus and _is_network(arrays, game_id)):
             raise ValueError(f"{path} is damaged: its arrays and notes are not those of a value network")
         return cls(game_id, notes["rules"], notes["win_bonus"], ValueNetwork(**arrays))
 
 
 def shipped_weights(variant: Variant) -> ValueWeights | None:
-    """The shipped weights for a rule set and head start, or None if there are none."""
+    """Return the shipped weights for a rule set and head start, or None if there are none."""
     path = shipped.find("value", variant)
     return None if path is None else load_shipped(path, variant.game_id)
 
@@ -92,9 +92,9 @@ load_shipped = cache(ValueWeights.load)
 
 
 def own_weights(given: Any) -> ValueWeights:
-    """A user's value weights, from a `ValueAgent`, its `weights`, a run's folder or its file."""
+    """Return a user's value weights, from a `ValueAgent`, its `weights`, a run's folder or its file."""
     if isinstance(given, str | os.PathLike):
-        path = Path(given) / WEIGHTS if os.path.isdir(given) else Path(given)
+        path = run_file(Path(given), WEIGHTS) if os.path.isdir(given) else Path(given)
         if not path.is_file():
             raise ValueError(f"there are no value weights at {path}: train some with --algorithm td")
         return ValueWeights.load(path, read_notes(path).get("game", ""))
@@ -113,14 +113,14 @@ def is_value_file(path: Path) -> bool:
 
 
 def _inputs(game_id: str) -> list[list[Any]]:
-    definition: Any = games.find(game_id)
-    return [[name, *parts.values()] for name, parts in definition.VALUE_INPUTS.items()]
+    return [[name, *parts.values()] for name, parts in games.find(game_id).VALUE_INPUTS.items()]
 
 
 def _is_network(arrays: dict[str, Any], game_id: str) -> bool:
     if arrays.keys() != set(ValueNetwork._fields) or arrays["first"].ndim != 2:
         return False
-    layers, width = ValueNetwork(**arrays), arrays["first"].shape[1]
+    layers = ValueNetwork(**arrays)
+    width = layers.first.shape[1]
     return (
         width in range(WIDTH_STEP, MAX_WIDTH + 1, WIDTH_STEP)
         and tuple(layer.shape for layer in layers) == layer_shapes(games.find(game_id), width)

@@ -16,9 +16,6 @@ from solitaire_env.cards import NAMES
 from solitaire_env.engine.variant import Variant
 from solitaire_env.games.protocol import Fields
 from solitaire_env.jit import Array
-from solitaire_env.utils.files import check_format, read_json
-
-VALUE_JSON_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -51,24 +48,24 @@ class Prospects(NamedTuple):
     state: Array
     #: Sorted, so that the true order cannot be used.
     stock: Array
-    #: For each kind of card, the place of one in `stock`, and the chance that the kind comes next.
+    #: For each kind of card, the place of one in `stock`, and the probability that the kind comes next.
     places: Array
-    chances: Array
+    probs: Array
 
     @classmethod
     def of(cls, game: Game) -> Self:
-        """The prospects of a game that has a stock."""
+        """Return the prospects of a game that has a stock."""
         state = game.episode.state()
         stock = np.sort(state["stock"][0, 0, : game.stock_size])
         _, places, copies = np.unique(_kinds(game.variant)[stock], return_index=True, return_counts=True)
         return cls(state, stock, places, copies / len(stock))
 
     def next_cards(self) -> Array:
-        """A row of one card for each kind."""
+        """Return a row of one card for each kind."""
         return self.stock[self.places].reshape(-1, 1)
 
     def futures(self, depth: int, random: np.random.Generator) -> Array:
-        """A row for each kind: a card of that kind, and then others at random, up to `depth` in all."""
+        """Return a row for each kind: a card of that kind, and then others at random, up to `depth` in all."""
         order = random.random((len(self.places), len(self.stock)))
         order[np.arange(len(self.places)), self.places] = -1
         return np.ascontiguousarray(self.stock[order.argsort(1)[:, :depth]])
@@ -76,23 +73,24 @@ class Prospects(NamedTuple):
 
 @cache
 def _kinds(variant: Variant) -> Array:
-    """A number for each card code, which is equal for cards that play alike."""
-    card_kind, state = variant.engine.definition.card_kind, Fields(variant.blank)
-    return np.array([card_kind(state, card) for card in range(len(NAMES))])
+    """Return a number for each card code, which is equal for cards that play alike."""
+    state = Fields(variant.blank)
+    return np.array([variant.engine.definition.card_kind(state, card) for card in range(len(NAMES))])
 
 
 class LookAhead:
     """Plans turns with a network and a budget."""
 
     def __init__(self, weights: ValueWeights, budget: Budget) -> None:
-        self.weights, self.budget = weights, budget
+        self.weights = weights
+        self.budget = budget
 
     def fingerprint(self) -> str:
-        """Twelve hex digits that tell these weights with this budget from others."""
+        """Return twelve hex digits that tell these weights with this budget from others."""
         return hashlib.sha256(f"{self.weights.fingerprint()} {self.budget}".encode()).hexdigest()[:12]
 
     def plan_turn(self, game: Game, seed: int) -> bytes:
-        """The actions of the best turn. `seed` draws the rollouts' cards."""
+        """Return the actions of the best turn. `seed` draws the rollouts' cards."""
         budget = self.budget
         lines = best_turns(game, self._searcher(budget.patience, FINAL_PATIENCE), budget.candidates, budget.margin)
         if len(lines) == 1:
@@ -106,20 +104,22 @@ class LookAhead:
 
     def _race(self, prospects: Prospects, lines: list[bytes], first_scores: Array, seed: int) -> bytes:
         """Choose among the finalists by rollouts. All meet the same cards, which lowers the variance."""
-        budget, random = self.budget, np.random.default_rng(seed)
+        budget = self.budget
+        random = np.random.default_rng(seed)
         rounds = [prospects.futures(budget.depth, random) for _ in range(budget.rounds)]
         scores = np.mean([self._try(prospects, lines, futures, budget.rollout_patience) for futures in rounds], 0)
         return lines[np.argmax(scores + budget.first_weight * first_scores)]
 
     def _try(self, prospects: Prospects, lines: list[bytes], futures: Array, patience: int) -> Array:
-        """The mean score of each line over `futures`, which has a row for each kind of next card."""
-        searcher, scores = self._searcher(patience, self.budget.final_patience), np.empty((len(lines), len(futures)))
+        """Return the mean score of each line over `futures`, which has a row for each kind of next card."""
+        searcher = self._searcher(patience, self.budget.final_patience)
+        scores = np.empty((len(lines), len(futures)))
         for line, row in zip(lines, scores, strict=True):
             actions = np.frombuffer(line, np.uint8)
             turns_of(self.weights.game_id).try_futures(
                 prospects.state, actions, futures, searcher, self.budget.decay, row
             )
-        means: Array = (scores * prospects.chances).sum(1)
+        means: Array = (scores * prospects.probs).sum(1)
         return means
 
     def _searcher(self, patience: int, final_patience: int) -> Searcher:
@@ -127,25 +127,23 @@ class LookAhead:
         return new_searcher(weights.game_id, weights.network, weights.win_bonus, patience, final_patience)
 
 
-def _best_few(scores: Array, most: int, margin: float) -> Array:
-    """The indices of the highest scores, best first, as far as they are within `margin` of the best."""
-    best = np.argsort(-scores, kind="stable")[:most]
+def _best_few(scores: Array, count: int, margin: float) -> Array:
+    """Return the indices of the `count` highest scores, best first, as far as they are within `margin` of the best."""
+    best = np.argsort(-scores, kind="stable")[:count]
     close: Array = best[scores[best] >= scores[best[0]] - margin]
     return close
 
 
 @cache
 def shipped_budget(variant: Variant) -> Budget:
-    """The budget that was tuned for the shipped weights of these rules, or the default if there are none."""
+    """Return the budget that was tuned for the shipped weights of these rules, or the default if there are none."""
     if (path := shipped.find("value", variant)) is None:
         return Budget()
-    saved = read_json(path.with_suffix(".json"))
-    check_format(path.name, saved["format"], VALUE_JSON_FORMAT)
-    return Budget(**saved["search"])
+    return Budget(**shipped.record_of(path)["search"])
 
 
 @cache
 def shipped_look_ahead(variant: Variant) -> LookAhead | None:
-    """The look-ahead with the shipped weights and their budget, or None if the rule set has none."""
+    """Return the look-ahead with the shipped weights and their budget, or None if the rule set has none."""
     weights = shipped_weights(variant)
     return None if weights is None else LookAhead(weights, shipped_budget(variant))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from solitaire_env.games.protocol import Definition
 from solitaire_env.jit import CACHE_LINE, Array, numeric, rule
 from solitaire_env.simd import LANES, add_rows, add_scaled_rows
 
@@ -33,7 +34,7 @@ class ValueNetwork(NamedTuple):
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
-    """An array that starts on a cache line, so that no vector load straddles two."""
+    """Return an array of zeros that starts on a cache line, so that no vector load straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
@@ -42,20 +43,20 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
 
 
 def aligned(array: Array) -> Array:
-    """A copy that starts on a cache line."""
+    """Return a copy that starts on a cache line."""
     copy = aligned_zeros(array.shape, array.dtype)
     copy[...] = array
     return copy
 
 
-def layer_shapes(definition: Any, width: int) -> tuple[tuple[int, int], ...]:
-    """The shape of each array of a `ValueNetwork` for a game, with `width` units in the first layer."""
+def layer_shapes(definition: Definition, width: int) -> tuple[tuple[int, int], ...]:
+    """Return the shape of each array of a `ValueNetwork` for a game, with `width` units in the first layer."""
     inputs = sum(math.prod(parts.values()) for parts in definition.VALUE_INPUTS.values())
     return (inputs, width), (width + 1, SECOND_WIDTH), (2, SECOND_WIDTH + 1)
 
 
 def activations_dtype(lists: int, room: int) -> np.dtype[Any]:
-    """What a forward pass writes, and a backward pass reads. Each of the long fields starts on a cache line."""
+    """Return the record that a forward pass writes, and a backward pass reads. Long fields start on cache lines."""
     fields: list[Any] = [
         ("sums", "i2", (lists, MAX_WIDTH)),  # the first layer before its ReLU: the table's, then each family's
         ("first", "i4", (MAX_WIDTH,)),
@@ -73,8 +74,10 @@ def activations_dtype(lists: int, room: int) -> np.dtype[Any]:
 
 @numeric
 def forward(network: ValueNetwork, work: Any) -> None:
-    """From the inputs in `work`, a record of activations, fill in the rest. Its outputs are chances."""
-    width, table, first = network.first.shape[1], work.sums[0], work.first
+    """From the inputs in `work`, a record of activations, fill in the rest. Its outputs are probabilities."""
+    width = network.first.shape[1]
+    table = work.sums[0]
+    first = work.first
     for unit in range(width):
         table[unit] = first[unit] = 0
     add_rows(table, network.first, work.lists[0], work.lengths[0])
@@ -87,11 +90,16 @@ def forward(network: ValueNetwork, work: Any) -> None:
             first[unit] += max(sums[unit], np.int16(0))
 
     # Most units are zero, and the second layer reads only the rows of the others.
-    count, units, levels, second = np.uint64(0), work.units, work.levels, work.second
+    units = work.units
+    levels = work.levels
+    second = work.second
+    count = np.uint64(0)
     for unit in range(width):
-        units[count], levels[count] = unit, np.float32(first[unit]) * np.float32(1 / FIXED_ONE)
-        count += np.uint64(first[unit] > 0)
-    units[count], levels[count] = width, 1
+        units[count] = unit
+        levels[count] = np.float32(first[unit]) * np.float32(1 / FIXED_ONE)
+        count += np.uint64(first[unit] > 0)  # A branch here would be mispredicted.
+    units[count] = width
+    levels[count] = 1
     work.unit_count = count + np.uint64(1)
     for unit in range(SECOND_WIDTH):
         second[unit] = 0

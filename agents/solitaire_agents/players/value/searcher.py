@@ -17,9 +17,10 @@ ROOM = 1 << 16
 MOVE_COST = 2.0**-12
 #: The room for moves between positions, in a search for the values of actions.
 _EDGES = 8 * ROOM
-_CACHE_ENTRY, _CACHE_SIZE = np.dtype([("key", "i8"), ("cards", "f4"), ("win", "f4")]), 1 << 20
+_CACHE_ENTRY = np.dtype([("key", "i8"), ("cards", "f4"), ("win", "f4")])
+_CACHE_SIZE = 1 << 20
 #: Ctrl-C is noticed only between calls of a kernel.
-_GAMES_A_CALL = 256
+_GAMES_PER_CALL = 256
 _memory = threading.local()
 
 
@@ -57,12 +58,12 @@ class Graph(NamedTuple):
 
 @cache
 def turns_of(game_id: str) -> Any:
-    """The module `turns.py`, made for a game."""
+    """Return the module `turns.py`, made for a game."""
     return instantiate("solitaire_agents.players.value.turns", games.find(game_id))
 
 
 def new_searcher(game_id: str, network: ValueNetwork, win_bonus: float, patience: int, final_patience: int) -> Searcher:
-    """A searcher in this thread's memory, so what it found lasts only until the thread's next search."""
+    """Make a searcher in this thread's memory, so what it found lasts only until the thread's next search."""
     by_game = vars(_memory)
     if game_id not in by_game:
         turns = turns_of(game_id)
@@ -77,14 +78,15 @@ def new_searcher(game_id: str, network: ValueNetwork, win_bonus: float, patience
 
 
 def rate_actions(states: States, searcher: Searcher, network_key: int) -> Array:
-    """The value of each action of `states`, with the searcher's win bonus. An illegal action has -inf."""
+    """Return the value of each action of `states`, with the searcher's win bonus. An illegal action has -inf."""
     kernels = instantiate("solitaire_agents.players.value.action_values", states.definition)
     positions = np.empty(kernels.MAX_POSITIONS, kernels.reversible.POSITION)
     if not hasattr(_memory, "cache"):
         _memory.cache = np.zeros(_CACHE_SIZE, _CACHE_ENTRY)
     graph = Graph(positions, np.empty((_EDGES, 2), np.uint16), np.empty(ROOM, np.float32), _memory.cache, network_key)
-    values, records = np.full((len(states), states.definition.ACTIONS), -np.inf, np.float32), states.to_records()
-    for first in range(0, len(states), _GAMES_A_CALL):
-        part = slice(first, first + _GAMES_A_CALL)
+    values = np.full((len(states), states.definition.ACTIONS), -np.inf, np.float32)
+    records = states.to_records()
+    for first in range(0, len(states), _GAMES_PER_CALL):
+        part = slice(first, first + _GAMES_PER_CALL)
         kernels.rate_actions(records[part], searcher, graph, values[part])
     return values

@@ -16,7 +16,10 @@ from solitaire_env.jit import Array, Record, clone, copy_bytes, kernel, routine,
 
 definition: Definition = globals()["definition"]
 play = instantiate("solitaire_env.engine.kernels.play", definition)
-CARDS, DRAW, MOVE_ROOM, STATE_BYTES = definition.CARDS, play.TURN, play.MOVE_ROOM, play.STATE_BYTES
+CARDS = definition.CARDS
+DRAW = play.TURN
+MOVE_ROOM = play.MOVE_ROOM
+STATE_BYTES = play.STATE_BYTES
 
 ACTIVATIONS = activations_dtype(definition.VALUE_LISTS, definition.VALUE_LIST_ROOM)
 #: How a turn can end at a node: not at all, by a draw, or where it stands, as the move to it revealed a card or
@@ -38,8 +41,10 @@ NODE = np.dtype(
 )
 #: A search makes at most this many times its patience in positions.
 GROWTH = 8
-#: An item of the heap holds a node's index in its low bits, under its urgency, which counts this many steps a card.
-_INDEX_BITS, _SCORE_STEPS = 24, 4096
+#: An item of the heap holds a node's index in this many low bits, and its urgency above them.
+_INDEX_BITS = 24
+#: The steps of urgency that a card is worth.
+_SCORE_STEPS = 4096
 
 
 @rule
@@ -77,18 +82,20 @@ def appraise(node: Record, stock: int, network: ValueNetwork, work: Record, win_
     """Value a node of a turn that began with `stock` cards to come. Return its urgency: the highest goes first."""
     state = node.state
     if stock == 0:
-        node.ending, node.cards, node.win = HERE, state.cards, state.cards == CARDS
+        node.ending = HERE
+        node.cards = state.cards
+        node.win = state.cards == CARDS
         set_score(node, win_bonus)
         return PRIORITIES - definition.priority(state)
-    if state.stock_size[0] < stock:
-        node.ending = HERE
-        run_network(state, network, work)
-    else:
+    node.ending = HERE
+    face_down = state
+    if state.stock_size[0] == stock:
         node.ending = BY_DRAWING if _may_draw(state) else GOES_ON
-        drawn = clone(state)
-        play.apply(drawn, DRAW)
-        run_network(drawn, network, work)
-    node.cards, node.win = state.cards + (CARDS - wide(state.cards)) * work.outputs[SHARE], work.outputs[WIN]
+        face_down = clone(state)
+        play.apply(face_down, wide(DRAW))
+    run_network(face_down, network, work)
+    node.cards = state.cards + (CARDS - wide(state.cards)) * work.outputs[SHARE]
+    node.win = work.outputs[WIN]
     return set_score(node, win_bonus)
 
 
@@ -105,13 +112,16 @@ def push(heap: Array, size: int, urgency: int, node: int) -> None:
 @rule
 def pop(heap: Array, size: int) -> int:
     """Take the index of the most urgent node from a heap, which then has `size` items."""
-    largest, item, place = heap[0], heap[size], 0
+    largest = heap[0]
+    item = heap[size]
+    place = 0
     while 2 * place + 1 < size:
         child = 2 * place + 1
-        child += child + 1 < size and heap[child + 1] > heap[child]
+        child += child + 1 < size and heap[child + 1] > heap[child]  # A branch here would be mispredicted.
         if heap[child] <= item:
             break
-        heap[place], place = heap[child], child
+        heap[place] = heap[child]
+        place = child
     heap[place] = item
     return wide(largest) & ((1 << _INDEX_BITS) - 1)
 
@@ -122,13 +132,15 @@ def make_child(nodes: Array, count: int, parent: int, action: int) -> Record:
     child = nodes[count]
     copy_bytes(child.state, nodes[parent].state, STATE_BYTES)
     play.apply(child.state, action)
-    child.parent, child.action, child.depth = parent, action, nodes[parent].depth + 1
+    child.parent = parent
+    child.action = action
+    child.depth = nodes[parent].depth + 1
     return child
 
 
 @rule
 def find_or_add(nodes: Array, slots: Array, mask: int, count: int, waste_key: Any = 0) -> int:
-    """The index of the node with the same key as `nodes[count]`. If there is none, add that node and return `count`.
+    """Return the index of the node with the key of `nodes[count]`. If there is none, add that one and return `count`.
 
     A slot is in use only if its node points back at it, so the table is never cleared. A search from several positions
     gives a `waste_key`, as `turn_key` tells only the wastes of one turn apart.
@@ -139,7 +151,9 @@ def find_or_add(nodes: Array, slots: Array, mask: int, count: int, waste_key: An
         if nodes[slots[slot]].key == key:
             return wide(slots[slot])
         slot = (slot + 1) & mask
-    slots[slot], nodes[count].slot, nodes[count].key = count, slot, key
+    slots[slot] = count
+    nodes[count].slot = slot
+    nodes[count].key = key
     return count
 
 
@@ -150,24 +164,28 @@ def search_turn(start: State, searcher: Any) -> tuple[int, int]:
     With the stock gone the turn is the rest of the game, and the solver's priority guides it.
     Return the index in `searcher.nodes` of the best end, or -1 if it found none, and the number of nodes.
     """
-    nodes, heap, work, moves = searcher.nodes, searcher.heap, searcher.activations[0], stack(MOVE_ROOM, np.uint8)
+    nodes = searcher.nodes
+    heap = searcher.heap
+    work = searcher.activations[0]
+    moves = stack(MOVE_ROOM, np.uint8)
     stock = wide(start.stock_size[0])
     patience = searcher.patience if stock else searcher.final_patience
     room = len(nodes) - MOVE_ROOM
-    most = min(GROWTH * patience, room)
+    max_nodes = min(GROWTH * patience, room)
     # Where a draw can be illegal, the first end may take any number of nodes to find.
     mask = len(searcher.slots) - 1
-    while mask > 4 * (most + MOVE_ROOM) and not start.when_stuck:
+    while mask > 4 * (max_nodes + MOVE_ROOM) and not start.when_stuck:
         mask >>= 1
 
     root = nodes[0]
     copy_bytes(root.state, start, STATE_BYTES)
-    root.parent, root.depth = -1, 0
+    root.parent = -1
+    root.depth = 0
     find_or_add(nodes, searcher.slots, mask, wide(0))
     heap[0] = appraise(root, stock, searcher.network, work, searcher.win_bonus) << _INDEX_BITS
     count = waiting = 1
     best = -1 if root.ending == GOES_ON else 0
-    while waiting and count < (room if best < 0 else min(best + patience, most)):
+    while waiting and count < (room if best < 0 else min(best + patience, max_nodes)):
         waiting -= 1
         parent = pop(heap, waiting)
         for i in range(play.useful_moves(nodes[parent].state, moves)):
@@ -192,8 +210,10 @@ def search_turn(start: State, searcher: Any) -> tuple[int, int]:
 def trace(nodes: Array, end: int, line: Array) -> int:
     """Write the actions of the turn that has this end, with its draw if it has one. Return their number."""
     node = nodes[end]
-    length: int = wide(node.depth) + (node.ending == BY_DRAWING)
-    line[node.depth] = DRAW
+    length = wide(node.depth)
+    if node.ending == BY_DRAWING:
+        line[length] = DRAW
+        length += 1
     while node.depth:
         line[node.depth - 1] = node.action
         node = nodes[node.parent]
@@ -218,7 +238,8 @@ def search_after(start: Array, action: int, searcher: Any) -> tuple[int, int, in
 
     Return the best end's index or -1, the number of nodes, and the length of the line that `searcher.line` gets.
     """
-    state, nodes = clone(start[0]), searcher.nodes
+    state = clone(start[0])
+    nodes = searcher.nodes
     blind(state)
     stock = wide(state.stock_size[0])
     if action >= 0:
@@ -233,7 +254,7 @@ def search_after(start: Array, action: int, searcher: Any) -> tuple[int, int, in
 
 @kernel
 def trace_to(nodes: Array, end: int, line: Array) -> int:
-    """`trace`, for Python."""
+    """Call `trace` from Python."""
     return trace(nodes, end, line)
 
 
@@ -248,21 +269,24 @@ def try_futures(start: Array, line: Array, futures: Array, searcher: Any, decay:
     for action in line[:-1]:
         play.apply(before, wide(action))
     for row in range(len(futures)):
-        state, future = clone(before), futures[row]
+        state = clone(before)
+        future = futures[row]
         for i in range(len(future)):
             state.stock[0, wide(state.stock_size[0]) - 1 - i] = future[i]
         play.apply(state, wide(line[-1]))
-        total, left = 0.0, 1.0
+        total = 0.0
+        weight_left = 1.0
         for i in range(len(future)):
+            is_last = i == len(future) - 1
             # The last card of the future is revealed already, so the turn that follows it is searched and not played.
-            if i < len(future) - 1:
-                best = play_turn(state, searcher)
-            else:
+            if is_last:
                 blind(state)
                 best, _ = search_turn(state, searcher)
-            weight = left if i == len(future) - 1 or best < 0 else left * (1 - decay)
+            else:
+                best = play_turn(state, searcher)
+            weight = weight_left if is_last or best < 0 else weight_left * (1 - decay)
             total += weight * (searcher.nodes[best].score if best >= 0 else state.cards)
-            left -= weight
+            weight_left -= weight
             if best < 0:
                 break
         scores[row] = total
