@@ -19,7 +19,6 @@ MAX_NODES = 1_000_000
 SOLVES_QUICKLY = False
 SOLVER_GUIDE = None
 BUILDS_WINNABLE = False
-MOVE_WEIGHTS = 0
 MOST_HEAD_START = 0
 RULES_IN_BRIEF: dict[str, str] = {}
 
@@ -163,9 +162,3 @@ def hash_change(state: State, action: int) -> Any:
         if old[i] != new[i] and not _STOCK_START <= i < _STOCK_END:
             change ^= mix(np.uint64(i << 8 | old[i])) ^ mix(np.uint64(i << 8 | new[i]))
     return change
-
-
-@rule
-def score_move(state: State, action: int, weights: Array) -> float:
-    """For rollouts: a foundation move first, then the last action, and no other."""
-    return 1.0 if action % _TARGETS == _TARGETS - 1 else 0.0 if action == definition.ACTIONS - 1 else -np.inf

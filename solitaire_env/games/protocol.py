@@ -162,8 +162,6 @@ class Definition(Protocol):
     SOLVER_GUIDE: ModuleType | None
     BUILDS_WINNABLE: bool
     build_winnable: Callable[[State, Array, Array], int]
-    MOVE_WEIGHTS: int
-    score_move: Callable[[State, int, Array], float]
 
     # A game with a value player has these too. They have no defaults.
     #: The named blocks of the value network's inputs, and the sizes of their parts.
