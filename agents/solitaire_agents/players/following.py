@@ -34,8 +34,9 @@ class PlanFollower:
 
     def next_move(self, game: Game, planner: Planner) -> str:
         """Return the next move of `game`, which has a legal move."""
-        start = playable(game).episode.start
-        played = bytes(game.episode.actions)
+        episode = playable(game).episode
+        start = episode.start + episode.past
+        played = bytes(episode.actions)
         planned_at, line = self._plans.get(start, (0, b""))
         if not (planned_at <= len(played) < len(line) and line.startswith(played)):
             planned_at, line = self._plan(game, planner, planned_at, line)
@@ -116,7 +117,7 @@ def _idle(game: Game) -> bytes:
     """Return moves of the loop rule: only one while there is a stock, as it might reveal a card."""
     ahead = game.copy()
     for _ in range(1 if game.stock_size else _IDLE_MOVES):
-        ahead.play(ahead.action_mask(no_repeat=True).argmax())
+        ahead.play(ahead.action_mask().argmax())
         if ahead.lost or ahead.won:
             break
     return bytes(ahead.episode.actions[game.move_count :])

@@ -251,7 +251,7 @@ class NetworkAgent(Agent):
 
     def _state_masks(self, states: States) -> Array:
         self._check_game(states.variant.game_id)
-        return states.action_masks() if self.no_repeat else states.action_masks(no_repeat=False)
+        return states.action_masks(no_repeat=self.no_repeat)
 
     def _check_game(self, game_id: str) -> None:
         if self.game_id not in (None, game_id):

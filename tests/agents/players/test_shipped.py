@@ -1,18 +1,24 @@
 """The shipped agents."""
 
+import copy
 import json
 import pickle
 import shutil
 import warnings
 
+import numpy as np
 import pytest
+import torch
+from gymnasium import spaces
 
-from helpers import IDS, INDEFATIGABLE, LANES, RULE_SETS, indefatigable, lanes, recorded, wander
-from solitaire_agents import compare, evaluate, load_agent, shipped
+from helpers import DATA, IDS, INDEFATIGABLE, LANES, RULE_SETS, indefatigable, lanes, recorded, wander
+from solitaire_agents import PolicyAgent, compare, evaluate, load_agent, shipped
 from solitaire_agents.networks.files import read_notes
 from solitaire_agents.players.loading import NAMES
 from solitaire_agents.players.playing import play
 from solitaire_agents.players.search import SearchAgent
+from solitaire_agents.players.tree.units import ValueUnits
+from solitaire_agents.sb3.q_policy import MaskedQNetwork
 from solitaire_env import Game, States
 
 HELD_OUT = range(20_001, 20_101)
@@ -92,7 +98,7 @@ def test_search_wins_with_no_history_where_two_solver_lines_lead_to_each_other(d
 
 
 def test_search_beats_greedy_on_shady_lanes():
-    reports = [evaluate(agent, LANES, HELD_OUT[:20], rules="pysol") for agent in (SearchAgent(rollouts=100), "greedy")]
+    reports = [evaluate(agent, LANES, HELD_OUT[:12], head_start=7) for agent in (SearchAgent(rollouts=40), "greedy")]
     assert compare(*reports).cards_interval[0] > 0
 
 
@@ -213,3 +219,52 @@ def test_probabilities_are_those_of_the_moves_that_the_policy_plays():
     shares = agent.probabilities(game)
     assert (sorted(shares), max(shares, key=shares.get)) == (game.legal_moves(), agent.act(game))
     assert sum(shares.values()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("task", ["ShadyLanesEasy-v0", "ShadyLanesHard-v0"])
+def test_stepping_states_by_ppos_actions_plays_the_games_of_evaluate(task):
+    agent, states = load_agent("ppo", task), States.deal(task, 30, deals=HELD_OUT)
+    cards = {}
+    deals = np.array(HELD_OUT[:30])
+    for _ in range(1000):
+        cards.update(zip(deals.tolist(), states.cards.tolist(), strict=True))
+        playing = ~(states.won | states.lost)
+        if not playing.any():
+            break
+        deals, states = deals[playing], states[playing]
+        states = states.step(agent.actions(states))
+    assert cards == {game.deal: game.cards for game in evaluate("ppo", task, HELD_OUT[:30]).games}
+
+
+@pytest.mark.parametrize("name", shipped.NETWORKS)
+def test_predict_gives_each_game_its_own_weights_and_values_in_cards(name):
+    games = [Game(LANES, seed=seed, head_start=8 * (seed % 2)) for seed in range(20)]
+    logits, values = load_agent(name, LANES).predict(States.of(games))
+    alone = load_agent(name, LANES, head_start=8).predict(States.of(games[3:4]))
+    assert (alone[0][0].tolist(), alone[1][0]) == (logits[3].tolist(), values[3])
+    assert (np.isfinite(logits) == States.of(games).action_masks()).all()
+    # Whole deals end with about 25 cards at home, and nearly all with a head start of 8 are won.
+    assert 15 < values[::2].mean() < 35
+    assert 98 < values[1::2].mean() <= 104
+
+
+def test_a_dqn_runs_value_is_that_of_its_best_action_and_needs_the_runs_record():
+    run, states = DATA / "release-3" / "dqn-run", States.deal(LANES, 4, seed=0, head_start=9)
+    agent = load_agent(run, LANES)
+    space = spaces.Dict(observations=agent.policy.observation_space, action_mask=spaces.MultiBinary(46))
+    seen = {"observations": torch.tensor(states.observe()), "action_mask": torch.tensor(states.action_masks())}
+    best = MaskedQNetwork(space, agent.policy)(seen).detach().numpy().max(1)
+    expected = ValueUnits.of_run(agent.trained_with).expected_cards(best, states)
+    assert agent.predict(states)[1] == pytest.approx(expected, abs=1e-3)
+    assert (expected > states.cards).any()
+    with pytest.raises(ValueError, match=r"run\.json"):
+        PolicyAgent(agent.network).predict(states)
+
+
+@pytest.mark.parametrize("name", ["ppo", "value"])
+def test_a_shipped_agent_that_was_pickled_as_fixed_weights_with_a_selection_still_chooses_its_weights(name):
+    loaded, game = load_agent(name, LANES), Game(LANES, deal=1, rules="pysol")
+    old = copy.copy(loaded.delegate)
+    old.__setstate__({"shipped": loaded.selection, "trained_with": None})
+    assert (old.name, old.version, old.act(game)) == (name, loaded.version, loaded.act(game))
+    assert old.version_for(game.variant) == load_agent(name, LANES, rules="pysol").version

@@ -12,6 +12,7 @@ import pytest
 from helpers import INDEFATIGABLE, LANES, lanes, python, wander
 from solitaire_agents import SearchAgent, ValueAgent, compare, evaluate, load_agent, review, shipped
 from solitaire_agents.networks.files import read_arrays, write_arrays
+from solitaire_agents.players.following import without_history
 from solitaire_agents.players.value.look_ahead import Budget, LookAhead, Prospects
 from solitaire_env import Game, States
 
@@ -110,7 +111,7 @@ def test_the_next_cards_are_weighed_by_their_copies():
         game = wander(Game(LANES, seed=1, rules=rules), 60)
         prospects, stock = Prospects.of(game), game.piles()["stock"][0]
         kind = (lambda card: card) if kinds == 52 else (lambda card: (card > 26, card % 13))
-        found = {kind(card): chance for (card,), chance in zip(prospects.next_cards(), prospects.chances, strict=True)}
+        found = {kind(card): chance for (card,), chance in zip(prospects.next_cards(), prospects.probs, strict=True)}
         assert found == {key: count / len(stock) for key, count in Counter(map(kind, stock)).items()}
         futures = prospects.futures(9, np.random.default_rng(0))
         assert (futures[:, :1] == prospects.next_cards()).all()
@@ -163,7 +164,10 @@ def test_the_best_action_value_never_loops_and_wins_as_often(options):
     wins, seen = 0, set()
     while len(states):
         values, keys = agent.action_values(states), states.keys().tolist()
-        assert (values.dtype, np.isfinite(values).tolist()) == (np.float32, states.action_masks().tolist())
+        assert (values.dtype, np.isfinite(values).tolist()) == (
+            np.float32,
+            states.action_masks(no_repeat=False).tolist(),
+        )
         assert seen.isdisjoint(np.array(keys)[values.max(1) > states.cards].tolist())
         seen.update(keys)
         states = states.step(values.argmax(1))
@@ -190,7 +194,7 @@ def test_with_no_history_no_position_comes_twice(name, games):
     for deal in HELD_OUT[:games]:
         game = Game(LANES, deal=deal, head_start=8)
         while not (game.won or game.lost):
-            move = agent.act(States.of([game]).game(0))
+            move = agent.act(without_history(game))
             assert game.visits()[game.definition.ACTION_OF[move]] == 0
             game.play(move)
         assert game.won

@@ -107,7 +107,7 @@ class ValueAgent(Agent):
     def actions(self, states: States) -> Array:
         """Choose the first action of the shortest way to the best end of the turn, in many games at once.
 
-        It needs no history, and never loops. It is the best action of `action_values(states, count_wins=True)`.
+        It never loops. It is the best action of `action_values(states, count_wins=True)`.
 
         Args:
             states: Games under the rule set of the weights.
@@ -118,7 +118,7 @@ class ValueAgent(Agent):
         Raises:
             ValueError: If the weights are for other rules.
         """
-        masks = checked_states(states).action_masks()
+        masks = checked_states(states).action_masks(no_repeat=False)
         actions: Array = masks.argmax(1)
         choosing = masks.sum(1) > 1
         actions[choosing] = self.action_values(states[choosing], count_wins=True).argmax(1)
