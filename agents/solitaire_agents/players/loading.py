@@ -286,10 +286,3 @@ def _refuse_pickles(path: Path) -> None:
         raise ValueError(
             f"{path} is a file of torch.save: load it yourself in Python, and evaluate NetworkAgent(module)"
         )
-
-
-def make_agent(agent: Any, game_id: str, seed: int, normalizer: Any, options: dict[str, Any]) -> Agent:
-    """`as_agent`, until its last caller has switched."""
-    return as_agent(
-        agent, game_id, seed, normalizer, **{key: value for key, value in options.items() if value is not False}
-    )

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -111,7 +111,7 @@ class ShippedAgent(Agent):
         """Return the agent with these weights, and with this agent's name and options."""
         path = selection.file
         if path not in self._agents:
-            self._agents[path] = _load(path, selection)
+            self._agents[path] = copy.copy(_load(path, selection.name, selection.variant.game_id))
         agent = self._agents[path]
         settings = {name: value for name, value in vars(self).items() if name in ("name", "seed", *agent.OPTIONS)}
         if any(getattr(agent, name) != value for name, value in settings.items()):
@@ -161,15 +161,15 @@ def _cards_given(variant: Variant) -> int:
     return variant.head_start * len(variant.engine.definition.FOUNDATION_SUITS)
 
 
-def _load(path: Path, selection: Selection) -> Agent:
-    game_id = selection.variant.game_id
+@cache
+def _load(path: Path, name: str, game_id: str) -> Agent:
     agent: Agent
-    if selection.name == "value":
+    if name == "value":
         agent = ValueAgent(load_shipped(path, game_id))
     else:
         with explained():
             from solitaire_agents.players.learned import PolicyAgent
             from solitaire_agents.sb3.policy_files import load_weights
-        agent = PolicyAgent(load_weights(path, game_id, None), selection.name)
+        agent = PolicyAgent(load_weights(path, game_id, None), name)
     agent.trained_with = shipped.record_of(path)
     return agent

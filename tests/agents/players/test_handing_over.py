@@ -53,7 +53,6 @@ def test_every_form_plays_the_games_of_the_name(forms, data, deals):
     game_id, options, agents = forms
     fair, options = data.draw(st.booleans()), options | {"max_episode_steps": 20, "progress": False}
     with warnings.catch_warnings(action="error"):
-        warnings.filterwarnings("ignore", ".*step limit")
         expected = evaluate("ppo", game_id, deals, **options).games
         for agent in data.draw(st.lists(st.sampled_from(agents), min_size=2, max_size=2, unique_by=id)):
             assert evaluate(agent, game_id, deals, fair=fair, **options).games == expected

@@ -14,7 +14,7 @@ from solitaire_agents import MaskedPolicy, ModelAgent, evaluate, load_agent, mak
 from solitaire_env import DictObservation, Game, States
 
 SMALL = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "seed": 0, "device": "cpu"}
-pytestmark = pytest.mark.filterwarnings("ignore:.*(step limit|illegal)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*illegal")
 
 
 def moves_in_env(env, choose, deal, steps):

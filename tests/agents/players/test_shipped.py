@@ -97,9 +97,12 @@ def test_search_wins_with_no_history_where_two_solver_lines_lead_to_each_other(d
     assert states.won.all()
 
 
-def test_search_beats_greedy_on_shady_lanes():
-    reports = [evaluate(agent, LANES, HELD_OUT[:12], head_start=7) for agent in (SearchAgent(rollouts=40), "greedy")]
-    assert compare(*reports).cards_interval[0] > 0
+def test_rollouts_win_games_that_their_greedy_policy_loses():
+    search, greedy = (
+        evaluate(agent, LANES, HELD_OUT[:8], head_start=8) for agent in (SearchAgent(rollouts=20), "greedy")
+    )
+    assert search.wins >= 7
+    assert greedy.wins <= 4
 
 
 @pytest.mark.parametrize(
@@ -252,7 +255,10 @@ def test_a_dqn_runs_value_is_that_of_its_best_action_and_needs_the_runs_record()
     run, states = DATA / "release-3" / "dqn-run", States.deal(LANES, 4, seed=0, head_start=9)
     agent = load_agent(run, LANES)
     space = spaces.Dict(observations=agent.policy.observation_space, action_mask=spaces.MultiBinary(46))
-    seen = {"observations": torch.tensor(states.observe()), "action_mask": torch.tensor(states.action_masks())}
+    seen = {
+        "observations": torch.tensor(states.observe(agent.observation)),
+        "action_mask": torch.tensor(states.action_masks()),
+    }
     best = MaskedQNetwork(space, agent.policy)(seen).detach().numpy().max(1)
     expected = ValueUnits.of_run(agent.trained_with).expected_cards(best, states)
     assert agent.predict(states)[1] == pytest.approx(expected, abs=1e-3)
