@@ -1,13 +1,17 @@
-"""The figures of docs/value-player.md: strength, time and honesty of the value player.
+"""The value player's figures in docs/methods.md: its strength, its time and how far its values come true.
 
     python benchmarks/value.py                  # `value` and `search`, on deals 1 to 1,000
     python benchmarks/value.py --seeds          # three default runs of `--algorithm td --rules pysol`
     python benchmarks/value.py --calibration docs/value-calibration.png
+    python benchmarks/value.py --first-use      # the wait with an empty compile cache, beside the last release's
 
 Times are processor time on one core, and are also given in steps of CartPole-v1, timed in the same process.
 """
 
 import argparse
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -17,9 +21,10 @@ from typing import Any, TypeVar
 import gymnasium as gym
 import numpy as np
 
-from solitaire_agents import ValueAgent, evaluate, load_agent, review, train
+from solitaire_agents import evaluate, load_agent, review, train
+from solitaire_agents.players.playing import play
 from solitaire_env import Game
-from timing import machine, print_header, print_row
+from timing import RELEASE, ROOT, checkout, importing_from, machine, print_header, print_row
 
 Result = TypeVar("Result")
 
@@ -33,13 +38,31 @@ RULES: dict[str, dict[str, Any]] = {
 LIMITS = {"value": 0.025, "search": 1.0}
 #: Neither a benchmark deal nor a training one. Playing it compiles the kernels.
 SPARE_DEAL = 20_001
-#: Calibration groups the predictions in bands of this many cards, and plots a band that this many games reach.
-BAND, LEAST_GAMES = 5, 30
+#: Calibration groups the predictions in bands of this many cards.
+BAND = 5
+#: It plots a band that this many games reach.
+MIN_GAMES = 30
+#: Prints the processor time from the start of Python to an env's first step, and then to the end of a game of `value`.
+FIRST_USE = f"""
+import time
+import gymnasium as gym
+import solitaire_env
+
+env = gym.make("ShadyLanesHard-v0")
+env.step(env.reset(seed=0)[1]["action_mask"].argmax())
+print(time.process_time())
+
+from solitaire_agents import evaluate
+
+evaluate("value", "ShadyLanesHard-v0", [{SPARE_DEAL}], progress=False)
+print(time.process_time())
+"""
 
 
 def cartpole_step() -> float:
     """The processor time of one step."""
-    env, actions = gym.make("CartPole-v1"), np.random.default_rng(0).integers(2, size=20_000).tolist()
+    env = gym.make("CartPole-v1")
+    actions = np.random.default_rng(0).integers(2, size=20_000).tolist()
     env.reset(seed=0)
     began = time.process_time()
     for action in actions:
@@ -50,7 +73,8 @@ def cartpole_step() -> float:
 
 def timed(work: Callable[[], Result]) -> tuple[Result, float, float]:
     """The result of `work`, its processor time, and that in CartPole steps."""
-    before, began = cartpole_step(), time.process_time()
+    before = cartpole_step()
+    began = time.process_time()
     result = work()
     seconds = time.process_time() - began
     return result, seconds, seconds / ((before + cartpole_step()) / 2)
@@ -66,11 +90,13 @@ def strength(agents: list[str], rows: list[str], games: int, out: Path | None) -
             if file:
                 file.unlink(missing_ok=True)  # Resumed games would take no time.
             report, seconds, steps = timed(partial(evaluate, name, LANES, games=games, out=file, workers=1, **options))
-            cells, times = report.summary(), (f"{1000 * seconds / games:,.1f} ms", f"{steps / games:,.0f}")
+            cells = report.summary()
+            times = f"{1000 * seconds / games:,.1f} ms", f"{steps / games:,.0f}"
             verdict = "met" if seconds / games <= LIMITS[name] else "MISSED"
             print_row(label, name, cells["won"], cells["mean cards"], *times, verdict)
 
-    played = [finished(shipped(RULES["pysol"]), Game(LANES, deal=deal, rules="pysol")) for deal in range(1, 11)]
+    played = [Game(LANES, deal=deal, rules="pysol") for deal in range(1, 11)]
+    play(load_agent("value", LANES), played)
     review(played[0])
     _, seconds, steps = timed(lambda: [review(game) for game in played])
     moves = sum(game.move_count for game in played)
@@ -89,29 +115,31 @@ def seeds(games: int) -> None:
         print_row(seed, f"{seconds:.0f} s", f"{steps:,.0f}", cells["won"], cells["mean cards"])
 
 
-def shipped(options: dict[str, Any]) -> ValueAgent:
-    agent = load_agent("value", LANES, **options)
-    assert isinstance(agent, ValueAgent)
-    return agent
-
-
-def finished(agent: ValueAgent, game: Game) -> Game:
-    while not (game.won or game.lost):
-        game.play(agent.act(game))
-    return game
+def first_use() -> None:
+    print_header("CPU seconds, empty cache", "To an env's first step", "Then a game of `value`", "In all")
+    with checkout() as release:
+        for label, folder in ((RELEASE, release), ("This checkout", ROOT)):
+            with tempfile.TemporaryDirectory() as cache:
+                variables = importing_from(folder) | {"NUMBA_CACHE_DIR": cache}
+                output = subprocess.check_output([sys.executable, "-c", FIRST_USE], env=variables, cwd=cache)
+            first_step, total = map(float, output.split())
+            print_row(label, f"{first_step:.1f}", f"{total - first_step:.1f}", f"{total:.1f}")
 
 
 def predictions(options: dict[str, Any], games: int) -> np.ndarray[Any, Any]:
     """A row for every tenth move while the stock lasts: the deal, the move's value, and the cards at the end."""
-    agent, rows = shipped(options), []
+    agent: Any = load_agent("value", LANES, **options)
+    rows = []
     for deal in range(1, games + 1):
-        game, values = Game(LANES, deal=deal, **options), []
-        while game.piles()["stock"][0]:
+        game = Game(LANES, deal=deal, **options)
+        values = []
+        while game.stock_size:
             move = agent.act(game)
             if game.move_count % 10 == deal % 10:
                 values.append(agent.values(game)[move])
             game.play(move)
-        rows += [(deal, value, finished(agent, game).cards) for value in values]
+        play(agent, [game])
+        rows += [(deal, value, game.cards) for value in values]
     return np.array(rows)
 
 
@@ -127,7 +155,7 @@ def calibration(games: int, picture: Path) -> None:
         by_band = sum(abs(errors[band].sum()) for band in bands) / len(errors)
         print_row(label, f"{len(errors):,}", f"{errors.mean():+.2f}", f"{by_band:.2f}", f"{abs(errors).mean():.1f}")
 
-        bands = [band for band in bands if len(set(deals[band])) >= LEAST_GAMES]
+        bands = [band for band in bands if len(set(deals[band])) >= MIN_GAMES]
         middles = [predicted[band].mean() for band in bands]
         quartiles = np.array([np.percentile(actual[band], (25, 75)) for band in bands]).T
         axes.fill_between(middles, *quartiles, alpha=0.2, label="middle half")
@@ -148,10 +176,13 @@ def main() -> None:
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--seeds", action="store_true", help="train three seeds instead")
     instead.add_argument("--calibration", type=Path, metavar="PNG", help="plot predicted against actual cards instead")
+    instead.add_argument("--first-use", action="store_true", help="time the first use instead")
     args = parser.parse_args()
     print(machine())
     if args.seeds:
         seeds(args.games)
+    elif args.first_use:
+        first_use()
     elif args.calibration:
         calibration(args.games, args.calibration)
     else:

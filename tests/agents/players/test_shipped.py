@@ -101,8 +101,7 @@ def test_rollouts_win_games_that_their_greedy_policy_loses():
     search, greedy = (
         evaluate(agent, LANES, HELD_OUT[:8], head_start=8) for agent in (SearchAgent(rollouts=20), "greedy")
     )
-    assert search.wins >= 7
-    assert greedy.wins <= 4
+    assert search.wins >= greedy.wins + 4
 
 
 @pytest.mark.parametrize(
