@@ -1,0 +1,365 @@
+"""The compiled part of the tree search. This is a template: see `solitaire_env.games.templates`.
+
+Nodes hold no positions. Each simulation plays its moves again from the root, with the env's own rules and history, so
+its masks and its end are exactly the env's.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from solitaire_agents.players.tree.trees import MAX_CONSIDERED, NO_NODE, Tree
+from solitaire_env.games.protocol import Definition, offer
+from solitaire_env.games.shuffles import mix
+from solitaire_env.games.templates import instantiate
+from solitaire_env.jit import Array, Record, clone, copy_bytes, kernel, routine, rule, stack, wide
+
+definition: Definition = globals()["definition"]
+play = instantiate("solitaire_env.engine.kernels.play", definition)
+repeats = instantiate("solitaire_env.engine.kernels.repeats", definition)
+stock = instantiate("solitaire_env.engine.kernels.stock", definition)
+
+ACTIONS = definition.ACTIONS
+CARDS = definition.CARDS
+MAX_HISTORY = repeats.MAX_HISTORY
+_ACTION_ROOM = play.MOVE_ROOM
+_EPISODE_BYTES = play.EPISODE.itemsize
+
+#: After one visit, a card of value is worth this much in logits. It grows with the square root of the visits.
+_LOGITS_PER_CARD = 1.5
+#: An edge ends after this many forced moves, since they could go round for ever.
+_MAX_FORCED = 256
+#: The seed adds up to this much to each logit of a root, to break ties.
+_TIE_BREAK = 1e-4
+#: Stands for a logit of minus infinity, so that scores can be subtracted.
+_LOWEST_LOGIT = -1e30
+
+
+def _stride(size: int) -> int:
+    """Return a step that reaches each of `size` places once, and spreads any few in a row evenly over them."""
+    stride = round(0.382 * size)
+    while math.gcd(stride, size) != 1:
+        stride += 1
+    return stride
+
+
+_STRIDES = np.array([_stride(size) for size in range(CARDS + 1)])
+
+
+# Playing an edge
+
+
+@routine
+def _arrange_stock(state: Record, action: int, sample: int, luck: Any) -> tuple[int, Any]:
+    """Put on top of the sorted stock the cards that `action` turns up in this sample of its chance node.
+
+    Of `n` cards, samples 0 to `n - 1` take each one once, so their mean is the exact expectation. Their order depends
+    only on `luck`, a hash of the seed and the cards turned since the root. So rival actions meet the same cards.
+
+    Returns:
+        The sample and the luck for the next card to be turned.
+    """
+    after = clone(state)
+    play.apply(after, action)
+    for hidden in range(stock.size(state), stock.size(after), -1):
+        start = wide(mix(luck) >> np.uint64(32))
+        index = (start + sample * _STRIDES[hidden]) % hidden
+        luck += mix(np.uint64(stock.card(state, index)))
+        stock.put_next(state, index)
+        sample //= hidden
+    return sample, luck
+
+
+@rule
+def _forced_action(mask: Array) -> int:
+    """Return the only action of `mask`, or -1 if there is a choice."""
+    count = 0
+    total = 0
+    for action in range(ACTIONS):
+        count += mask[action]
+        total += mask[action] * action
+    return total if count == 1 else -1
+
+
+@routine
+def _play_edge(game: Record, history: Array, edge: Record, luck: Any, mask: Array, proof: Array) -> Any:
+    """Play the edge's action and the forced moves after it, and write the mask there. Return the new luck."""
+    action = wide(edge.action)
+    sample = wide(edge.visits)
+    for _ in range(_MAX_FORCED):
+        if stock.size(game.state) and edge.child == NO_NODE:
+            sample, luck = _arrange_stock(game.state, action, sample, luck)
+        repeats.leave(game, action, history)
+        play.move(game, action, proof)
+        repeats.write_mask(game, history, mask)
+        action = _forced_action(mask)
+        if action < 0 or play.has_ended(game):
+            break
+    return luck
+
+
+# Choosing an edge
+
+
+@rule
+def _action_value(node: Record, edge: Record) -> float:
+    """An action that has not been tried is taken to be worth as much as its position."""
+    return float(edge.value if edge.visits else node.value)
+
+
+@rule
+def _most_visits(edges: Array) -> int:
+    most = 0
+    for i in range(len(edges)):
+        most = max(most, edges[i].visits)
+    return most
+
+
+@routine
+def _write_scores(node: Record, edges: Array, scores: Array) -> None:
+    """Write the logits of the improved policy: the network's, plus the actions' values."""
+    weight = _LOGITS_PER_CARD * math.sqrt(_most_visits(edges))
+    for i in range(len(edges)):
+        scores[i] = edges[i].logit + weight * _action_value(node, edges[i])
+
+
+@routine
+def _write_policy(node: Record, edges: Array, probs: Array) -> None:
+    """Write the improved policy."""
+    _write_scores(node, edges, probs)
+    highest = probs[0]
+    for i in range(len(edges)):
+        highest = max(highest, probs[i])
+    total = 0.0
+    for i in range(len(edges)):
+        probs[i] = math.exp(probs[i] - highest)
+        total += probs[i]
+    for i in range(len(edges)):
+        probs[i] /= total
+
+
+@routine
+def _best_with_visits(node: Record, edges: Array, visits: int) -> int:
+    """Return the edge with the highest score among those that have had exactly `visits`."""
+    scores = stack(ACTIONS, np.float64)
+    _write_scores(node, edges, scores)
+    best = -1
+    for i in range(len(edges)):
+        if edges[i].visits == visits and (best < 0 or scores[i] > scores[best]):
+            best = i
+    return best
+
+
+@routine
+def _most_neglected(node: Record, edges: Array) -> int:
+    """Return the edge whose share of the visits is furthest below its probability under the improved policy."""
+    deficits = stack(ACTIONS, np.float64)
+    _write_policy(node, edges, deficits)
+    best = 0
+    for i in range(len(edges)):
+        deficits[i] -= edges[i].visits / (1 + node.visits)
+        if deficits[i] > deficits[best]:
+            best = i
+    return best
+
+
+# Growing a tree
+
+
+@rule
+def _slot_of(tree: Tree, key: Any) -> int:
+    """Return the slot of the table that holds the node with this key, or else the free slot where it belongs."""
+    last = len(tree.table) - 1
+    slot = wide(key >> np.uint64(1)) & last
+    while tree.table[slot] and tree.nodes[tree.table[slot]].key != key:
+        slot = (slot + 1) & last
+    return slot
+
+
+@routine
+def _add_node(tree: Tree, key: Any, mask: Array) -> int:
+    """Add a node with an edge for each action of `mask`, and return its index. `expand` fills in the rest."""
+    header = tree.header[0]
+    node = tree.nodes[header.node_count]
+    node.key = key
+    node.visits = 0
+    actions = stack(_ACTION_ROOM, np.uint8)
+    count = 0
+    for action in range(ACTIONS):
+        count = offer(actions, count, action, mask[action])
+    node.first_edge = tree.edge_count[0]
+    tree.edge_count[0] += count
+    node.end_edge = tree.edge_count[0]
+    for i in range(count):
+        edge = tree.edges[node.first_edge + i]
+        edge.action = actions[i]
+        edge.value = 0
+        edge.visits = 0
+        edge.child = NO_NODE
+    header.node_count += 1
+    return wide(header.node_count - 1)
+
+
+@routine
+def _back_up(tree: Tree, value: float) -> None:
+    """Add the result of a simulation to the means along its path."""
+    for depth in range(tree.header[0].depth):
+        edge = tree.edges[tree.path[depth].edge]
+        edge.visits += 1
+        edge.value += (value - edge.value) / edge.visits
+        node = tree.nodes[tree.path[depth].node]
+        node.visits += 1
+        node.value += (value - node.value) / (node.visits + 1)
+
+
+@routine
+def _simulate(tree: Tree, game: Record, history: Array, mask: Array, schedule: Array, proof: Array) -> bool:
+    """Play `game` down from the root. Return True at a new node, which needs the network, or False at the end."""
+    header = tree.header[0]
+    luck = header.seed
+    index = 0
+    # Only a game whose `is_one_way` is wrong can make a cycle, and so use up the path.
+    for depth in range(len(tree.path)):
+        node = tree.nodes[index]
+        edges = tree.edges[node.first_edge : node.end_edge]
+        if depth == 0:
+            choice = _best_with_visits(node, edges, wide(schedule[min(len(edges), MAX_CONSIDERED), node.visits]))
+        else:
+            choice = _most_neglected(node, edges)
+        edge = edges[choice]
+        tree.path[depth].node = index
+        tree.path[depth].edge = node.first_edge + choice
+        header.depth = depth + 1
+
+        luck_before = luck
+        luck = _play_edge(game, history, edge, luck, mask, proof)
+        if play.has_ended(game):
+            break
+        if edge.child != NO_NODE:
+            index = wide(edge.child)
+            continue
+
+        # Lines that meet share a node, unless they have a history, on which the mask depends.
+        key = stock.visible_key(game.state)
+        if game.seen:
+            key ^= mix(np.uint64(1 + node.first_edge + choice))
+        slot = _slot_of(tree, key)
+        is_new = tree.table[slot] == 0
+        if is_new:
+            tree.table[slot] = _add_node(tree, key, mask)
+        index = wide(tree.table[slot])
+        if luck == luck_before:
+            edge.child = index
+        if is_new:
+            return True
+    return False
+
+
+@rule
+def _copy_game(game: Record, history: Array, source: Record, source_history: Array) -> None:
+    copy_bytes(game, source, _EPISODE_BYTES)
+    for i in range(repeats.length(source)):
+        history[i] = source_history[i]
+
+
+# The kernels. `trees` is a batch of them, with one for each of `roots`.
+
+
+@kernel
+def plant(trees: Tree, roots: Array, masks: Array, seed: Any) -> None:
+    """Sort each root's stock, so that nothing depends on its true order, and make the root's node."""
+    for row in range(len(roots)):
+        tree = _tree_at(trees, row)
+        stock.sort(roots[row].state)
+        key = stock.visible_key(roots[row].state)
+        tree.header[0].seed = mix(seed ^ key)
+        _add_node(tree, key, masks[row])
+
+
+@kernel
+def select(
+    trees: Tree,
+    roots: Array,
+    root_hashes: Array,
+    root_starts: Array,
+    schedule: Array,
+    proof: Array,
+    leaves: Array,
+    hashes: Array,
+    starts: Array,
+    masks: Array,
+    rows: Array,
+) -> int:
+    """Simulate in each tree until it reaches a new position, or has had all its simulations.
+
+    The new positions go to `leaves`, their histories to `hashes` and `starts`, their masks to `masks`, and their
+    trees' indices to `rows`. Return their number.
+    """
+    count = 0
+    hashes_used = 0
+    for row in range(len(roots)):
+        tree = _tree_at(trees, row)
+        root = tree.nodes[0]
+        if root.end_edge - root.first_edge == 1:
+            continue
+        game = leaves[count]
+        history = hashes[hashes_used : hashes_used + MAX_HISTORY]
+        while root.visits < schedule.shape[1]:
+            _copy_game(game, history, roots[row], root_hashes[root_starts[row] :])
+            if _simulate(tree, game, history, masks[count], schedule, proof):
+                rows[count] = row
+                starts[count] = hashes_used
+                hashes_used += repeats.length(game)
+                count += 1
+                break
+            _back_up(tree, float(game.state.cards))
+    return count
+
+
+@kernel
+def expand(trees: Tree, leaves: Array, rows: Array, logits: Array, values: Array) -> bool:
+    """Give the newest node of each tree in `rows` the network's answer, and back it up. Return whether it is finite."""
+    for i in range(len(values)):
+        tree = _tree_at(trees, rows[i])
+        header = tree.header[0]
+        node = tree.nodes[header.node_count - 1]
+        edges = tree.edges[node.first_edge : node.end_edge]
+        highest = -np.inf
+        for j in range(len(edges)):
+            logit = logits[i, edges[j].action]
+            if math.isnan(logit):
+                return False
+            highest = max(highest, logit)
+        if not (math.isfinite(highest) and math.isfinite(values[i])):
+            return False
+        for j in range(len(edges)):
+            edges[j].logit = max(logits[i, edges[j].action] - highest, _LOWEST_LOGIT)
+            if header.node_count == 1:
+                edges[j].logit += _TIE_BREAK * (mix(header.seed + np.uint64(j)) / 2.0**64)
+        node.value = min(max(values[i], leaves[i].state.cards), CARDS)
+        _back_up(tree, float(node.value))
+    return True
+
+
+@kernel
+def summarize(trees: Tree, actions: Array, policy: Array, values: Array, action_values: Array) -> None:
+    """Write what each root has found. Actions that the root does not offer are left as they are."""
+    probs = stack(ACTIONS, np.float64)
+    for row in range(len(actions)):
+        tree = _tree_at(trees, row)
+        root = tree.nodes[0]
+        edges = tree.edges[root.first_edge : root.end_edge]
+        actions[row] = edges[_best_with_visits(root, edges, _most_visits(edges))].action
+        _write_policy(root, edges, probs)
+        value = 0.0
+        for i in range(len(edges)):
+            policy[row, edges[i].action] = probs[i]
+            action_values[row, edges[i].action] = _action_value(root, edges[i])
+            value += probs[i] * _action_value(root, edges[i])
+        values[row] = value
+
+
+@rule
+def _tree_at(trees: Tree, row: int) -> Tree:
+    return Tree(trees.header[row], trees.nodes[row], trees.table[row], trees.path[row], trees.edges, trees.edge_count)

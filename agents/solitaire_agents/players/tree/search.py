@@ -1,0 +1,183 @@
+"""`tree_search`: a batched search with a policy and value network, which never sees the order of the stock."""
+
+import reprlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from solitaire_agents.players.base import Agent, checked_states
+from solitaire_agents.players.calling import NetworkCall, to_numpy
+from solitaire_agents.players.network import NetworkAgent
+from solitaire_agents.players.tree.trees import halving_schedule, new_trees, tree_bytes
+from solitaire_agents.players.user import UserAgent
+from solitaire_env import States
+from solitaire_env.games.protocol import Definition
+from solitaire_env.games.shuffles import generator_state
+from solitaire_env.games.templates import instantiate
+from solitaire_env.jit import Array
+from solitaire_env.utils.checks import whole_number
+
+MAX_SIMULATIONS = 100_000
+#: The most memory that the trees of one call may need.
+MAX_BYTES = 4 * 2**30
+#: An allowance for what a tree needs besides its arrays: a leaf with its history, observation and logits.
+_LEAF_BYTES = 2**14
+
+
+@dataclass(frozen=True, eq=False)
+class SearchResult:
+    """What `tree_search` found, with a row for each game. Values are the cards expected at home when the game ends.
+
+    Attributes:
+        actions: The best action, as int64, which `states.step` takes.
+        policy: The improved policy, to train on or to sample from: float32 of shape (games, actions). Each row sums
+            to 1, and is 0 outside `states.action_masks()`.
+        values: The float32 value of each game under that policy.
+        action_values: The mean result of each action's simulations, in the shape of `policy`, and -inf outside the
+            masks. An action that was not tried has the value of its position.
+    """
+
+    actions: Array
+    policy: Array
+    values: Array
+    action_values: Array
+
+
+def tree_search(network: Any, states: States, simulations: int = 64, seed: int = 0) -> SearchResult:
+    """Search ahead from many games at once, with a network's policy and values.
+
+    The simulations are shared among a game's moves by sequential halving, as in Gumbel MuZero (Danihelka and others,
+    2022), without its noise. A move that turns a card leads to a chance node, whose visits go through the hidden cards
+    one by one, so the result does not depend on the order of the stock. Moves are those of the env's loop rule. All
+    trees advance together, with one call of the network for the roots and one for each simulation.
+
+    Args:
+        network: A function `network(observations, masks) -> (logits, values)` or a torch module, as for
+            `NetworkAgent`; or an agent with `predict(states)`, such as `load_agent` gives. A function gets the
+            `features`: for another observation, pass `NetworkAgent(network, observation=...)`. A value is the cards
+            expected at home when the game ends, those at home already included, and is clipped to what is possible.
+        states: The games. One that has ended, or has only one move, is not searched.
+        simulations: How many positions to add to each tree, from 1 to 100,000. Default 64. A forced move costs none.
+        seed: Seeds the order in which cards are tried, and breaks ties, from 0 (the default). A game's result depends
+            on the seed, its visible position and its history, and not on the other games.
+
+    Returns:
+        The `actions`, the improved `policy` and the `values`.
+
+    Raises:
+        TypeError: If `network` is none of those, or has no values.
+        ValueError: If the network's answer has the wrong shape or holds NaN, or the trees could take over 4 GiB.
+
+    Example:
+        >>> states = States.deal("ShadyLanesHard-v0", 256, seed=0)
+        >>> result = tree_search(load_agent("ppo", "ShadyLanesHard-v0"), states, simulations=16)
+        >>> states = states.step(result.actions)
+    """
+    agent = as_predictor(network)
+    simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
+    seed = whole_number("seed", seed, 0)
+    limit = max_games(checked_states(states).definition, simulations)
+    if len(states) > limit:
+        raise ValueError(
+            f"{len(states):,} trees of {simulations:,} simulations could take more than {MAX_BYTES // 2**30} GiB of "
+            f"memory: search at most {limit:,} games at a time, or use fewer simulations"
+        )
+
+    # This is the result for a game that has ended.
+    masks = states.action_masks()
+    cards = states.cards.astype(np.float32)
+    policy = (masks / masks.sum(1, keepdims=True)).astype(np.float32)
+    result = SearchResult(masks.argmax(1), policy, cards, np.where(masks, cards[:, None], np.float32(-np.inf)))
+
+    playing = ~(states.won | states.lost)
+    if playing.any():
+        found = _search(agent, states[playing], simulations, seed)
+        for name, rows in vars(found).items():
+            vars(result)[name][playing] = rows
+    return result
+
+
+def max_games(definition: Definition, simulations: int) -> int:
+    """Return how many games one call can search."""
+    return MAX_BYTES // (tree_bytes(simulations, definition.ACTIONS) + _LEAF_BYTES)
+
+
+def as_predictor(network: Any) -> Agent:
+    """Make an agent with `predict` of anything that `tree_search` takes."""
+    is_sb3_model = hasattr(network, "observation_space")
+    is_network = isinstance(network, Agent) or callable(network) or hasattr(network, "predict")
+    if is_sb3_model or isinstance(network, type) or not is_network:
+        raise TypeError(
+            "a search needs a function of observations and masks, a torch module or an agent with predict, not "
+            f"{reprlib.repr(network)}: use load_agent for a name or a run, and ModelAgent for an SB3 model"
+        )
+    agent: Agent
+    if isinstance(network, Agent) and type(network).__module__.startswith("solitaire_agents."):
+        agent = network
+    elif isinstance(network, Agent) or (hasattr(network, "predict") and not callable(network)):
+        agent = UserAgent(network)
+    else:
+        agent = NetworkAgent(network)
+    if not (agent.has_values and hasattr(agent, "predict")):
+        raise TypeError(f"{agent.name} has no policy and value head to search with: use a network, such as ppo")
+    if agent.temperature:
+        raise ValueError(f"a search plays its best move, so temperature={agent.temperature} would have no effect")
+    return agent
+
+
+def _evaluator(agent: Any) -> Callable[[States, Array], Any]:
+    """Return a function from positions and their masks to the agent's logits and values."""
+    if type(agent) is not NetworkAgent or agent.game_id is not None:
+        return lambda states, _: agent.predict(states)
+    # `predict` would work out the masks and check the answer again, which takes as long as the search itself.
+    call = NetworkCall(agent.function)
+    return lambda states, masks: call(states.observe(agent.observation), masks)
+
+
+def _search(agent: Agent, states: States, simulations: int, seed: int) -> SearchResult:
+    """Search games that have not ended."""
+    kernels = instantiate("solitaire_agents.players.tree.kernels", states.definition)
+    evaluate = _evaluator(agent)
+    masks = states.action_masks()
+    count, action_count = masks.shape
+    trees = new_trees(count, simulations, action_count)
+    roots = states.to_records()
+    kernels.plant(trees, roots, masks.view(np.int8), np.uint64(generator_state(seed)))
+
+    # The positions that wait for the network, and the trees that they are in. At first they are the roots.
+    leaves = states.to_records()
+    hashes = np.empty(count * kernels.MAX_HISTORY, np.uint64)
+    starts = np.empty(count, np.int64)
+    rows = np.arange(count)
+    waiting = States.from_records(states.variant, roots, states.histories())
+
+    inputs = (roots, *states.histories(), halving_schedule(simulations), states.variant.engine.proof)
+    while size := len(waiting):
+        logits, values = _checked_answer(evaluate(waiting, masks[:size]), size, action_count)
+        if not kernels.expand(trees, leaves, rows, logits, values):
+            raise ValueError("the network gave a value, or a logit of a legal move, that is NaN or infinite")
+        size = kernels.select(trees, *inputs, leaves, hashes, starts, masks.view(np.int8), rows)
+        waiting = States.from_records(states.variant, leaves[:size], (hashes, starts[:size]))
+
+    result = SearchResult(
+        actions=np.empty(count, np.int64),
+        policy=np.zeros(masks.shape, np.float32),
+        values=np.empty(count, np.float32),
+        action_values=np.full(masks.shape, -np.inf, np.float32),
+    )
+    kernels.summarize(trees, result.actions, result.policy, result.values, result.action_values)
+    return result
+
+
+def _checked_answer(answer: Any, games: int, actions: int) -> tuple[Array, Array]:
+    """Return the logits and the values as the kernels take them."""
+    if not isinstance(answer, tuple) or len(answer) != 2:
+        raise ValueError(f"a network must return the pair (logits, values), not {type(answer).__name__}")
+    logits, values = (np.array(to_numpy(part), np.float32, order="C") for part in answer)
+    if logits.shape != (games, actions):
+        raise ValueError(f"a network must return logits of shape {(games, actions)}, a row a game, not {logits.shape}")
+    if values.shape not in ((games,), (games, 1)):
+        raise ValueError(f"a network must return values of shape ({games},), one a game, not {values.shape}")
+    return logits, values.reshape(games)
