@@ -3,14 +3,18 @@
 python benchmarks/cluster.py
 """
 
+import sys
 import time
+from pathlib import Path
 from statistics import median
 from typing import Any
 
 from solitaire_agents import solve_deals
-from solitaire_agents.common.loopback import loopback_cluster
 from solitaire_agents.common.ray import connected
 from timing import machine, print_header, print_row
+
+sys.path.append(str(Path(__file__).parents[1] / "agents" / "examples"))
+from loopback import loopback_cluster
 
 FIRST = 100_001
 WORK = {"Indefatigable-v0": 40_000, "ShadyLanes-v0": 16}
@@ -18,17 +22,22 @@ WORK = {"Indefatigable-v0": 40_000, "ShadyLanes-v0": 16}
 
 def seconds(game_id: str, deals: int, **options: Any) -> tuple[float, float]:
     """The time on the clock, and the processor time of this process: medians of three runs after a warm-up."""
-    times = []
-    for count in (deals // 4, deals, deals, deals):
-        clock, own = time.perf_counter(), time.process_time()
-        solve_deals(game_id, range(FIRST, FIRST + count), progress=False, **options)
-        times.append((time.perf_counter() - clock, time.process_time() - own))
-    return median(clock for clock, _ in times[1:]), median(own for _, own in times[1:])
+    solve_deals(game_id, range(FIRST, FIRST + deals // 4), progress=False, **options)
+    clock_times = []
+    processor_times = []
+    for _ in range(3):
+        clock_start = time.perf_counter()
+        processor_start = time.process_time()
+        solve_deals(game_id, range(FIRST, FIRST + deals), progress=False, **options)
+        clock_times.append(time.perf_counter() - clock_start)
+        processor_times.append(time.process_time() - processor_start)
+    return median(clock_times), median(processor_times)
 
 
 def main() -> None:
     print(machine())
-    results, empty = {}, 0.0
+    results = {}
+    empty = 0.0
     for nodes in (1, 2):
         with loopback_cluster(nodes) as cluster, connected(cluster.address):
             for game_id, deals in WORK.items():
@@ -40,7 +49,8 @@ def main() -> None:
 
     print_header("Solving", "One worker", "Two workers", "Speed-up", "The driver's processor time a deal")
     for game_id, deals in WORK.items():
-        (one, _), (two, driver) = results[game_id, 1], results[game_id, 2]
+        one, _ = results[game_id, 1]
+        two, driver = results[game_id, 2]
         print_row(
             f"{game_id}, {deals:,} deals",
             f"{one:.1f} s",

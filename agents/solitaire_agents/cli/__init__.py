@@ -13,14 +13,15 @@ from solitaire_agents._extras import naming_extras
 from solitaire_agents.cli import benchmark, evaluate, play, solve, train, watch
 from solitaire_agents.cli.arguments import Parser
 from solitaire_agents.common.processes import collect_garbage_seldom
+from solitaire_agents.common.progress import say
 from solitaire_agents.common.signals import exit_status, interruptible
 
 
 def build_parser() -> Parser:
-    """The parser of all commands. A command's module gives its help in its docstring, and has its `run`."""
+    """Return the parser. A command is a module with `add_arguments` and `run`, whose docstring is its help."""
     parser = Parser(
         prog="solitaire",
-        description="Shady Lanes and Indefatigable: train, evaluate, solve, play and watch.",
+        description="Shady Lanes and Indefatigable: train, evaluate, benchmark, solve, play and watch.",
         epilog="example:\n  solitaire train indefatigable\n  solitaire solve --help",
     )
     parser.add_argument("--version", action="version", version=solitaire_env.__version__)
@@ -41,12 +42,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     args = build_parser().parse_args(argv)
+    prefix = f"solitaire {args.command}"
     try:
-        with interruptible(), naming_extras(), _warnings_as_lines(f"solitaire {args.command}"):
+        with interruptible(), naming_extras(), _warnings_as_lines(prefix):
             args.run(args)
             sys.stdout.flush()
     except KeyboardInterrupt as interrupt:
-        print(f"\nsolitaire {args.command}: interrupted", file=sys.stderr)
+        say(f"\n{prefix}: interrupted")
         return exit_status(interrupt)
     except BrokenPipeError:
         # The reader has gone, as `head` does. Python would fail again when it flushes at exit.
@@ -54,8 +56,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except (ValueError, TypeError, OSError, ModuleNotFoundError, RuntimeError, MemoryError) as error:
         if hasattr(error, "from_user_code"):
-            traceback.print_exception(error)
-        print(f"solitaire {args.command}: {Parser.one_line(str(error) or type(error).__name__)}", file=sys.stderr)
+            say("".join(traceback.format_exception(error)).rstrip())
+        say(f"{prefix}: {Parser.one_line(str(error) or type(error).__name__)}")
         return 1
     return 0
 
@@ -67,7 +69,8 @@ def _warnings_as_lines(prefix: str) -> Iterator[None]:
     def as_line(message: Warning | str, *_: object, **__: object) -> str:
         return f"{prefix}: warning: {Parser.one_line(str(message))}\n"
 
-    usual, warnings.formatwarning = warnings.formatwarning, as_line
+    usual = warnings.formatwarning
+    warnings.formatwarning = as_line
     try:
         yield
     finally:

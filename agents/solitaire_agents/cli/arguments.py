@@ -4,7 +4,9 @@ import argparse
 import os
 import re
 import sys
+from collections import deque
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any, NoReturn
 
 from solitaire_agents.common.parallel import MAX_DEALS, MAX_WORKERS
@@ -21,7 +23,8 @@ AGENT_OPTIONS = ("simulations", "temperature")
 _FIRST_OTHER_MS_DEAL = 32_000
 #: A deal in a list. Only the forms that PySolFC shows may start with zeros, so that `1,000` is not read as two deals.
 _DEAL = r"(?:#\s*(?:ms)?|ms)\d{1,40}|\d{20}|[1-9][\d_]{0,39}"
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_RANGE_SIGN = r"(?:[-–:]|\.\.|to)"
+_TRUTH_VALUES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 class Parser(argparse.ArgumentParser):
@@ -32,29 +35,34 @@ class Parser(argparse.ArgumentParser):
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Parse as usual, and also read `--batch_size=64` and a switch with a value, such as `--bfloat16=False`."""
-        words, read = list(sys.argv[1:] if args is None else args), []
-        while words:
-            word = words.pop(0)
-            name, equals, value = word.partition("=")
-            name = name.replace("_", "-")
-            action = self._option_string_actions.get(name)
+        typed = deque(sys.argv[1:] if args is None else args)
+        words = []
+        while typed:
+            word = typed.popleft()
+            flag, equals, value = word.partition("=")
+            flag = flag.replace("_", "-")
+            action = self._option_string_actions.get(flag)
             if action is None:
-                read.append(word)
-            elif action.nargs == 0 and equals and value.lower() in _TRUTHS:
-                read += self._switch(name, _TRUTHS[value.lower()])
-            elif action.nargs == 0 and not equals and words and words[0].lower() in ("true", "false"):
-                read += self._switch(name, _TRUTHS[words.pop(0).lower()])
+                words.append(word)
+            elif action.nargs == 0 and value.lower() in _TRUTH_VALUES:
+                words += self._switch(flag, _TRUTH_VALUES[value.lower()])
+            elif action.nargs == 0 and not equals and typed and typed[0].lower() in ("true", "false"):
+                words += self._switch(flag, _TRUTH_VALUES[typed.popleft().lower()])
             else:
-                read.append(name + equals + value)
-        return super().parse_known_args(read, namespace)
+                words.append(flag + equals + value)
+        return super().parse_known_args(words, namespace)
 
-    def _switch(self, name: str, on: bool) -> list[str]:
+    def _switch(self, flag: str, on: bool) -> list[str]:
         """The words for a switch: itself if it is on, and otherwise its opposite, if it has one."""
-        dest = self._option_string_actions[name].dest
-        opposites = [
-            other for other, each in self._option_string_actions.items() if each.dest == dest and other != name
-        ]
-        return [name] if on else [other for other in opposites if "--no-" in other + name]
+        if on:
+            return [flag]
+        action = self._option_string_actions[flag]
+        for other_flag, other in self._option_string_actions.items():
+            is_negation = other is action and other_flag.startswith("--no-") != flag.startswith("--no-")
+            sets_other_value = other.dest == action.dest and other.nargs == 0 and other.const != action.const
+            if (is_negation and isinstance(action, argparse.BooleanOptionalAction)) or sets_other_value:
+                return [other_flag]
+        return []
 
     @staticmethod
     def one_line(text: str) -> str:
@@ -71,10 +79,11 @@ def count(text: str) -> int:
     plain = re.sub(r"(?<=\d)[_,](?=\d{3}(\D|$))", "", text.strip().removesuffix(".0"))
     if re.fullmatch(r"-?\d{1,40}", plain):
         return int(plain)
-    if match := re.fullmatch(r"(\d{1,20})(?:\.(\d{1,9}))?(?:([kKmM])|[eE]\+?(\d\d?))", plain):
-        zeros = (int(match[4]) if match[4] else 3 if match[3] in "kK" else 6) - len(match[2] or "")
-        if zeros >= 0:
-            return int(match[1] + (match[2] or "") + "0" * zeros)
+    if match := re.fullmatch(r"(\d{1,20}(?:\.\d{1,9})?)(k|m|e\+?\d\d?)", plain.lower()):
+        exponent = {"k": "e3", "m": "e6"}.get(match[2], match[2])
+        value = Decimal(match[1] + exponent)
+        if value == int(value):
+            return int(value)
     raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
 
 
@@ -97,7 +106,7 @@ def head_start(text: str) -> int:
 
 def head_starts(text: str) -> int | tuple[int, int]:
     """A head start, or a range such as `5-9`."""
-    if match := re.fullmatch(r"\s*(\d{1,9})\s*(?:[-–:,]|\.\.|to)\s*(\d{1,9})\s*", unbracketed(text)):
+    if match := re.fullmatch(rf"\s*(\d{{1,9}})\s*(?:{_RANGE_SIGN}|,)\s*(\d{{1,9}})\s*", unbracketed(text)):
         return int(match[1]), int(match[2])
     return count(text)
 
@@ -121,21 +130,26 @@ def deals(text: str) -> str | Sequence[int]:
     """`random`, `winnable`, or deal numbers such as `1-1000` or `3,7,20-30`."""
     if text.strip().lower() in ("random", "winnable"):
         return text.strip().lower()
-    ranges = []
-    for part in unbracketed(text).split(","):
-        first = last = 0
-        if match := re.fullmatch(rf"\s*({_DEAL})\s*(?:(?:[-–:]|\.\.|to)\s*({_DEAL})\s*)?", part.lower()):
-            ends = [(end or match[1]).replace("_", "") for end in match.groups()]
-            # If either end is an ms deal, all between are.
-            first, last = (deal("ms" * ("ms" in part.lower()) + re.sub(r"\D", "", end)) for end in ends)
-        if not 1 <= first <= last:
-            raise argparse.ArgumentTypeError(f"{text!r} is not a list of deals from 1 up, such as 1-1000 or 3,7,20-30")
-        ranges.append(range(first, last + 1))
+    ranges = [_deal_range(part.strip().lower()) for part in unbracketed(text).split(",")]
+    if not all(ranges):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of deals from 1 up, such as 1-1000 or 3,7,20-30")
     if len(ranges) == 1:
         return ranges[0]
-    if sum(each.stop - each.start for each in ranges) > MAX_DEALS:
+    if sum(numbers.stop - numbers.start for numbers in ranges) > MAX_DEALS:
         raise argparse.ArgumentTypeError(f"a list takes at most {MAX_DEALS:,} deals")
-    return [number for each in ranges for number in each]
+    return [number for numbers in ranges for number in numbers]
+
+
+def _deal_range(text: str) -> range:
+    """The deals of one part of a list, such as `7` or `20-30`. The range is empty if the text is not such a part."""
+    match = re.fullmatch(rf"({_DEAL})(?:\s*{_RANGE_SIGN}\s*({_DEAL}))?", text)
+    if match is None:
+        return range(0)
+    # If either end is an ms deal, all between are.
+    prefix = "ms" if "ms" in text else ""
+    first = deal(prefix + re.sub(r"\D", "", match[1]))
+    last = deal(prefix + re.sub(r"\D", "", match[2] or match[1]))
+    return range(first, last + 1) if first >= 1 else range(0)
 
 
 def add_game(parser: argparse.ArgumentParser, optional: bool = False, head_start_range: bool = False) -> None:
@@ -152,17 +166,19 @@ def add_game(parser: argparse.ArgumentParser, optional: bool = False, head_start
     )
     group.add_argument("--redeals", type=redeals, default=UNSET, metavar="N", help="0 to 100, or unlimited (default 2)")
     group.add_argument("--when-stuck", action="store_true", default=UNSET, help="draw or redeal only when stuck")
+    head_start_help = "start with the K lowest ranks at home, 0 (default) to 11"
+    if head_start_range:
+        head_start_help += "; or a range such as 5-9, from which each deal draws"
     group.add_argument(
         "--head-start",
         type=head_starts if head_start_range else head_start,
         default=UNSET,
         metavar="K",
-        help="start with the K lowest ranks at home, 0 (default) to 11"
-        + "; or a range such as 5-9, from which each deal draws" * head_start_range,
+        help=head_start_help,
     )
 
 
-def add_start(parser: argparse.ArgumentParser) -> Any:
+def add_start(parser: argparse.ArgumentParser) -> "argparse._MutuallyExclusiveGroup":
     """Add the ways to name one game, and return their group, in which each excludes the others."""
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--deal", type=deal, metavar="N", help="a PySolFC deal number, such as 617 or '#ms617'")
@@ -191,21 +207,25 @@ def add_agent_options(parser: argparse.ArgumentParser) -> None:
 
 def add_workers(parser: argparse.ArgumentParser, default: str, out_folder: bool = False) -> None:
     """Add `--out`, `--workers` and `--ray`. `default` tells the help how many workers there are otherwise."""
-    kind, holds = ("FOLDER", "a file for each report") if out_folder else ("FILE", "as .csv, .jsonl or .json")
-    parser.add_argument("--out", metavar=kind, help=f"a row a deal, {holds}; run again to resume")
+    if out_folder:
+        parser.add_argument("--out", metavar="FOLDER", help="a row a deal, a file for each report; run again to resume")
+    else:
+        parser.add_argument("--out", metavar="FILE", help="a row a deal, as .csv, .jsonl or .json; run again to resume")
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--workers", type=count, metavar="N", help=f"local processes (default: {default})")
     group.add_argument("--ray", metavar="ADDRESS", help="run on the Ray cluster at HOST:PORT, or auto")
 
 
 def workers(args: argparse.Namespace, worthwhile: bool = True) -> dict[str, Any]:
-    """Those three as keyword arguments. By default all cores are used, if that is `worthwhile`."""
-    default = min(all_cores(), MAX_WORKERS) if worthwhile and args.ray is None else 1
-    return {"out": args.out, "ray": args.ray, "workers": default if args.workers is None else args.workers}
+    """Return the flags of `add_workers` as keyword arguments. By default all cores work, if that is `worthwhile`."""
+    processes = args.workers
+    if processes is None:
+        processes = min(all_cores(), MAX_WORKERS) if worthwhile and args.ray is None else 1
+    return {"out": args.out, "ray": args.ray, "workers": processes}
 
 
 def given(args: argparse.Namespace, names: Sequence[str] = RULE_OPTIONS) -> dict[str, Any]:
-    """Those of the options in `names` that were typed, as keyword arguments."""
+    """Return those of the options in `names` that were typed, as keyword arguments."""
     return {name: getattr(args, name) for name in names if hasattr(args, name)}
 
 
@@ -216,18 +236,17 @@ def is_file(name: str | None) -> bool:
 
 def chosen_game(args: argparse.Namespace) -> Game:
     """The game that `add_game` and `add_start` name. In place of GAME a file will do."""
-    name, path = args.game, args.position
-    if path is None and is_file(name):
+    if args.position is not None:
+        return Game.load(args.position, args.game, **given(args))
+    if is_file(args.game):
         if args.deal is not None or args.winnable is not None:
             raise ValueError("a file holds its own deal: leave out --deal and --winnable")
-        name, path = None, name
-    if path is not None:
-        return Game.load(path, name, **given(args))
-    if name is None:
+        return Game.load(args.game, **given(args))
+    if args.game is None:
         raise ValueError("name a game (shady-lanes or indefatigable) or a saved game")
     if args.winnable is not None:
-        return winnable_deal(name, args.winnable, **given(args))[0]
-    return Game(name, deal=args.deal, **given(args))
+        return winnable_deal(args.game, args.winnable, **given(args))[0]
+    return Game(args.game, deal=args.deal, **given(args))
 
 
 def use_colour() -> bool:

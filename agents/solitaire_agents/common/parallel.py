@@ -18,7 +18,6 @@ from solitaire_env.utils.files import PathLike, locked
 
 MAX_DEALS = 10_000_000
 MAX_WORKERS = 256
-MOST_DEALS, MOST_WORKERS = MAX_DEALS, MAX_WORKERS  # TRANSITION
 #: The columns that say which rules a row is for. `redeals` is empty when unlimited, and 0 where a game has none.
 VARIANT_COLUMNS: Columns = {"game": str, "rules": str, "redeals": int | None, "when_stuck": bool, "head_start": int}
 

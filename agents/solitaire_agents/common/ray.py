@@ -6,7 +6,6 @@ import socket
 import threading
 from collections.abc import Generator, Iterator
 from itertools import islice
-from typing import Any
 from urllib.parse import urlsplit
 
 import ray
@@ -34,14 +33,14 @@ def connected(address: str) -> Iterator[Runner]:
     Yields:
         A function that runs a task on each of a list of chunks on the cluster, and yields their rows as they come.
     """
-    ours = not ray.is_initialized()
-    if ours:
-        connect(address)
+    if ray.is_initialized():
+        yield _run_on_cluster
+        return
+    connect(address)
     try:
         yield _run_on_cluster
     finally:
-        if ours:
-            ray.shutdown()
+        ray.shutdown()
 
 
 def connect(address: str) -> None:
@@ -71,21 +70,15 @@ def connect(address: str) -> None:
     thread = threading.Thread(target=join, daemon=True)
     thread.start()
     thread.join(_CONNECT_SECONDS)
-    if thread.is_alive() or failures:
-        reason = str(failures[0]).strip().splitlines()[0] if failures else f"no answer in {_CONNECT_SECONDS} seconds"
-        raise ConnectionError(f"cannot join a Ray cluster at {address}: {reason}")
+    if thread.is_alive():
+        raise ConnectionError(f"cannot join a Ray cluster at {address}: no answer in {_CONNECT_SECONDS} seconds")
+    if failures:
+        raise ConnectionError(f"cannot join a Ray cluster at {address}: {_lines(failures[0])[0]}")
 
 
 def _check_listening(address: str) -> None:
     try:
-        parts = urlsplit(address if "://" in address else f"//{address}")
-        host, port = parts.hostname, parts.port
-    except ValueError:
-        host = port = None
-    if not host or not port:
-        raise ValueError(f"{address!r} is not a Ray address: write HOST:PORT, ray://HOST:PORT or auto")
-    try:
-        socket.create_connection((host, port), timeout=_LISTEN_SECONDS).close()
+        socket.create_connection(_host_and_port(address), timeout=_LISTEN_SECONDS).close()
     except OSError as error:
         reason = error.strerror or error
         raise ConnectionError(
@@ -94,20 +87,30 @@ def _check_listening(address: str) -> None:
         ) from None
 
 
-def _call(packed: bytes, deals: list[int]) -> Any:
-    return unpack(packed)(deals)
+def _host_and_port(address: str) -> tuple[str, int]:
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if parts.hostname and parts.port:
+            return parts.hostname, parts.port
+    raise ValueError(f"{address!r} is not a Ray address: write HOST:PORT, ray://HOST:PORT or auto")
+
+
+def _call(packed_task: bytes, deals: list[int]) -> list[Row]:
+    task: Task = unpack(packed_task)
+    return task(deals)
 
 
 def _run_on_cluster(task: Task, chunks: list[list[int]]) -> Generator[list[Row], None, None]:
-    remote, shared = ray.remote(num_cpus=1, max_retries=_RETRIES)(_call), ray.put(pack(task))
-    queue = iter(chunks)
-    running: list[Any] = []
+    remote_call = ray.remote(num_cpus=1, max_retries=_RETRIES)(_call)
+    packed_task = ray.put(pack(task))
+    waiting = iter(chunks)
+    running: list[ray.ObjectRef] = []
     try:
         while True:
             # Counted each time, since nodes come and go.
             cores = int(ray.cluster_resources().get("CPU", 0))
             room = _CHUNKS_PER_CORE * cores + _SURPLUS_CHUNKS - len(running)
-            running += [remote.remote(shared, chunk) for chunk in islice(queue, max(room, 0))]
+            running += [remote_call.remote(packed_task, chunk) for chunk in islice(waiting, max(room, 0))]
             if not running:
                 return
             # Wait for one chunk, then take all that are done.
@@ -117,13 +120,13 @@ def _run_on_cluster(task: Task, chunks: list[list[int]]) -> Generator[list[Row],
     except ray.exceptions.RayTaskError as error:
         if isinstance(error.cause, ValueError | TypeError):
             raise error.cause from None
-        raise RuntimeError(f"a Ray worker failed; it needs this release installed: {_last_line(error)}") from error
+        raise RuntimeError(f"a Ray worker failed; it needs this release installed: {_lines(error)[-1]}") from error
     except ray.exceptions.RayError as error:
-        raise RuntimeError(f"the Ray cluster failed; run again to resume: {_last_line(error)}") from error
+        raise RuntimeError(f"the Ray cluster failed; run again to resume: {_lines(error)[-1]}") from error
     finally:
         for reference in running:
             ray.cancel(reference)
 
 
-def _last_line(error: Exception) -> str:
-    return str(error).strip().splitlines()[-1]
+def _lines(error: Exception) -> list[str]:
+    return str(error).strip().splitlines() or [type(error).__name__]

@@ -15,7 +15,6 @@ import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from types import NoneType
 from typing import Any, BinaryIO, Literal, TypeAlias, get_args, get_origin
 
 from solitaire_agents._legacy_evaluation import upgrade_row
@@ -75,7 +74,7 @@ def read_rows(path: PathLike, columns: Columns, check: Check | None = None, *, r
     for place, cells in records:
         where = f"{os.fspath(path)}, {place}"
         if not isinstance(cells, dict):
-            raise ValueError(f"{where} is not a row of results")
+            raise ValueError(f"{where} is not a row of results, which is one whole JSON object")
         row = parser.parse(cells, where)
         try:
             row = check(row) if check else row
@@ -256,10 +255,6 @@ class _RowParser:
                 self._types[name] = (str,)
             else:
                 self._types[name] = get_args(kind) or (kind,)
-            if name in ("winnable", "truncated"):  # TRANSITION
-                self._types[name] = (bool, NoneType)
-            if name == "deals" and kind is str:  # TRANSITION
-                self._words[name] = ("numbered", "random", "winnable")
         #: Texts that differ only in Unicode's ways to write them get the spelling that came first.
         self._spellings: dict[str, str] = {}
 

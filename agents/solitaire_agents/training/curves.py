@@ -18,8 +18,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
 from solitaire_agents.common.run_info import RunRecord, differences, identity
-from solitaire_agents.evaluation.benchmark_tasks import TASKS as BENCHMARK_TASKS
-from solitaire_agents.evaluation.benchmark_tasks import task_named, task_with
+from solitaire_agents.evaluation.benchmark_tasks import BENCHMARK_TASKS, task_named, task_with
 from solitaire_agents.evaluation.plots import NotebookFigure
 from solitaire_agents.evaluation.reference import reference_curves
 from solitaire_agents.evaluation.verdicts import shipped_verdicts

@@ -1,5 +1,6 @@
 """What all commands share: help, arguments and errors."""
 
+import argparse
 import socket
 
 import pytest
@@ -26,7 +27,7 @@ def test_a_mistake_gets_one_line_and_a_failing_status(refused, line, cause):
     assert cause in refused(line)
 
 
-@pytest.mark.parametrize("name", ["", "train", "evaluate", "solve", "play", "watch"])
+@pytest.mark.parametrize("name", ["", "train", "evaluate", "benchmark", "solve", "play", "watch"])
 def test_help_has_an_example(solitaire, name):
     status, out, _ = solitaire(f"{name} --help")
     assert status == 0
@@ -79,3 +80,26 @@ print([main(line.split()) for line in lines])
     assert out.endswith("[0, 0, 1, 1]\n")
     assert 'pip install ".[agents]"' in out
     assert 'pip install ".[ray]"' in out
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("--fair=False --no_repeat false --quiet=0", (False, False, False)),
+        ("--no-fair=false --allow-repeats=no --quiet True", (True, True, True)),
+    ],
+)
+def test_a_switch_takes_a_value_as_sweep_tools_write_it(line, expected):
+    parser = arguments.Parser()
+    parser.add_argument("--fair", action=argparse.BooleanOptionalAction)
+    parser.add_argument("--no-repeat", action="store_true", default=None)
+    parser.add_argument("--allow-repeats", dest="no_repeat", action="store_false", default=None)
+    parser.add_argument("--quiet", action="store_true")
+    args = parser.parse_args(line.split())
+    assert (args.fair, args.no_repeat, args.quiet) == expected
+
+
+@pytest.mark.parametrize("text", ["1.5", "1.2345k", "1k0", "k", "1,00", "1e-3", ""])
+def test_a_count_must_be_whole(text):
+    with pytest.raises(argparse.ArgumentTypeError, match="not a whole number"):
+        arguments.count(text)

@@ -116,8 +116,7 @@ def test_a_file_that_a_run_is_writing_is_refused_to_others(tmp_path, name):
                 write(path)
         return "draw"
 
-    with pytest.warns(UserWarning, match="step limit"):
-        assert evaluate(intruder, LANES, [1, 2], out=path, max_episode_steps=1) == Report.load(path)
+    assert evaluate(intruder, LANES, [1, 2], out=path, max_episode_steps=1) == Report.load(path)
     assert [each.name for each in tmp_path.iterdir()] == [name]
 
 

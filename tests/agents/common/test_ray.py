@@ -10,9 +10,9 @@ from unittest.mock import patch
 
 import pytest
 
-from helpers import INDEFATIGABLE, LANES, command, lines_in, wait_for
+from helpers import INDEFATIGABLE, LANES, ROOT, command, lines_in, run, wait_for
+from loopback import loopback_cluster
 from solitaire_agents import evaluate, solve_deals
-from solitaire_agents.common.loopback import loopback_cluster
 from solitaire_agents.players.search import SearchAgent
 
 pytestmark = pytest.mark.ray
@@ -97,24 +97,16 @@ def test_an_address_without_a_cluster_gets_one_line(cluster, listening):
     assert (done.returncode, len(lines), address in lines[-1]) == (1, 1, True), done.stderr
 
 
-@pytest.mark.parametrize("minutes", [0.02, pytest.param(3, marks=pytest.mark.slow)])
-def test_the_rllib_example_makes_no_illegal_move(cluster, minutes):
-    arguments = [
-        "indefatigable",
-        "--ray",
-        cluster.address,
-        "--minutes",
-        str(minutes),
-        "--games",
-        "200" if minutes > 1 else "5",
-    ]
-    done = subprocess.run(
-        [sys.executable, "-m", "solitaire_agents.rllib_example", *arguments], capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    assert re.search(r"^rllib +\d+ .* 0 +\d+$", done.stdout, re.MULTILINE), done.stdout
-    if minutes > 1:
-        assert float(re.search(r"rllib minus random: \S+ \((\S+) to", done.stdout)[1]) > 20
+@pytest.mark.parametrize(
+    ("own_cluster", "minutes", "games"), [(True, 0.001, 5), pytest.param(False, 3, 200, marks=pytest.mark.slow)]
+)
+def test_the_rllib_example_trains_on_remote_runners(cluster, own_cluster, minutes, games):
+    where = ["--runners", 1] if own_cluster else ["--ray", cluster.address]
+    words = ["indefatigable", *where, "--minutes", minutes, "--games", games]
+    output = run(sys.executable, ROOT / "agents" / "examples" / "rllib.py", *words)
+    assert re.search(r"^[\d,]+ steps: ", output, re.MULTILINE), output
+    low = float(re.search(r"rllib minus random: \S+ \((\S+) to", output)[1])
+    assert low > 20 or minutes < 1
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""The commands of docs/ray.md, with each of its machines played by a home folder of its own, on loopback."""
+"""The Ray commands of docs/recipes.md, with each machine played by a home folder of its own, on loopback."""
 
 import os
 import shlex
@@ -12,11 +12,11 @@ from pathlib import Path
 import pytest
 
 from helpers import INDEFATIGABLE, ROOT, blocks, command, lines_in, run, wait_for
+from loopback import SETTINGS, STORE_BYTES, private_home
 from solitaire_agents import solve_deals
-from solitaire_agents.common.loopback import SETTINGS, STORE_BYTES, private_home
 
 pytestmark = pytest.mark.ray
-PAGE = ROOT / "docs" / "ray.md"
+PAGE = ROOT / "docs" / "recipes.md"
 #: Ray's own command. With SETTINGS it would refuse to be a second node, and without them it would leave loopback.
 RAY = """
 import ray._private.ray_constants as constants, ray._private.services as services

@@ -1,4 +1,7 @@
-"""A real Ray cluster of several nodes on this machine, which contacts nothing else. It serves tests and examples."""
+"""A real Ray cluster on this machine that contacts nothing else, for rllib.py, the tests and the benchmarks.
+
+A plain `ray.init()` would listen on every network address, and contact the clouds' metadata services.
+"""
 
 import os
 import secrets
@@ -27,7 +30,7 @@ STORE_BYTES = 300_000_000
 # Ray reads its token once in a process, so all clusters of this process share one.
 _TOKEN = secrets.token_hex(32)
 #: A socket's path has at most 103 bytes on macOS, and `private_home` and Ray add up to 85 to the temporary folder's.
-_LONGEST_TEMPORARY_FOLDER = 18
+_MAX_TEMPORARY_PATH = 18
 
 
 @contextmanager
@@ -40,7 +43,7 @@ def private_home() -> Iterator[str]:
     Yields:
         The folder's path, which is short enough for Ray to keep its sockets under.
     """
-    too_long = os.name == "posix" and len(os.fsencode(tempfile.gettempdir())) > _LONGEST_TEMPORARY_FOLDER
+    too_long = os.name == "posix" and len(os.fsencode(tempfile.gettempdir())) > _MAX_TEMPORARY_PATH
     with tempfile.TemporaryDirectory(
         prefix="ray", dir="/tmp" if too_long else None, ignore_cleanup_errors=True
     ) as home:
