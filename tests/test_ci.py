@@ -15,7 +15,7 @@ STEPS = re.findall(r"python (run\.py (?:install )?[\w-]+)", SCRIPT.read_text(enc
 
 
 def exit_status(folder, failing):
-    for program in ("python", "chromium", "micromamba"):
+    for program in ("python", "chromium", "firefox-esr", "micromamba"):
         (folder / program).write_text(f'#!/bin/sh\ncase "$* " in "{failing} "*) exit 3;; esac\n')
         (folder / program).chmod(0o755)
     path = f"{folder}{os.pathsep}{os.environ['PATH']}"

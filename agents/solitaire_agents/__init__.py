@@ -3,6 +3,7 @@
 - To score an agent, shipped or your own: `evaluate`, which returns a `Report`; then `table` and `compare`.
 - To report a method: `benchmark`, which returns `Scores`; and `reference_curves`.
 - To get an agent: `load_agent` for a shipped or trained one, `NetworkAgent` for your network, or subclass `Agent`.
+- To search with a network: `TreeSearchAgent`, or `tree_search` in your own loop. For a language model: `TextAgent`.
 - To train one: `train`, `train_seeds`, `resume` and `learning_curve`. For your own loop: `make_vec_env`, with
   `CardPolicy`, `TokenPolicy`, `MaskedPolicy` or `MaskedDQN`.
 - To see what each move of a game cost: `review`, and `show` for a page that steps through it.

@@ -24,6 +24,9 @@ from .players.loading import load_agent as load_agent
 from .players.network import NetworkAgent as NetworkAgent
 from .players.search import SearchAgent as SearchAgent
 from .players.text import TextAgent as TextAgent
+from .players.tree.agent import TreeSearchAgent as TreeSearchAgent
+from .players.tree.search import SearchResult as SearchResult
+from .players.tree.search import tree_search as tree_search
 from .players.value.agent import ValueAgent as ValueAgent
 from .sb3.masked_dqn import MaskedDQN as MaskedDQN
 from .sb3.policies import CardPolicy as CardPolicy
