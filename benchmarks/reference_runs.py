@@ -2,20 +2,20 @@
 
 Train and score the million track, and then write what is finished into the package:
 
-    python -m solitaire_agents.training.reference_runs
-    python -m solitaire_agents.training.reference_runs --ship
+    python benchmarks/reference_runs.py
+    python benchmarks/reference_runs.py --ship
 
 Train one run again, and compare it with its shipped curve:
 
-    python -m solitaire_agents.training.reference_runs --check --method ppo-mlp --task shady-lanes-easy --seed 0
+    python benchmarks/reference_runs.py --check --method ppo-mlp --task shady-lanes-easy --seed 0
 
 Score shipped agents for the open track, and write their rows into the package:
 
-    python -m solitaire_agents.training.reference_runs --open greedy ppo
+    python benchmarks/reference_runs.py --open greedy ppo
 
 Draw the shipped curves:
 
-    python -m solitaire_agents.training.reference_runs --plot docs/benchmark.png
+    python benchmarks/reference_runs.py --plot docs/benchmark.png
 """
 
 import argparse
@@ -32,15 +32,15 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from solitaire_agents.common.processes import all_cores, run_locally
-from solitaire_agents.common.run_info import differences, read_method
+from solitaire_agents.common.run_info import CHECKPOINT, RUN, differences, read_run
 from solitaire_agents.evaluation import reference
 from solitaire_agents.evaluation.benchmark import benchmark
-from solitaire_agents.evaluation.benchmark_tasks import MILLION, TASKS, VERSION, task_named
+from solitaire_agents.evaluation.benchmark_tasks import BENCHMARK_TASKS, MILLION, VERSION, task_named
 from solitaire_agents.evaluation.scores import Scores, result_of
-from solitaire_agents.training.allocator import keep_freed_memory
+from solitaire_agents.networks.files import read_notes
 from solitaire_agents.training.api import train
-from solitaire_agents.training.curves import draw_tasks
-from solitaire_agents.training.runs import CHECKPOINT, is_finished, read_history
+from solitaire_agents.training.curves import reference_figure
+from solitaire_agents.training.process import keep_freed_memory
 from solitaire_env import games
 from solitaire_env.utils.files import read_json, write_text
 
@@ -97,8 +97,9 @@ def complete(parent: Path, run: ReferenceRun) -> ReferenceRun:
     """Train a run, or go on with it, and then score it."""
     folder = run.folder(parent)
     keep_freed_memory()
-    if not is_finished(folder):
-        resumed, began = (folder / CHECKPOINT).exists(), time.process_time()
+    if not ((folder / RUN).exists() and read_run(folder)["finished"]):
+        resumed = (folder / CHECKPOINT).exists()
+        began = time.process_time()
         train(run.task, out=folder, progress=False, **run.arguments())
         if not resumed:
             _note_cost(folder, "train_seconds", began)
@@ -116,14 +117,14 @@ def _note_cost(folder: Path, key: str, began: float) -> None:
 
 def curve_in(folder: Path) -> list[list[float]]:
     """The evaluations of a run, as the reference file holds them."""
-    rows = [row for row in read_history(folder) if "eval_win_rate" in row]
+    rows = [row for row in read_notes(folder / CHECKPOINT)["history"] if "eval_win_rate" in row]
     return [[int(row["steps"]), round(row["eval_win_rate"], 4), round(row["eval_mean_cards"], 2)] for row in rows]
 
 
 def million_entry(parent: Path, method: str) -> dict[str, Any] | None:
     """What is shipped of a method: for each task, the seeds from 0 up that are finished. None if there are none."""
     folders: dict[str, list[Path]] = {}
-    for task in TASKS:
+    for task in BENCHMARK_TASKS:
         every = (ReferenceRun(seed, method, task).folder(parent) for seed in itertools.count())
         if finished := list(itertools.takewhile(lambda folder: (folder / _SCORES).exists(), every)):
             folders[task] = finished
@@ -131,19 +132,19 @@ def million_entry(parent: Path, method: str) -> dict[str, Any] | None:
         return None
     settings = {}
     for task, seeds in folders.items():
-        described = {str(folder): read_method(folder) or {} for folder in seeds}
+        described = {str(folder): read_run(folder) for folder in seeds}
         if unlike := differences(described):
             raise ValueError(f"these runs are not seeds of one method: {unlike}")
-        if (steps := read_history(seeds[0])[-1]["steps"]) > MILLION:
-            raise ValueError(f"{seeds[0]} made {steps:,} steps: choose updates whose size divides a million")
+        if (moves := read_run(seeds[0])["moves"]) > MILLION:
+            raise ValueError(f"{seeds[0]} made {moves:,} moves: choose updates whose size divides a million")
         first = described[str(seeds[0])]
         settings[task] = {key: first[key] for key in ("command", "algorithm", "options", "settings")}
     reports = {
-        task: [Scores.load(each / _SCORES).reports[task][0] for each in seeds] for task, seeds in folders.items()
+        task: [Scores.load(seed / _SCORES).reports[task][0] for seed in seeds] for task, seeds in folders.items()
     }
     costs = [read_json(folder / _COSTS) for seeds in folders.values() for folder in seeds]
-    timed = {key: [each[key] for each in costs if key in each] for key in ("train_seconds", "play_seconds")}
-    return _entry(Scores(method, "million", reports), {key: fmean(each) for key, each in timed.items() if each}) | {
+    timed = {key: [cost[key] for cost in costs if key in cost] for key in ("train_seconds", "play_seconds")}
+    return _entry(Scores(method, "million", reports), {key: fmean(times) for key, times in timed.items() if times}) | {
         "versions": first["versions"],
         "runs": settings,
         "curves": {task: [curve_in(folder) for folder in seeds] for task, seeds in folders.items()},
@@ -160,9 +161,8 @@ def open_entry(name: str) -> dict[str, Any]:
 
 def _entry(scores: Scores, seconds: dict[str, float]) -> dict[str, Any]:
     """A method's row, and the processor time that it took for one task and seed."""
-    row = result_of(scores)
-    figures = {"track": row.track, "margin": row.margin, "results": row.results}
-    return figures | {key: round(each, 1) for key, each in seconds.items()} | {"processor": _processor()}
+    costs = {key: round(value, 1) for key, value in seconds.items()}
+    return result_of(scores).stored() | costs | {"processor": _processor()}
 
 
 def _processor() -> str:
@@ -183,7 +183,8 @@ def ship(entries: dict[str, dict[str, Any]]) -> None:
 
 def matches_shipped(parent: Path, run: ReferenceRun) -> bool:
     """Whether a finished run has exactly its shipped curve. If not, both are printed."""
-    curve, shipped = curve_in(run.folder(parent)), _shipped_curve(run)
+    curve = curve_in(run.folder(parent))
+    shipped = _shipped_curve(run)
     print(f"{run}: {'the same as' if curve == shipped else 'not'} the shipped curve")
     if curve != shipped:
         print(f"  {', '.join(reference.POINT)}\n  here:    {curve}\n  shipped: {shipped}")
@@ -200,7 +201,7 @@ def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--out", type=Path, default="runs/reference", help="the runs' folder (default runs/reference)")
     parser.add_argument("--method", nargs="+", choices=METHODS, default=list(METHODS), help="default: all")
-    parser.add_argument("--task", nargs="+", type=task_named, default=list(TASKS), help="default: all")
+    parser.add_argument("--task", nargs="+", type=task_named, default=list(BENCHMARK_TASKS), help="default: all")
     parser.add_argument("--seed", nargs="+", type=int, default=range(SEEDS), help=f"default: 0 to {SEEDS - 1}")
     parser.add_argument("--workers", type=int, default=all_cores(), help="runs at once (default: all cores)")
     group = parser.add_mutually_exclusive_group()
@@ -210,7 +211,7 @@ def main(argv: list[str] | None = None) -> int:
     group.add_argument("--plot", type=Path, metavar="PNG", help="train nothing: draw the shipped curves")
     args = parser.parse_args(argv)
     if args.plot:
-        draw_tasks({task: {} for task in args.task}, baselines=False).savefig(args.plot, dpi=90)
+        reference_figure().savefig(args.plot, dpi=90)
         return 0
     if args.open:
         ship({name: open_entry(name) for name in args.open})
@@ -222,7 +223,7 @@ def main(argv: list[str] | None = None) -> int:
         ship(entries)
         return 0
     # Seed by seed, so that the runs which are finished at any time are balanced.
-    runs = [ReferenceRun(*each) for each in itertools.product(args.seed, args.method, args.task)]
+    runs = [ReferenceRun(*choice) for choice in itertools.product(args.seed, args.method, args.task)]
     if args.check and not (runs := list(filter(_shipped_curve, runs))):
         parser.error("no curve is shipped for these runs")
     waiting = [run for run in runs if not (run.folder(args.out) / _SCORES).exists()]

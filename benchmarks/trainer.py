@@ -27,7 +27,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
 
 from solitaire_agents import CardPolicy, MaskedPolicy, evaluate, make_vec_env, train
-from solitaire_agents.training.allocator import keep_freed_memory
+from solitaire_agents.training.process import keep_freed_memory
 from solitaire_env import DictObservation
 from timing import RELEASE, ROOT, cartpole, checkout, importing_from, machine, print_header, print_row
 

@@ -12,11 +12,12 @@ from safetensors import SafetensorError, safe_open
 
 from solitaire_env.utils.files import read_json
 
-OLD_MODULES = ("runs", "training.td_settings")
+OLD_MODULES = ("runs", "training.settings", "training.td_settings")
 HOMES = {"Settings": "training.ppo.settings", "TDSettings": "training.td.settings"}
 
 _RUN = "run.json"
 _CHECKPOINT = "checkpoint.safetensors"
+_WEIGHTS = "policy.safetensors"
 #: Up to format 2, a run that replaced another was written to the first of these subfolders. Once that was renamed to
 #: the second, it was the folder's run, and its files were moved up one by one.
 _INCOMING = ".incoming"
@@ -40,11 +41,15 @@ def upgrade_run(stored: dict[str, Any], folder: Path | None = None) -> dict[str,
     run["options"] = {"deal_order": "listed"} | options
     if run["algorithm"] == "ppo":
         run["settings"] = {"optimizer": "adam", "sure_cards": 0} | settings
+    if isinstance(run["own"], dict):
+        run["own"] = _upgrade_own(run["own"], settings)
 
     steps = settings.get("steps")
     if not isinstance(steps, int):
         return run
-    steps_done = steps if folder is None else _checkpoint_steps(run_file(folder, _CHECKPOINT))
+    steps_done = steps if folder is None else _stored_steps(run_file(folder, _CHECKPOINT))
+    if folder is not None and not steps_done and _stored_steps(folder / _WEIGHTS) >= steps:
+        steps_done = _stored_steps(folder / _WEIGHTS)  # The user has deleted a finished run's checkpoint.
     every_move_was_a_step = run["algorithm"] in ("ppo", "dqn") and not settings.get("skip_forced")
     is_from_scratch = run["start_from"] is None and run["algorithm"] != "imitation"
     return run | {
@@ -55,8 +60,21 @@ def upgrade_run(stored: dict[str, Any], folder: Path | None = None) -> dict[str,
     }
 
 
-def _checkpoint_steps(path: Path) -> int:
-    """Return the steps of a checkpoint, or 0 if it is missing or damaged. Resuming reports the damage."""
+def _upgrade_own(own: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    own = dict(own)
+    if "deals" in own:
+        own["deals"] = {"deal_order": "listed"} | own["deals"]
+    if "policy" not in own and settings.get("policy") in ("cards", "tokens"):
+        # The card networks ignored these keywords, and now refuse them.
+        ignored = ("net_arch", "activation_fn", "ortho_init")
+        kwargs = {name: value for name, value in own.pop("policy_kwargs", {}).items() if name not in ignored}
+        if kwargs:
+            own["policy_kwargs"] = kwargs
+    return own
+
+
+def _stored_steps(path: Path) -> int:
+    """Return the steps of a checkpoint or of weights, or 0 if it is missing or damaged. Resuming reports the damage."""
     with suppress(SafetensorError, OSError, KeyError, TypeError, ValueError), safe_open(path, "np") as file:
         return int(json.loads(file.metadata()["solitaire"])["steps"])
     return 0
@@ -90,7 +108,7 @@ def finish_replacing(folder: Path) -> None:
         shutil.rmtree(folder / "tensorboard", ignore_errors=True)
         for name in ("progress.csv", "curve.png"):
             (folder / name).unlink(missing_ok=True)
-    for name in ("policy.safetensors", _CHECKPOINT, _RUN):
+    for name in (_WEIGHTS, _CHECKPOINT, _RUN):
         if (accepted / name).exists():
             (accepted / name).replace(folder / name)
     shutil.rmtree(accepted)

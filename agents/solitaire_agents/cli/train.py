@@ -12,29 +12,36 @@ examples:
 import argparse
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, fields
+from dataclasses import Field, fields
 from pathlib import Path
 from typing import Any
 
 from solitaire_agents.cli import arguments
 from solitaire_agents.cli.arguments import UNSET
 from solitaire_agents.cli.closing_table import print_closing_tables
-from solitaire_agents.common.run_info import RUN
+from solitaire_agents.common.run_info import RUN, seed_folders
+from solitaire_agents.training import run_folder
 from solitaire_agents.training.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
-from solitaire_agents.training.allocator import keep_freed_memory
-from solitaire_agents.training.commands import plain_path, shell_line
-from solitaire_agents.training.own_parts import OwnParts
-from solitaire_agents.training.plans import Plan
-from solitaire_agents.training.settings import MOST_SEEDS
+from solitaire_agents.training.api import resume, train
+from solitaire_agents.training.arguments import config_of_source
+from solitaire_agents.training.commands import as_flags, plain_path, shell_line
+from solitaire_agents.training.config import RunConfig, accepted_names
+from solitaire_agents.training.ppo.settings import CARD_PRESET, HEAD_START_PRESET, NO_STOCK_PRESET
+from solitaire_agents.training.process import keep_freed_memory
+from solitaire_agents.training.seeds import MAX_SEEDS, holds_seeds, resume_seeds, train_seeds
+from solitaire_agents.training.trainer import Execution
 from solitaire_env.engine.compiler import OBSERVATIONS
-from solitaire_env.engine.variant import RULE_OPTIONS
-from solitaire_env.env.options import ENV_OPTIONS
 from solitaire_env.games import plain_name, registered_id
 from solitaire_env.utils.checks import whole_number
 
-_MOST_GAMES = 1_000_000
+_MAX_GAMES = 1_000_000
+_PRESETS = (
+    f"For the policies piles and tokens, the defaults of ppo are {' '.join(as_flags(CARD_PRESET))}, "
+    f"with {' '.join(as_flags(NO_STOCK_PRESET))} in a game with no stock. "
+    f"For Shady Lanes with a head start they are {' '.join(as_flags(HEAD_START_PRESET))}."
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FOLDER",
         help="finish this run, or that of --out; --steps raises its total",
     )
-    group.add_argument("--overwrite", action="store_true", help="replace the run in --out")
+    group.add_argument("--overwrite", action="store_true", help="rename the run in --out to FOLDER.bak-N first")
     parser.add_argument("--seeds", type=_seeds, help="a run for each of these, such as 0-4, in FOLDER/seed0 and so on")
     parser.add_argument("--workers", type=arguments.count, metavar="N", help="seeds at once (default: all cores)")
     parser.add_argument(
@@ -64,102 +71,118 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     env.add_argument(
         "--deals", type=_deals, default=UNSET, help="random (default), winnable, or numbers above 10000 (A-B/STEP too)"
     )
-    env.add_argument("--deal-order", default=UNSET, help="listed (default) or random")
+    env.add_argument("--deal-order", default=UNSET, help="for numbers: shuffled (default), listed or random")
     env.add_argument("--observation", default=UNSET, help=f"{', '.join(OBSERVATIONS)} (default features)")
     env.add_argument("--reward", default=UNSET, help="cards (default) or win")
     env.add_argument("--illegal", default=UNSET, help="ignore (default) or raise")
+    env.add_argument("--no-repeat", action="store_true", default=UNSET, help="mask by the loop rule (default)")
     env.add_argument(
-        "--allow-repeats", dest="no_repeat", action="store_false", default=UNSET, help="turn no_repeat off"
+        "--allow-repeats", dest="no_repeat", action="store_false", default=UNSET, help="train on all legal moves"
     )
-    env.add_argument("--no-repeat", action="store_true", default=UNSET, help="hide moves that repeat a position")
-    _add_settings(parser)
+    _add_settings(parser.add_argument_group("settings", textwrap.fill(_PRESETS, break_on_hyphens=False)))
 
 
 def run(args: argparse.Namespace) -> None:
     """Train or resume, and print the closing table."""
-    # The trainer is imported here, so that the other commands start without it.
-    from solitaire_agents.training import new_runs, runs
-
-    names = [name for each in ALGORITHMS.values() for name in each.setting_names]
-    chosen = arguments.given(args, [*names, *RULE_OPTIONS, *ENV_OPTIONS])
-    whole_number("--games", args.games, 0, _MOST_GAMES)
-    if args.seeds is not None and "seed" in chosen:
+    given = arguments.given(args, [name for algorithm in ALGORITHMS for name in accepted_names(algorithm)])
+    whole_number("--games", args.games, 0, _MAX_GAMES)
+    if args.seeds is not None and "seed" in given:
         raise ValueError("give --seed or --seeds, not both")
     keep_freed_memory()
-    if args.seeds is None and args.workers is not None and args.resume is None:
-        raise ValueError("--workers goes with --seeds: a single run takes --threads")
-    if args.resume is not None:
-        if not (args.resume or args.out):
-            raise ValueError("--resume needs the run's folder")
-        folder = Path(args.resume or args.out)
-        folders = _resume(args, chosen, folder)
+    folder, runs = _train(args, given) if args.resume is None else _resume(args, given)
+
+    agents = shell_line(map(plain_path, runs))
+    if runs == [folder]:
+        print(f"The run is in {folder}. To use it: --agent {agents}")
     else:
-        earlier = new_runs.plan_of_source(args.start_from)
-        if not (game := args.game or (earlier and earlier.game_id)):
-            raise ValueError("name a game (shady-lanes or indefatigable), or a run to --resume")
-        name = plain_name(registered_id(game))
-        with nullcontext(Path(args.out)) if args.out else runs.new_folder(Path("runs"), name) as folder:
-            folders = _train(args, game, chosen, folder)
-
-    subject = "The run is in {}. To use it" if folders == [folder] else "The runs are in {}. To use them"
-    print(f"{subject.format(folder)}: --agent {shell_line(map(plain_path, folders))}")
+        print(f"The runs are in {folder}. To use them: --agent {agents}")
     if args.games:
-        print_closing_tables(runs.read_plan(folders[0]), folders, args.games)
+        print_closing_tables(run_folder.read_config(runs[0]), runs, args.games)
 
 
-def _train(args: argparse.Namespace, game: str, chosen: dict[str, Any], folder: Path) -> list[Path]:
-    from solitaire_agents.training import api, seeds
+def _train(args: argparse.Namespace, given: dict[str, Any]) -> tuple[Path, list[Path]]:
+    """Return the folder, and the runs that were trained in it."""
+    if args.seeds is None and args.workers is not None:
+        raise ValueError("--workers goes with --seeds: a single run takes --threads")
+    if args.overwrite and not args.out:
+        raise ValueError("--overwrite goes with --out: without that, the run gets a new folder")
+    game = args.game
+    if game is None and (earlier := config_of_source(args.start_from)):
+        game = earlier.game_id
+    if game is None:
+        raise ValueError("name a game (shady-lanes or indefatigable), or a run to --resume")
+    given |= arguments.given(args, ("algorithm", "overwrite", "start_from", "device", "minutes"))
+    stem = plain_name(registered_id(game))
+    with nullcontext(Path(args.out)) if args.out else run_folder.numbered_folder(Path("runs"), stem) as folder:
+        if args.seeds is not None:
+            return folder, train_seeds(game, args.seeds, folder, workers=args.workers, **given)
+        train(game, out=folder, **given)
+    return folder, [folder]
 
-    options = chosen | arguments.given(args, ("algorithm", "overwrite", "start_from", "device", "minutes"))
+
+def _resume(args: argparse.Namespace, given: dict[str, Any]) -> tuple[Path, list[Path]]:
+    """Return the folder, and the runs that were resumed in it."""
+    if not (args.resume or args.out):
+        raise ValueError("--resume needs the run's folder")
+    folder = Path(args.resume or args.out)
+    if args.out and Path(args.out).resolve() != folder.resolve():
+        raise ValueError("a run resumes in its own folder: to train on in another, use --start-from with --out")
+    steps = given.pop("steps", None)
+    if holds_seeds(folder):
+        for seed_folder in seed_folders(folder)[:1]:
+            _require_own_settings(seed_folder, args, given)
+        if "seed" in given:
+            raise ValueError(f"{folder} holds several seeds: choose among them with --seeds")
+        execution = Execution(device=args.device, minutes=args.minutes)
+        return folder, resume_seeds(folder, execution, args.workers, steps=steps, seeds=args.seeds)
+    _require_own_settings(folder, args, given)
     if args.seeds is not None:
-        return seeds.train_seeds(game, args.seeds, folder, workers=args.workers, **options)
-    api.train(game, out=folder, **options)
-    return [folder]
+        raise ValueError(f"{folder} holds a single run, so it takes no --seeds")
+    resume(folder, steps=steps, workers=args.workers, device=args.device, minutes=args.minutes)
+    return folder, [folder]
 
 
-def _resume(args: argparse.Namespace, chosen: dict[str, Any], folder: Path) -> list[Path]:
-    from solitaire_agents.training import api, seed_sets, seeds
-
-    steps, plans = chosen.pop("steps", None), seed_sets.plans_to_resume(folder, args.seeds)
-    for each, plan in plans.items():
-        game, start_from = args.game or plan.game_id, args.start_from or plan.start_from
-        given, same_algorithm = plan.options | asdict(plan.settings) | chosen, args.algorithm in (None, plan.algorithm)
-        if not same_algorithm or plan != Plan.of(game, given, start_from, plan.algorithm, plan.own):
-            started = plan.command or f"its {RUN} says"
-            raise ValueError(f"a run resumes with its own settings, and {each} was started as: {started}")
-    if folder in plans:
-        api.resume(folder, steps=steps, workers=args.workers, device=args.device, minutes=args.minutes)
-        return [folder]
-    own = OwnParts().recalled(plan.own, folder)
-    return seeds.run_all(seeds.extend_seeds(plans, steps), False, args.workers, args.device, args.minutes, True, own)
+def _require_own_settings(folder: Path, args: argparse.Namespace, given: dict[str, Any]) -> None:
+    """Let `--resume` follow the command that began a run, and refuse any flag that contradicts it."""
+    stored = run_folder.read_config(folder)
+    if args.algorithm in (None, stored.algorithm) and args.start_from in (None, stored.start_from):
+        typed = RunConfig.of(args.game or stored.game_id, stored.algorithm, stored.arguments | given)
+        if (typed.game_id, typed.arguments) == (stored.game_id, stored.arguments):
+            return
+    began = stored.command or f"its {RUN} says"
+    raise ValueError(f"a run resumes with its own settings, and {folder} was started as: {began}")
 
 
-def _add_settings(parser: argparse.ArgumentParser) -> None:
-    by_name: dict[str, dict[str, Any]] = {}
-    for algorithm, each in ALGORITHMS.items():
-        for field in fields(each.settings):
-            by_name.setdefault(field.name, {})[algorithm] = field
-    notes = [textwrap.fill(each.settings.HELP, break_on_hyphens=False) for each in ALGORITHMS.values()]
-    group = parser.add_argument_group("settings", "\n".join(filter(None, notes)).replace("%", "%%"))
-    for name, by_algorithm in by_name.items():
-        users: dict[str, list[str]] = {}
-        for algorithm, field in by_algorithm.items():
-            users.setdefault(f"{field.metadata['help']} (default {field.default})", []).append(algorithm)
-        texts = [
-            text if len(names) == len(ALGORITHMS) else f"{', '.join(names)}: {text}" for text, names in users.items()
-        ]
-        flag, text = "--" + name.replace("_", "-"), "; ".join(texts).replace("%", "%%")
-        kinds = {field.type for field in by_algorithm.values()}
-        if bool in kinds:
+def _add_settings(group: Any) -> None:
+    """Add a flag for each setting. One that is not typed stays unset, as its default depends on the others."""
+    fields_by_name: dict[str, dict[str, Field[Any]]] = {}
+    for algorithm, entry in ALGORITHMS.items():
+        for field in fields(entry.settings):
+            fields_by_name.setdefault(field.name, {})[algorithm] = field
+    for name, by_algorithm in fields_by_name.items():
+        flag = "--" + name.replace("_", "-")
+        text = _help(name, by_algorithm).replace("%", "%%")
+        algorithm, field = next(iter(by_algorithm.items()))
+        if field.type is bool:
             group.add_argument(flag, action=argparse.BooleanOptionalAction, default=UNSET, help=text)
-        else:
-            is_choice = all(field.metadata["low"] for field in by_algorithm.values())
-            read = float if float in kinds else arguments.count if int in kinds else str.lower if is_choice else str
-            group.add_argument(flag, type=read, default=UNSET, help=text, metavar="X")
+            continue
+        readers: dict[object, Callable[[str], object]] = {int: arguments.count, float: float}
+        has_choices = bool(ALGORITHMS[algorithm].settings.specs()[name].choices)
+        reader = str.lower if has_choices else readers.get(field.type, str)
+        group.add_argument(flag, type=reader, default=UNSET, help=text, metavar="X")
+
+
+def _help(name: str, by_algorithm: dict[str, Field[Any]]) -> str:
+    """Return each description of a setting once, followed by the algorithms that it holds for, with their defaults."""
+    defaults_by_text: dict[str, list[str]] = {}
+    for algorithm, field in by_algorithm.items():
+        text = ALGORITHMS[algorithm].settings.specs()[name].text
+        defaults_by_text.setdefault(text, []).append(f"{algorithm} {field.default}")
+    return " ".join(f"{text} (default: {', '.join(defaults)})" for text, defaults in defaults_by_text.items())
 
 
 def _deals(text: str) -> str | Sequence[int]:
-    """Deals as the other commands read them, or FIRST-LAST/STEP."""
+    """Read deals as the other commands do, or FIRST-LAST/STEP."""
     if match := re.fullmatch(r"\s*(\d{1,40})-(\d{1,40})/(-?[1-9]\d{0,39})\s*", text):
         first, last, step = map(int, match.groups())
         return range(first, last + (1 if step > 0 else -1), step)
@@ -171,9 +194,7 @@ def _seeds(text: str) -> list[int]:
     for part in arguments.unbracketed(text).split(","):
         match = re.fullmatch(r"\s*(\d{1,10})\s*(?:(?:[-–:]|\.\.|to)\s*(\d{1,10})\s*)?", part)
         span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
-        if not 0 < len(span) <= MOST_SEEDS:
-            raise argparse.ArgumentTypeError(
-                f"{text!r} is not a list of up to {MOST_SEEDS:,} seeds, such as 0-4 or 1,5"
-            )
+        if not 0 < len(span) <= MAX_SEEDS:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a list of up to {MAX_SEEDS:,} seeds, such as 0-4 or 1,5")
         seeds += span
     return seeds

@@ -1,1 +1,15 @@
-"""Trainers, their settings, run folders and logs."""
+"""The trainer. To read it, start with `api.train` and follow it down.
+
+api.py             `train` and `resume`
+seeds.py           `train_seeds`, which maps `trainer.resume_run` over one folder for each seed
+arguments.py       from the arguments of `train` and `resume` to a `RunConfig`
+config.py          `RunConfig`: all that decides a run's result, as `run.json` holds it
+base_settings.py   the settings that algorithms share; each algorithm's folder adds its own
+user_objects.py    the user's classes and functions, which `run.json` can only name
+sources.py         the agents that a run takes its first weights or its labels from
+run_folder.py      a run's files and its lock
+trainer.py         the loop: updates, evaluations, logs, checkpoints and interrupts
+learner.py         what the loop asks of an algorithm
+policy_learner.py  what PPO, DQN and imitation share, with their games in envs.py
+held_out.py        the games that a run is evaluated on, and the benchmark deals that it never sees
+"""

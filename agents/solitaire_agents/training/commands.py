@@ -6,20 +6,23 @@ import shlex
 import shutil
 import sys
 import sysconfig
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 from solitaire_env.utils.files import PathLike
 
 
-def is_interactive() -> bool:
-    """Whether the user is typing Python, in a notebook or at a prompt, and so has no shell to paste into."""
-    return "ipykernel" in sys.modules or hasattr(sys, "ps1")
+def resume_hint(folder: PathLike, own: Collection[str]) -> str:
+    """Return the line that finishes a run: a command, or a call if the user has no shell or has their `own` objects."""
+    is_interactive = "ipykernel" in sys.modules or hasattr(sys, "ps1")
+    if own or is_interactive:
+        arguments = ", ".join([repr(os.fspath(folder)), *(f"{name}=..." for name in own)])
+        return f"from solitaire_agents import resume; resume({arguments})"
+    return shell_line([*program(), "train", "--resume", plain_path(folder)])
 
 
 def program() -> list[str]:
-    """The words that run this installation's `solitaire` command, which may not be on the path."""
+    """Return the words that run this installation's `solitaire` command, which may not be on the path."""
     script = shutil.which("solitaire", path=sysconfig.get_path("scripts"))
     if script is None:
         return [sys.executable, "-m", "solitaire_agents"]
@@ -27,34 +30,43 @@ def program() -> list[str]:
 
 
 def shell_line(words: Iterable[str]) -> str:
-    """The words, quoted for a POSIX shell, or on Windows for both cmd and PowerShell."""
+    """Return the words, quoted for a POSIX shell, or on Windows for both cmd and PowerShell."""
     if sys.platform == "win32":
         return " ".join(word if re.fullmatch(r"[\w.:/\\+-]+", word) else f'"{word}"' for word in words)
     return shlex.join(words)
 
 
 def plain_path(path: PathLike) -> str:
-    """The path, in a form that a command cannot take for an agent's name, a `module:name` or a flag."""
+    """Return the path in a form that a command cannot take for an agent's name, a `module:name` or a flag."""
     path = Path(path)
     is_clear = path.is_absolute() or (len(path.parts) > 1 and not str(path).startswith("-"))
     return str(path) if is_clear else os.path.join(os.curdir, path)
 
 
-def as_flags(arguments: Mapping[str, Any]) -> list[str]:
-    """The words that pass these options and settings to `solitaire train`."""
+def as_flags(arguments: Mapping[str, object]) -> list[str]:
+    """Return the words that pass these options and settings to `solitaire train`."""
     return [word for name, value in arguments.items() for word in _flag(name, value)]
 
 
-def _flag(name: str, value: Any) -> list[str]:
+def _flag(name: str, value: object) -> list[str]:
     word = name.replace("_", "-")
-    if name == "render_mode" or (value is None and name != "redeals"):
-        return []
-    if name == "no_repeat":
-        return ["--no-repeat" if value else "--allow-repeats"]
-    if isinstance(value, bool):
-        return [f"--{word}" if value else f"--no-{word}"]
-    if isinstance(value, range):
-        value = f"{value[0]}-{value[-1]}" + ("" if value.step == 1 else f"/{value.step}")
-    elif isinstance(value, tuple | list):
-        value = ("-" if name == "head_start" else ",").join(map(str, value))
-    return [f"--{word}", "unlimited" if value is None else str(value)]
+    match name, value:
+        case "render_mode", _:
+            return []
+        case "redeals", None:
+            return ["--redeals", "unlimited"]
+        case "no_repeat", False:
+            return ["--allow-repeats"]
+        case "when_stuck", False:
+            return []
+        case _, True:
+            return [f"--{word}"]
+        case _, False:
+            return [f"--no-{word}"]
+        case "head_start", (low, high):
+            value = f"{low}-{high}"
+        case _, range() as deals:
+            value = f"{deals[0]}-{deals[-1]}" if deals.step == 1 else f"{deals[0]}-{deals[-1]}/{deals.step}"
+        case _, list() as numbers:
+            value = ",".join(map(str, numbers))
+    return [f"--{word}", str(value)]

@@ -1,102 +1,137 @@
 """The base class of the algorithms that train an SB3 policy."""
 
 import math
-import os
-from collections.abc import Mapping
+from abc import abstractmethod
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 
-from solitaire_agents.networks.files import read_notes
+from solitaire_agents.players.base import Agent
 from solitaire_agents.players.learned import PolicyAgent
-from solitaire_agents.players.loading import NAMES, find_weights, load_agent
 from solitaire_agents.sb3.policy_files import Network, Shape, as_arrays, as_tensors, save_weights
 from solitaire_agents.sb3.q_policy import policy_of
+from solitaire_agents.sb3.stepped_imitation import rows_of
 from solitaire_agents.sb3.vec_env import make_vec_env
 from solitaire_agents.training import hardware
+from solitaire_agents.training.base_settings import PolicySettings
+from solitaire_agents.training.config import RunConfig
+from solitaire_agents.training.envs import Shaping, TrainingEnv, WrappedEnv
 from solitaire_agents.training.held_out import FIRST_SEED
-from solitaire_agents.training.learner import Learner
-from solitaire_agents.training.own_parts import OwnParts
-from solitaire_agents.training.plans import Plan
-from solitaire_agents.training.shaping import TrainingEnv
-from solitaire_agents.training.wrapping import WrappedEnv
+from solitaire_agents.training.learner import Evaluation, Learner
+from solitaire_env.env.batch import Batch
 from solitaire_env.jit import Array
 
+PolicySettingsT = TypeVar("PolicySettingsT", bound=PolicySettings, covariant=True)
 
-class PolicyLearner(Learner):
-    """Has the games, the evaluation, the weights and the checkpoint. A subclass makes `model`, and updates it."""
+
+class PolicyLearner(Learner[PolicySettingsT]):
+    """Has the games, the weights and the checkpoint. A subclass makes the `model`, and steps through its updates."""
 
     model: BaseAlgorithm
 
-    def __init__(self, plan: Plan, device: str, own: OwnParts) -> None:
-        super().__init__(plan, device, own)
-        settings, self._own, self._device = plan.settings, own, hardware.torch_device(device)
-        self._update_steps = settings.n_envs * getattr(settings, "n_steps", 1)
-        self.total_steps = math.ceil(settings.steps / self._update_steps) * self._update_steps
-        self._games = TrainingEnv(plan)
-        if own.starts is not None:
-            self._games.set_starts(deals=own.starts, deal_order=own.deal_order)
-        self._wrapped = WrappedEnv(self._games, own.wrapper)
+    def __init__(self, config: RunConfig[PolicySettingsT], device: str) -> None:
+        super().__init__(config, device)
+        settings = config.settings
+        objects = config.objects
+        self.moves = 0
+        self.total_steps = math.ceil(settings.steps / self._update_steps()) * self._update_steps()
+        self._device = hardware.torch_device(device)
+
+        batch = Batch(config.env, settings.n_envs, 1, settings.max_episode_steps)
+        batch.skip_forced = settings.skip_forced
+        self._games = TrainingEnv(batch, self._shaping())
+        if objects.start_positions is not None:
+            self._games.set_starts(deals=objects.start_positions, deal_order=config.own["deals"]["deal_order"])
+        self._wrapped = WrappedEnv(self._games, objects.wrapper)
+
         built_in = "mlp" if settings.policy == "own" else settings.policy
-        shape = Shape(plan.game_id, plan.options["observation"], built_in, settings.width, settings.layers)
+        shape = Shape(config.game_id, config.options["observation"], built_in, settings.width, settings.layers)
         #: The network to train, with no weights.
-        self._blank = Network(shape, {}, own.policy, own.policy_kwargs, self._wrapped.changed_space)
+        self._blank = Network(shape, {}, objects.policy, objects.policy_kwargs or None, self._wrapped.changed_space)
+        # The last bits of the first weights depend on the number of threads.
+        with hardware.torch_threads(settings.threads):
+            self.model = self._new_model()
 
-    def accept(self, device: str, own: OwnParts) -> None:
-        """Take any torch device, and all of a user's parts."""
+    @abstractmethod
+    def _new_model(self) -> BaseAlgorithm:
+        """Return the SB3 model, with new weights."""
 
-    def start_from(self, source: Any) -> None:
-        """Take the weights of a shipped policy, a run's folder, a trained agent or an SB3 model."""
-        misfit = ValueError(f"{self.plan.start_from} is not a trained policy of this kind, width and layers")
-        if isinstance(source, str | os.PathLike):
-            options = self.plan.env_options
-            if source not in NAMES and os.path.exists(source) and "own" in read_notes(find_weights(source)):
-                options |= {"policy": self._own.policy, "policy_kwargs": self._own.policy_kwargs}
-            source = load_agent(source, self.plan.game_id, **options)
-            if not isinstance(source, PolicyAgent):
-                raise misfit
+    @abstractmethod
+    def _model_updates(self) -> Iterator[None]:
+        """Step the model from `steps` up to `total_steps`, and yield after each update."""
+
+    def _update_steps(self) -> int:
+        return self.settings.n_envs
+
+    def _shaping(self) -> Shaping:
+        return Shaping(self.settings.reward_scale, self.settings.win_bonus)
+
+    def refuse_unused(self, device: str) -> None:
+        """Refuse nothing: any torch device and all of a user's objects are used."""
+
+    def start_from(self, source: object) -> None:
+        """Take the weights of a trained agent or an SB3 model."""
+        misfit = ValueError(f"{self.config.start_from} is not a trained policy of this kind, width and layers")
+        if isinstance(source, Agent) and not isinstance(source, PolicyAgent):
+            raise misfit
         try:
             policy_of(self.model).load_state_dict(policy_of(source).state_dict())
         except RuntimeError:
             raise misfit from None
         self._wrapped.take_statistics(source)
 
+    def updates(self) -> Generator[None, None, None]:
+        """Learn from `steps` up to `total_steps`. An SB3 callback may end it early."""
+        if self.steps >= self.total_steps:
+            return
+        # Each run, and each restart without its games, gets its own 2**20 seeds, far above those of any evaluation.
+        self._wrapped.env.seed(((self.settings.seed + 1) << 64) + (self.steps << 20))
+        with hardware.torch_threads(self.settings.threads):
+            for _ in self._model_updates():
+                self.steps = self.model.num_timesteps
+                self._count_moves(self._games.take_moves())
+                yield
+
     def agent(self, name: str) -> PolicyAgent:
-        """An agent that plays the move with the highest logit."""
-        return PolicyAgent(self._network(), name, self.plan.settings.seed)
+        """Return an agent that plays the move with the highest logit."""
+        return PolicyAgent(self._network(), name, self.settings.seed)
 
-    def evaluate(self) -> tuple[float, float]:
-        """Play the best move among those that lead somewhere new, on a batch of held-out deals.
+    def evaluation(self) -> Evaluation:
+        """Return the evaluation of the present weights."""
+        return super().evaluation() if self._wrapped.changed_space is None else self._evaluate_through_wrapper
 
-        This is quicker than `agent`, and differs from it in two cases. Rounding may break a tie the other way. Where
-        every move repeats a position, this considers them all, and the agent only the least visited.
-        """
-        plan, count = self.plan, self.plan.settings.eval_games
-        deals = "winnable" if plan.options["deals"] == "winnable" else "random"
-        seen = {"observation": plan.options["observation"], "reward": plan.options["reward"], "no_repeat": True}
-        games = make_vec_env(plan.game_id, count, FIRST_SEED, deals=deals, **seen, **plan.rule_options)
-        games.batch.skip_forced = plan.settings.skip_forced
+    def _evaluate_through_wrapper(self) -> tuple[float, float]:
+        """Evaluate a policy that cannot read a bare `Game`, in an env whose masks follow the same loop rule."""
+        config = self.config
+        count = self.settings.eval_games
+        seen = {name: config.options[name] for name in ("observation", "reward")}
+        games = make_vec_env(config.game_id, count, FIRST_SEED, **seen, **config.play_options)
+        games.batch.skip_forced = self.settings.skip_forced
+        env = self._wrapped.wrap_eval_env(games)
         policy: Any = policy_of(self.model)
-        env, won, cards = self._wrapped.like_this(games), np.zeros(count), np.zeros(count)
-        observations, playing = env.reset(), np.arange(count)
+        results = []
+        playing = np.arange(count)
+        observations = env.reset()
         while len(playing):
             masks = games.action_masks()
             # A game that has ended is dealt again, and plays any legal move until all have ended.
-            actions, asked = masks.argmax(1), rows_of(observations, playing)
+            actions = masks.argmax(1)
+            asked = rows_of(observations, playing)
             actions[playing], _ = policy.predict(asked, deterministic=True, action_masks=masks[playing])
             observations, _, dones, infos = env.step(actions)
-            for index in playing[dones[playing]].tolist():
-                won[index], cards[index] = infos[index]["is_success"], infos[index]["cards"]
+            results += [(infos[index]["is_success"], infos[index]["cards"]) for index in playing[dones[playing]]]
             playing = playing[~dones[playing]]
-        return float(won.mean()), float(cards.mean())
+        win_rate, mean_cards = np.mean(results, axis=0).tolist()
+        return win_rate, mean_cards
 
     def state(self) -> dict[str, Array]:
-        """The weights, the optimiser, the random generators, the games in play and a `VecNormalize`'s statistics."""
-        policy, (_, keys, position, *_) = self.model.policy, np.random.get_state()
+        """Return the weights, the optimiser, the generators, the games in play and a `VecNormalize`'s statistics."""
+        policy = self.model.policy
         tensors = {f"policy/{name}": tensor for name, tensor in policy.state_dict().items()}
         for index, moments in policy.optimizer.state_dict()["state"].items():
             kept = {name: value for name, value in moments.items() if value is not None}
@@ -104,12 +139,15 @@ class PolicyLearner(Learner):
         tensors["random"] = torch.get_rng_state()
         if self._device.type == "cuda":
             tensors["random/cuda"] = torch.cuda.get_rng_state(self._device)
+        _, keys, position, *_ = np.random.get_state()
         arrays = as_arrays(tensors) | {"random/numpy": np.append(keys, position)}
         return arrays | self._wrapped.state() | self._games.state()
 
     def restore(self, arrays: dict[str, Array]) -> None:
-        """Go on from a `state`. One from an earlier release, or from another kind of device, lacks some generators."""
-        weights, optimizer = {}, self.model.policy.optimizer.state_dict()
+        """Load a `state`. One from another kind of device lacks that device's generator."""
+        policy = self.model.policy
+        weights = {}
+        optimizer = policy.optimizer.state_dict()
         for key, array in arrays.items():
             match key.split("/"):
                 case ["policy", name]:
@@ -121,8 +159,8 @@ class PolicyLearner(Learner):
                 case ["random", "cuda"] if self._device.type == "cuda":
                     torch.cuda.set_rng_state(torch.tensor(array), self._device)
         torch.set_rng_state(torch.tensor(arrays["random"]))
-        self.model.policy.load_state_dict(weights)
-        self.model.policy.optimizer.load_state_dict(optimizer)
+        policy.load_state_dict(weights)
+        policy.optimizer.load_state_dict(optimizer)
         self._games.restore(arrays)
         self._wrapped.restore(arrays)
 
@@ -135,8 +173,7 @@ class PolicyLearner(Learner):
         return replace(self._blank, weights=as_tensors(weights))
 
 
-def rows_of(observations: Any, chosen: Any) -> Any:
-    """The chosen rows of a batch of observations, which may be a dict of batches."""
-    if isinstance(observations, Mapping):
-        return {key: value[chosen] for key, value in observations.items()}
-    return observations[chosen]
+def shape_settings(agent: PolicyAgent) -> dict[str, Any]:
+    """Return the settings and the observation of a stored agent's built-in network."""
+    shape = agent.network.shape
+    return {"observation": shape.observation, "policy": shape.policy, "width": shape.width, "layers": shape.layers}

@@ -10,6 +10,9 @@ import pytest
         ("train klondike", "unknown game 'klondike'"),
         ("train shady-lanes --redeals 1", "has no redeal"),
         ("train shady-lanes --device cuda:99", "cannot be used"),
+        ("train shady-lanes --overwrite", "goes with --out"),
+        ("train shady-lanes --workers 2", "goes with --seeds"),
+        ("train --resume here --out there", "its own folder"),
         ("train --resume nowhere", "no run in nowhere"),
     ],
 )

@@ -2,44 +2,42 @@
 
 import json
 import shlex
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
 
 from helpers import LANES
-from solitaire_agents import Settings, resume, train
+from solitaire_agents import DQNSettings, ImitationSettings, Settings, TDSettings, resume, train
 from solitaire_agents.cli import build_parser, main
-from solitaire_agents.players.baselines import GreedyAgent, RandomAgent
+from solitaire_agents.players.baselines import RandomAgent
 from solitaire_agents.training.algorithms import ALGORITHMS, Algorithm
+from solitaire_agents.training.base_settings import RunSettings, documented, setting
 from solitaire_agents.training.learner import Learner
-from solitaire_agents.training.runs import read_plan
-from solitaire_agents.training.settings import RunSettings, setting
+from solitaire_agents.training.run_folder import read_config
 from tiny_runs import logged_steps
 
 pytestmark = pytest.mark.usefixtures("no_curve")
 
 
-@dataclass(frozen=True)
+@documented
+@dataclass(frozen=True, kw_only=True)
 class CountSettings(RunSettings):
-    steps: int = setting(3, 1, 100, "counts")
-    evaluations: int = setting(0, 0, 10, "evaluations", kw_only=True)
-    width: int = setting(7, 1, 100, "the width of a count")
-    stride: int = setting(1, 1, 100, "twice the width, if that is given")
-    label: str = setting("", None, None, "any text")
-    coach: Any = setting("greedy", None, None, "a name, a path or an agent")
+    """The settings of an algorithm that only counts."""
+
+    width: int = setting(7, "The width of a count.", 1, 100)
+    stride: int = setting(1, "By default twice the width, if that is given.", 1, 100)
+    label: str = setting("", "Any text.")
+
+    steps: int = 3
+    evaluations: int = 0
 
     @classmethod
-    def chosen(cls, env, given):
-        return cls(**({"stride": 2 * given["width"]} if "width" in given else {}) | given)
+    def preset(cls, env, given):
+        return {"stride": 2 * given["width"]} if "width" in given else {}
 
 
 class Counter(Learner):
-    def __init__(self, plan, device, own):
-        super().__init__(plan, device, own)
-        self.coach = own.objects.get("coach", plan.settings.coach)
-
     def updates(self):
         while self.steps < self.total_steps:
             self.steps += 1
@@ -49,7 +47,7 @@ class Counter(Learner):
         return {}
 
     def agent(self, name):
-        return RandomAgent() if isinstance(self.coach, str) else self.coach
+        return RandomAgent()
 
     def state(self):
         return {"count": np.zeros(1)}
@@ -63,33 +61,35 @@ class Counter(Learner):
 
 @pytest.fixture(autouse=True)
 def count(monkeypatch):
-    monkeypatch.setitem(ALGORITHMS, "count", Algorithm(f"{__name__}:CountSettings", f"{__name__}:Counter"))
+    monkeypatch.setitem(ALGORITHMS, "count", Algorithm(CountSettings, f"{__name__}:Counter"))
 
 
-def test_its_settings_become_flags_and_its_saved_command_gives_the_same_plan(tmp_path, capsys):
-    words = ["--algorithm", "count", "--width", "4", "--stride", "1", "--label", "My Run", "--coach", "Runs/A"]
+def test_its_settings_become_flags_and_its_saved_command_gives_the_same_config(tmp_path, capsys):
+    words = ["--algorithm", "count", "--width", "4", "--stride", "1", "--label", "My Run"]
     assert main(["train", "shady-lanes-easy", *words, "--out", str(tmp_path / "a"), "--games", "0"]) == 0
-    plan = read_plan(tmp_path / "a")
-    assert plan.settings == CountSettings(width=4, stride=1, label="My Run", coach="Runs/A")
-    assert (plan.game_id, plan.options["head_start"], logged_steps(tmp_path / "a")) == (LANES, 8, [1, 2, 3])
-    assert main([*shlex.split(plan.command)[1:], "--out", str(tmp_path / "b"), "--games", "0"]) == 0
-    assert read_plan(tmp_path / "b") == plan
+    config = read_config(tmp_path / "a")
+    assert config.settings == CountSettings(width=4, stride=1, label="My Run")
+    assert (config.game_id, config.options["head_start"], logged_steps(tmp_path / "a")) == (LANES, 8, [1, 2, 3])
+    assert main([*shlex.split(config.command)[1:], "--out", str(tmp_path / "b"), "--games", "0"]) == 0
+    assert read_config(tmp_path / "b") == config
     with pytest.raises(SystemExit):
         build_parser().parse_args(["train", "--help"])
-    assert "count: the width of a count (default 7)" in " ".join(capsys.readouterr().out.split())
+    assert "The width of a count. (default: count 7)" in " ".join(capsys.readouterr().out.split())
 
 
-def test_an_object_as_a_setting_is_named_in_the_run_and_passed_in_again(tmp_path):
-    coach = GreedyAgent()
-    assert train(LANES, out=tmp_path, algorithm="count", coach=coach, minutes=0) is coach
-    saved = json.loads((tmp_path / "run.json").read_text())
-    assert (saved["settings"]["coach"], saved["command"]) == ("<GreedyAgent>", None)
-    with pytest.raises(ValueError, match=r"resume\(folder, coach=...\)"):
-        resume(tmp_path)
-    with pytest.raises(ValueError, match="not with RandomAgent"):
-        resume(tmp_path, coach=RandomAgent())
-    assert resume(tmp_path, coach=coach) is coach
+def test_it_stops_and_resumes(tmp_path):
+    train(LANES, out=tmp_path, algorithm="count", minutes=0)
+    assert json.loads((tmp_path / "run.json").read_text())["finished"] is False
+    resume(tmp_path)
     assert logged_steps(tmp_path) == [1, 2, 3]
+
+
+def test_a_setting_with_a_new_default_keeps_its_text_and_its_limits():
+    assert "evaluations: Evaluations during the run, on random deals that it never trains on. Default 0." in (
+        CountSettings.__doc__
+    )
+    with pytest.raises(ValueError, match="evaluations must be from 0 to 1,000"):
+        CountSettings(evaluations=1001)
 
 
 def test_a_task_refuses_an_option_that_contradicts_it():
@@ -97,6 +97,8 @@ def test_a_task_refuses_an_option_that_contradicts_it():
         train("ShadyLanesEasy-v0", algorithm="count", head_start=7)
 
 
-def test_settings_takes_25_arguments_by_position():
-    usual = [getattr(Settings(), each.name) for each in fields(Settings)[:22]]
-    assert Settings(*usual, 3, 4, 5.0) == Settings(evaluations=3, eval_games=4, checkpoint_seconds=5)
+@pytest.mark.parametrize("settings_class", [Settings, DQNSettings, ImitationSettings, TDSettings])
+def test_settings_are_keyword_only(settings_class):
+    assert settings_class(steps=100_000).steps == 100_000
+    with pytest.raises(TypeError, match="positional"):
+        settings_class(100_000)

@@ -7,9 +7,8 @@ import torch
 from solitaire_agents import load_agent, resume, train
 from solitaire_agents.cli import main
 from solitaire_agents.networks.files import read_arrays
+from solitaire_agents.training.config import RunConfig
 from solitaire_agents.training.dqn.learner import DQNLearner
-from solitaire_agents.training.own_parts import OwnParts
-from solitaire_agents.training.plans import Plan
 from tiny_runs import logged
 
 pytestmark = pytest.mark.usefixtures("no_curve")
@@ -25,7 +24,7 @@ def run(out=None, game=EASY, **given):
 
 
 def learner(**given):
-    return DQNLearner(Plan.of(EASY, TINY | given, algorithm="dqn"), "cpu", OwnParts())
+    return DQNLearner(RunConfig.of(EASY, "dqn", TINY | given), "cpu")
 
 
 @pytest.mark.parametrize(
@@ -49,21 +48,21 @@ def test_the_stored_policy_plays_the_move_of_the_highest_q_value(tmp_path, polic
     list(dqn.updates())
     dqn.save_weights(tmp_path / "policy.safetensors")
     seen = {key: np.concatenate(rows[:5]) for key, rows in dqn.model.replay_buffer.observations.items()}
-    logits = load_agent(tmp_path, EASY).function(seen["observations"], seen["action_mask"])
-    played = np.where(seen["action_mask"], logits, -np.inf).argmax(1)
+    stored = load_agent(tmp_path, EASY).policy
+    played, _ = stored.predict(seen["observations"], deterministic=True, action_masks=seen["action_mask"])
     assert played.tolist() == dqn.model.predict(seen, deterministic=True)[0].tolist()
 
 
 def test_both_networks_start_from_a_folder_an_agent_or_a_model(tmp_path):
     first = learner(seed=1)
     first.save_weights(tmp_path / "policy.safetensors")
-    for source in (tmp_path, first.agent("first"), first.model):
+    for source in (load_agent(tmp_path, EASY), first.agent("first"), first.model):
         second = learner(seed=2)
         second.start_from(source)
         for q_net in (second.model.q_net, second.model.q_net_target):
             torch.testing.assert_close(q_net.state_dict(), first.model.q_net.state_dict(), rtol=0, atol=0)
     with pytest.raises(ValueError, match="not a trained policy of this kind"):
-        learner(width=5).start_from(tmp_path)
+        run(width=5, start_from=tmp_path)
 
 
 @pytest.mark.parametrize("policy", ["mlp", "piles"])

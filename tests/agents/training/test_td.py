@@ -39,7 +39,7 @@ def test_the_gradient_is_torchs():
     torch = pytest.importorskip("torch")
     fitter = Fitter(LANES, 128, 0)
     examples, _, searcher = examples_of(fitter, 0.7, 6)
-    first, second, last = layers = [torch.tensor(each, dtype=torch.float64) for each in fitter.network]
+    first, second, last = layers = [torch.tensor(layer, dtype=torch.float64) for layer in fitter.network]
     first /= FIXED_ONE
     for layer in layers:
         layer.requires_grad_()
@@ -47,10 +47,10 @@ def test_the_gradient_is_torchs():
     for index, example in enumerate(examples):
         fitter.fit(examples, np.array([index]), searcher, 0.0)
         table, *families = (work["lists"][i, : work["lengths"][i]].tolist() for i in range(work["list_count"]))
-        inputs.append([np.bincount(table + each, minlength=len(first)) for each in families])
+        inputs.append([np.bincount(table + family, minlength=len(first)) for family in families])
         home = int(example["state"]["cards"])
         targets.append([(example["cards"] - home) / (104 - home), example["win"]])
-    inputs, targets = (torch.tensor(np.array(each), dtype=torch.float64) for each in (inputs, targets))
+    inputs, targets = (torch.tensor(np.array(rows), dtype=torch.float64) for rows in (inputs, targets))
     hidden = (inputs @ first).relu().sum(1)
     logits = (hidden @ second[:-1] + second[-1]).relu() @ last[:, :-1].T + last[:, -1]
     weights = torch.tensor([1, 0.5])
@@ -89,7 +89,8 @@ def test_a_resumed_run_and_the_stored_command_give_the_same_weights(options, tmp
 
 def test_a_run_can_start_from_the_shipped_weights():
     shipped = load_agent("value", LANES).weights.network
-    settings = SMALL | {"steps": 1, "learning_rate": 0, "width": shipped.first.shape[1]}
+    settings = SMALL | {"steps": 1, "learning_rate": 0}
+    del settings["width"]
     kept = train(LANES, start_from="value", **settings).weights.network
     assert all((before == after).all() for before, after in zip(shipped, kept, strict=True))
 

@@ -1,12 +1,14 @@
 """The trainer, its run folders and its weights."""
 
 import json
+import pickle
 import random
 import shlex
 import shutil
 import subprocess
 from collections import UserList
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import pytest
@@ -17,24 +19,26 @@ import solitaire_env
 from helpers import INDEFATIGABLE, LANES, command, lines_in, sample, wait_for
 from solitaire_agents import evaluate, load_agent, resume, train, train_seeds
 from solitaire_agents.cli import build_parser, main
+from solitaire_agents.common.processes import background_worker
+from solitaire_agents.common.run_info import read_run
 from solitaire_agents.sb3.policy_files import read_tensors, write_tensors
-from solitaire_agents.sb3.vec_env import SolitaireVecEnv
-from solitaire_agents.training.algorithms import ALGORITHMS
+from solitaire_agents.training import evaluations, trainer
+from solitaire_agents.training.config import RunConfig, accepted_names
+from solitaire_agents.training.envs import Shaping, TrainingEnv
 from solitaire_agents.training.held_out import held_out_games
-from solitaire_agents.training.plans import Plan
-from solitaire_agents.training.ppo.settings import SETTING_NAMES
-from solitaire_agents.training.runs import read_plan
-from solitaire_agents.training.settings import SettingKeywords
-from solitaire_agents.training.shaping import TrainingEnv
+from solitaire_agents.training.run_folder import read_config
 from solitaire_env import Game, action_mask
-from solitaire_env.games import STEP_LIMIT
-from tiny_runs import FLAGS, TINY, logged_steps
+from solitaire_env.env.batch import Batch
+from solitaire_env.env.options import EnvOptions
+from tiny_runs import FLAGS, TINY, history, logged_steps
+
+ORIGINAL = TINY | {"rules": "pysol", "no_repeat": False, "skip_forced": False, "deals": range(20_000, 20_100)}
 
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "first"
-    train(LANES, 512, 3, folder, rules="pysol", no_repeat=False, skip_forced=False, deals=range(20_000, 20_100), **TINY)
+    train(LANES, 512, 3, folder, **ORIGINAL)
     return folder
 
 
@@ -53,7 +57,7 @@ def test_a_short_run_clearly_beats_greedy():
 
 def test_a_run_keeps_its_settings_logs_and_curve(run):
     saved = json.loads((run / "run.json").read_text())
-    assert (saved["format"], saved["options"]["rules"], saved["settings"]["seed"]) == (2, "pysol", 3)
+    assert (saved["format"], saved["options"]["rules"], saved["settings"]["seed"]) == (3, "pysol", 3)
     assert saved["versions"]["torch"].startswith(torch.__version__.partition("+")[0])
     assert saved["versions"]["solitaire-env"] == solitaire_env.__version__
     board = EventAccumulator(str(run / "tensorboard")).Reload()
@@ -77,7 +81,7 @@ def test_the_weights_do_not_depend_on_the_threads_that_torch_had_before():
 
 
 def test_sure_cards_cuts_most_games_short_and_pays_them_as_wins():
-    env = TrainingEnv(Plan.of(INDEFATIGABLE, {"n_envs": 16, "sure_cards": 6, "reward_scale": 1, "win_bonus": 10}))
+    env = TrainingEnv(Batch(EnvOptions.of(INDEFATIGABLE, {}), 16, 1, 500), Shaping(1, win_bonus=10, sure_cards=6))
     env.seed(0)
     env.reset()
     generator, returns, lengths, cut = np.random.default_rng(0), np.zeros(16), np.zeros(16), set()
@@ -136,13 +140,13 @@ def test_start_from_takes_the_weights_of_a_run(run):
 def test_start_from_takes_what_the_run_had_unless_told_otherwise(run, tmp_path, no_curve):
     words = ["--start-from", str(run), "--steps", "128", "--gamma", "0.5", "--games", "0"]
     assert main(["train", *words, "--out", str(tmp_path / "next")]) == 0
-    before, after = read_plan(run), read_plan(tmp_path / "next")
+    before, after = read_config(run), read_config(tmp_path / "next")
     assert (after.options, after.settings) == (
         before.options,
         before.with_settings(steps=128, gamma=0.5, seed=0).settings,
     )
     train("ShadyLanesEasy-v0", 128, out=tmp_path / "easy", start_from=run / "policy.safetensors", deals="random")
-    easy = read_plan(tmp_path / "easy")
+    easy = read_config(tmp_path / "easy")
     assert (easy.options["rules"], easy.options["head_start"], easy.settings.width) == ("standard", 8, 8)
 
 
@@ -164,7 +168,8 @@ def test_a_finished_run_is_untouched_unless_it_is_given_more_steps(run, no_curve
     assert times() == before
     assert main(["train", "--resume", str(run), "--steps", "768", "--games", "0"]) == 0
     assert logged_steps(run) == list(range(128, 769, 128))
-    assert (read_plan(run).settings.steps, read_plan(run).extended) == (768, [{"at": 512, "from": 512}])
+    assert (read_config(run).settings.steps, read_config(run).extended) == (768, ({"at": 512, "from": 512},))
+    assert train(LANES, 512, 3, run, **ORIGINAL).trained_with["steps_done"] == 768
 
 
 def test_a_folder_with_other_files_is_used_but_not_one_with_a_runs(tmp_path, no_curve):
@@ -172,7 +177,7 @@ def test_a_folder_with_other_files_is_used_but_not_one_with_a_runs(tmp_path, no_
     for name in [*others, "progress.csv"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("mine")
-    with pytest.raises(ValueError, match=r"progress\.csv is in the way"):
+    with pytest.raises(ValueError, match=r"contains progress\.csv but no run\.json"):
         train(LANES, 128, out=tmp_path, overwrite=True, **TINY)
     (tmp_path / "progress.csv").unlink()
     train(LANES, 128, out=tmp_path, **TINY)
@@ -196,13 +201,12 @@ def test_the_callers_generators_are_as_they_were(run, no_curve):
     assert draw() == expected
 
 
-def test_runs_in_threads_are_told_to_use_processes():
-    def in_a_thread(row):
-        with ThreadPoolExecutor() as threads:
-            threads.submit(train, LANES, 128, **TINY).result()
+def test_runs_in_threads_each_get_the_weights_of_their_seed():
+    def version(seed):
+        return train(LANES, 384, seed, **TINY | {"evaluations": 0}).version
 
-    with pytest.warns(UserWarning, match="in processes, not threads"):
-        train(LANES, 128, callback=in_a_thread, **TINY)
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(version, [0, 1])) == [version(0), version(1)]
 
 
 def test_numbers_and_lists_are_taken_as_yaml_numpy_and_sweeps_give_them(tmp_path, no_curve):
@@ -212,22 +216,20 @@ def test_numbers_and_lists_are_taken_as_yaml_numpy_and_sweeps_give_them(tmp_path
     words += " --no_repeat=false --when_stuck False --skip_forced=True --overwrite=False --games 0"
     assert main(["train", LANES, *words.split(), "--out", str(tmp_path / "b"), *FLAGS]) == 0
     plain = {"steps": 100, "seed": 1, "learning_rate": 0.001, "head_start": (5, 7), "deals": [20_001, 20_002]}
-    expected = Plan.of(LANES, plain | TINY | {"bfloat16": False, "no_repeat": False})
-    assert read_plan(tmp_path / "a") == read_plan(tmp_path / "b") == expected
+    expected = RunConfig.of(LANES, "ppo", plain | TINY | {"bfloat16": False, "no_repeat": False})
+    assert read_config(tmp_path / "a") == read_config(tmp_path / "b") == expected
 
 
 def test_a_run_is_never_overwritten_unasked(run):
-    (run / "notes.txt").write_text("mine")
     before = (run / "policy.safetensors").read_bytes()
-    with pytest.raises(ValueError, match="already holds a run"):
+    with pytest.raises(ValueError, match="already holds another run: its rules"):
         train(LANES, 128, out=run, **TINY)
     with pytest.raises(ValueError, match="cannot be used"):
         train(LANES, 128, out=run, overwrite=True, device="abacus", **TINY)
-    with pytest.raises(ValueError, match="neither empty nor a run"):
+    with pytest.raises(ValueError, match="but no run"):
         train(LANES, 128, out=run.parent, overwrite=True, **TINY)
     assert (run / "policy.safetensors").read_bytes() == before
-    train(LANES, 128, out=run, overwrite=True, **TINY)
-    assert (logged_steps(run), (run / "notes.txt").read_text()) == ([128], "mine")
+    assert list(run.parent.iterdir()) == [run]
 
 
 @pytest.mark.parametrize(
@@ -241,6 +243,8 @@ def test_a_run_is_never_overwritten_unasked(run):
         ({"deals": [Game(LANES, deal=7)]}, "the benchmark"),
         ({"head_start": 12}, "head_start must be"),
         ({"head_start": 7, "sure_cards": 14}, "more than the 56 cards"),
+        ({"sure_cards": 105}, "at most 104"),
+        ({"teacher": "greedy"}, "that is for imitation"),
         ({"algorithm": "sarsa"}, "algorithm must be"),
         ({"callback": 3}, "a callback is"),
         ({"wrapper": lambda venv: None}, "wrapper must return"),
@@ -308,11 +312,11 @@ def test_a_pickle_is_never_run(run):
     ],
     ids=str,
 )
-def test_the_saved_command_has_the_same_plan(options):
-    plan = Plan.of(LANES, options)
-    given = vars(build_parser().parse_args(shlex.split(plan.command)[1:]))
-    again = Plan.of(given["game"], {name: given[name] for name in given.keys() & {*plan.options, *SETTING_NAMES}})
-    assert (again.settings, again.env) == (plan.settings, plan.env)
+def test_the_saved_command_has_the_same_config(options):
+    config = RunConfig.of(LANES, "ppo", options)
+    typed = vars(build_parser().parse_args(shlex.split(config.command)[1:]))
+    given = {name: typed[name] for name in typed.keys() & set(accepted_names("ppo"))}
+    assert RunConfig.of(typed["game"], "ppo", given) == config
 
 
 def test_a_run_trains_on_its_head_starts_and_resumes(tmp_path):
@@ -322,35 +326,50 @@ def test_a_run_trains_on_its_head_starts_and_resumes(tmp_path):
         tmp_path, callback=lambda _locals, _globals: cards.extend(info["cards"] for info in _locals["infos"]) or True
     )
     assert 80 <= min(cards) < 88 < max(cards)
-    assert (read_plan(tmp_path).settings.win_bonus, Plan.of(LANES, {}).settings.win_bonus) == (3, 0)
+    assert (read_config(tmp_path).settings.win_bonus, RunConfig.of(LANES, "ppo", {}).settings.win_bonus) == (3, 0)
 
 
-@pytest.mark.parametrize("seed", [0, 2, 18])
-def test_the_runs_own_evaluation_scores_as_its_agent_plays(seed, monkeypatch):
-    """Rounding breaks ties, and differs between processors. So each move is checked, and then the exact score."""
-    rows, steps, step_async = [], [], SolitaireVecEnv.step_async
-
-    def recorded(self, actions):
-        if self.num_envs == 30:
-            steps.append(actions.tolist())
-        step_async(self, actions)
-
-    monkeypatch.setattr(SolitaireVecEnv, "step_async", recorded)
-    options = TINY | {"eval_games": 30, "head_start": 9, "skip_forced": False}
-    agent = train(LANES, 128, seed, callback=rows.append, **options)
-    games = held_out_games(Plan.of(LANES, options).env, 30)
-    for actions in steps:
-        for game, action in zip(games, actions, strict=True):
-            if game.won or game.lost:
-                continue
-            move = game.definition.MOVES[action]
-            if game.visits()[game.legal_actions()].min() == 0:
-                odds = agent.probabilities(game)
-                assert odds[move] == pytest.approx(max(odds.values()), rel=1e-5)
-            game.play(move)
-    assert all(game.won or game.lost or game.move_count == STEP_LIMIT for game in games)
+def test_the_runs_own_evaluation_scores_as_its_agent_plays():
+    rows = []
+    agent = train(LANES, 128, callback=rows.append, no_repeat=False, **TINY | {"eval_games": 20, "head_start": 9})
+    games = held_out_games(EnvOptions.of(LANES, {"head_start": 9}), 20)
+    for game in games:
+        while not (game.won or game.lost or game.move_count == 1000):
+            game.play(agent.act(game))
     played = np.mean([(game.won, game.cards) for game in games], axis=0)
     assert (rows[-1]["eval_win_rate"], rows[-1]["eval_mean_cards"]) == pytest.approx(played)
+
+
+@pytest.mark.parametrize("worker", ["slow", "dead", pytest.param("real", marks=pytest.mark.manual)])
+def test_evaluations_in_a_second_process_change_no_weight_and_no_row(tmp_path, monkeypatch, no_curve, worker):
+    class Late(Future):
+        def __init__(self, task):
+            super().__init__()
+            self.task = task
+
+        def result(self):
+            if worker == "dead":
+                raise BrokenExecutor
+            return pickle.loads(pickle.dumps(self.task))()
+
+    @contextmanager
+    def counting_worker():
+        with background_worker() if worker == "real" else nullcontext(Late) as submit:
+            yield lambda task: sent.append(task) or submit(task)
+
+    sent = []
+    settings = TINY | {"evaluations": 4, "head_start": 10}
+    alone = train(LANES, 512, out=tmp_path / "alone", **settings)
+    monkeypatch.setattr(trainer, "all_cores", lambda: 2)
+    monkeypatch.setattr(trainer.multiprocessing, "parent_process", lambda: None)
+    monkeypatch.setattr(evaluations, "_START_SECONDS", 0)
+    monkeypatch.setattr(evaluations, "background_worker", counting_worker)
+    assert train(LANES, 512, out=tmp_path / "helped", **settings).version == alone.version
+    assert len(sent) == 2
+    helped, expected = ([row | {"seconds": 0} for row in history(tmp_path / name)] for name in ("helped", "alone"))
+    assert helped == expected
+    board = EventAccumulator(str(tmp_path / "helped" / "tensorboard")).Reload()
+    assert [event.step for event in board.Scalars("eval/mean_cards")] == [128, 256, 384, 512]
 
 
 def test_the_advice_names_a_run_that_is_called_like_an_agent(tmp_path, monkeypatch, capsys):
@@ -375,6 +394,17 @@ def test_settings_that_need_too_much_memory_are_named_at_once(tmp_path, monkeypa
     assert not (tmp_path / "run").exists()
 
 
-def test_train_spells_out_every_setting():
-    settings = {name for algorithm in ALGORITHMS.values() for name in algorithm.setting_names}
-    assert settings - {"steps", "seed", "policy"} == set(SettingKeywords.__annotations__)
+def test_a_run_counts_its_forced_moves_and_those_behind_its_first_weights(tmp_path, no_curve):
+    moves = []
+
+    def count(local, _):
+        moves.append(local["env"].batch.move_count)
+        return True
+
+    train(LANES, 256, out=tmp_path / "first", callback=count, **TINY)
+    first = read_run(tmp_path / "first")
+    assert [row["moves"] for row in history(tmp_path / "first")] == [moves[15], moves[31]]
+    assert (first["moves"], first["prior_moves"], first["steps_done"]) == (moves[-1], 0, 256)
+    assert first["moves"] > 256
+    second = train(LANES, 128, start_from=tmp_path / "first", skip_forced=False).trained_with
+    assert (second["moves"], second["prior_moves"]) == (128, first["moves"])

@@ -13,7 +13,7 @@ _COLUMNS = ("actions", "rewards", "dones", "timeouts")
 
 
 def replay_state(buffer: DictReplayBuffer) -> dict[str, Array]:
-    """The stored transitions, under names that begin with "replay/"."""
+    """Return the stored transitions, under names that begin with "replay/"."""
     size = buffer.size()
     arrays = {name: getattr(buffer, name)[:size] for name in _COLUMNS} | {"position": np.array(buffer.pos)}
     for key, stored in buffer.observations.items():
@@ -24,7 +24,8 @@ def replay_state(buffer: DictReplayBuffer) -> dict[str, Array]:
 
 def restore_replay(buffer: DictReplayBuffer, checkpoint: Mapping[str, Array]) -> None:
     """Fill an empty buffer from the `replay_state` that a checkpoint holds."""
-    size, buffer.pos = len(checkpoint["replay/dones"]), int(checkpoint["replay/position"])
+    size = len(checkpoint["replay/dones"])
+    buffer.pos = int(checkpoint["replay/position"])
     buffer.full = size == buffer.buffer_size
     if not (0 <= buffer.pos < buffer.buffer_size and buffer.size() == size):
         raise ValueError("the replay buffer has another size")
@@ -38,7 +39,7 @@ def restore_replay(buffer: DictReplayBuffer, checkpoint: Mapping[str, Array]) ->
 
 
 def _episode_ends(buffer: DictReplayBuffer) -> Array:
-    """Where the next observation is not the one in the next row: at an episode's end, and in the newest row."""
+    """Return where the next observation is not the one in the next row: at an episode's end, and in the newest row."""
     ends: Array = buffer.dones[: buffer.size()] > 0
     if len(ends):
         ends[buffer.pos - 1] = True
@@ -46,7 +47,7 @@ def _episode_ends(buffer: DictReplayBuffer) -> Array:
 
 
 def _packed(values: Array) -> Array:
-    """The only float observations are `features`, which the engine makes from bytes."""
+    """Return floats as bytes. The only float observations are `features`, which the engine makes from bytes."""
     return np.rint(values * ONE).astype(np.uint8) if values.dtype == np.float32 else values
 
 

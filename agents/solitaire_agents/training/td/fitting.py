@@ -12,13 +12,15 @@ from solitaire_env.jit import Array
 from solitaire_env.simd import LANES
 
 #: The standard deviation of the initial weights, in the first layer and in the last.
-_FIRST_SPREAD, _OUTPUT_SPREAD = 0.03, 0.02
+_FIRST_SPREAD = 0.03
+_OUTPUT_SPREAD = 0.02
 #: A new network expects about a quarter of the cards, and one win in twenty.
 _FIRST_LOGITS = {SHARE: -1.0, WIN: -3.0}
 #: Gradient steps of learning-rate warm-up. Without it, Adam's first steps leave many ReLU units dead.
 _WARM_UP = 200
 #: The floats in the buffer of first-layer gradients. Half a megabyte stays in the processor's cache.
 _GRADIENTS = 1 << 17
+#: The rows of the optimiser's array.
 _WEIGHTS, _GRADIENT, _MEANS, _SQUARES = range(4)
 
 
@@ -31,13 +33,15 @@ class Fitter:
         self._shapes = layer_shapes(definition, width)
         size = sum(map(math.prod, self._shapes))
         self._optimiser = aligned_zeros((4, size + -size % LANES), np.float32)
-        self._floats, self._gradient = self._layers(_WEIGHTS), self._layers(_GRADIENT)
+        self._floats = self._layers(_WEIGHTS)
+        self._gradient = self._layers(_GRADIENT)
         self._gradients = aligned_zeros((_GRADIENTS // width, width), np.float32)
         self._pending_rows = aligned_zeros((len(self._floats.first), self.kernels.PENDING_ROWS), np.uint16)
         self._steps = 0
         self.network = self._floats._replace(first=aligned_zeros(self._shapes[0], np.int16))
 
-        random, (first, second, outputs) = np.random.default_rng(seed), self._floats
+        random = np.random.default_rng(seed)
+        first, second, outputs = self._floats
         first[:] = random.normal(0, _FIRST_SPREAD, first.shape)
         second[:-1] = random.normal(0, width**-0.5, second[:-1].shape)
         outputs[:] = random.normal(0, _OUTPUT_SPREAD, outputs.shape)
@@ -56,7 +60,8 @@ class Fitter:
     def take(self, network: ValueNetwork) -> None:
         """Start from the weights of a trained network of the same width."""
         self._floats.first[:] = network.first / FIXED_ONE
-        self._floats.second[:], self._floats.outputs[:] = network.second, network.outputs
+        self._floats.second[:] = network.second
+        self._floats.outputs[:] = network.outputs
         self._round()
 
     def fit(self, examples: Array, batch: Array, searcher: Searcher, rate: float) -> float:
@@ -70,7 +75,7 @@ class Fitter:
         return loss
 
     def state(self) -> dict[str, Array]:
-        """Copies of all that `restore` needs."""
+        """Return copies of all that `restore` needs."""
         return {"optimiser": self._optimiser[[_WEIGHTS, _MEANS, _SQUARES]], "gradient_steps": np.array([self._steps])}
 
     def restore(self, arrays: dict[str, Array]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_agents.players.value.network import FIXED_ONE, MOST_WIDTH, SECOND_WIDTH, SHARE, WIN, ValueNetwork
+from solitaire_agents.players.value.network import FIXED_ONE, MAX_WIDTH, SECOND_WIDTH, SHARE, WIN, ValueNetwork
 from solitaire_env.games.protocol import Definition
 from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import Array, Record, clone, copy_bytes, kernel, numeric, routine, stack, wide
@@ -14,18 +14,23 @@ from solitaire_env.simd import add_scaled_rows
 definition: Definition = globals()["definition"]
 play = instantiate("solitaire_env.engine.kernels.play", definition)
 turns = instantiate("solitaire_agents.players.value.turns", definition)
-CARDS, TURN, STATE_BYTES, BY_DRAWING = definition.CARDS, play.TURN, play.STATE_BYTES, turns.BY_DRAWING
+CARDS = definition.CARDS
+TURN = play.TURN
+STATE_BYTES = play.STATE_BYTES
+BY_DRAWING = turns.BY_DRAWING
 
 #: The end of a turn, with the cards at home and the chance of a win that the network should expect from it.
 EXAMPLE = np.dtype([("state", definition.STATE), ("cards", "f4"), ("win", "f4")])
-_BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-4
+_BETA1 = 0.9
+_BETA2 = 0.999
+_EPSILON = 1e-4
 #: Added to every gradient, so that the moments of unused weights never shrink to denormals, which are slow.
 _FLOOR = 1e-12
 #: The first layer's weights are clipped to this, so that they fit int16 in fixed point.
-_LARGEST_WEIGHT = 16
+_MAX_WEIGHT = 16
 #: The weight of the win's cross-entropy in the loss. That of the cards is 1.
 _WIN_LOSS = 0.5
-_WIDTH_AND_BIAS = MOST_WIDTH + 1
+_WIDTH_AND_BIAS = MAX_WIDTH + 1
 #: The length of a row of `pending_rows`, which is one cache line of uint16.
 PENDING_ROWS = 32
 
@@ -118,7 +123,7 @@ def _adam(weights: Array, gradient: Array, means: Array, squares: Array, rate: f
 
 @numeric
 def _round_to_fixed(weights: Array, fixed: Array) -> None:
-    limit = np.float32(_LARGEST_WEIGHT)
+    limit = np.float32(_MAX_WEIGHT)
     for row in range(len(fixed)):
         source, target = weights[row * fixed.shape[1] :], fixed[row]
         for i in range(len(target)):

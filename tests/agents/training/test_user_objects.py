@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -24,9 +25,10 @@ pytestmark = pytest.mark.usefixtures("no_curve")
 
 
 class Spy(BaseCallback):
-    def __init__(self, stop_at=None):
+    def __init__(self):
         super().__init__()
-        self.events, self.stop_at = [], stop_at
+        self.events = []
+        self.stop_at = None
 
     def _on_training_start(self):
         self.events.append("start")
@@ -64,14 +66,73 @@ def test_an_sb3_callback_sees_one_training_and_its_figures_are_logged(tmp_path):
     assert [float(row["learning_rate"]) for row in logged(tmp_path)] == pytest.approx([0.0015, 0.001, 0.0005])
 
 
-@pytest.mark.parametrize("callback", [Spy(stop_at=264), lambda row: row["steps"] < 256], ids=["sb3", "row"])
-def test_a_callback_stops_a_run_that_then_resumes(tmp_path, callback, capsys):
-    train(LANES, 512, out=tmp_path, callback=callback, **TINY)
+def test_an_sb3_callback_stops_a_run_and_must_be_the_same_to_resume_it(tmp_path, capsys):
+    spy = Spy()
+    spy.stop_at = 264
+    train(LANES, 512, out=tmp_path, callback=spy, **TINY)
     assert logged_steps(tmp_path) == [128, 256]
     assert "Stopped after 256 of 512 steps" in capsys.readouterr().err
-    with pytest.warns(UserWarning, match="goes on without it"):
-        resume(tmp_path)
+    for callback in (None, print, lambda _locals, _globals: True):
+        with pytest.raises(ValueError, match="callback"):
+            resume(tmp_path, callback=callback)
+    resume(tmp_path, callback=Spy())
     assert logged_steps(tmp_path) == [128, 256, 384, 512]
+
+
+def test_a_function_of_the_row_stops_a_run_and_any_other_resumes_it(tmp_path):
+    train(LANES, 512, out=tmp_path, callback=lambda row: row["steps"] < 256, **TINY)
+    with pytest.raises(ValueError, match=r"resume\(folder, callback=...\)"):
+        resume(tmp_path)
+    version = resume(tmp_path, callback=lambda row: None).version
+    assert logged_steps(tmp_path) == [128, 256, 384, 512]
+    assert resume(tmp_path).version == version  # To load a finished run takes no callback.
+
+
+POLICY_SOURCE = """
+SLOPE = 0.1
+
+def activation():
+    return torch.nn.LeakyReLU(SLOPE)
+
+class Mine(MaskableActorCriticPolicy):
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, net_arch=[4], activation_fn=activation, **kwargs)
+"""
+
+
+def defined(source):
+    """Define a policy as a notebook's cell does, with no file behind it."""
+    names = {"__name__": "__main__", "torch": torch, "MaskableActorCriticPolicy": MaskableActorCriticPolicy}
+    exec(source, names)
+    return names["Mine"]
+
+
+def test_an_edited_policy_class_is_refused_but_not_a_new_comment(tmp_path):
+    train(LANES, 256, out=tmp_path, policy=defined(POLICY_SOURCE), minutes=0, **UNSIZED)
+    for before, after in [("LeakyReLU", "ELU"), ("0.1", "0.2"), ("activation_fn=activation", "ortho_init=activation")]:
+        edited = defined(POLICY_SOURCE.replace(before, after))
+        with pytest.raises(ValueError, match="the policy has changed"):
+            resume(tmp_path, policy=edited)
+    with pytest.raises(ValueError, match="its policy has changed"):
+        train(LANES, 256, out=tmp_path, policy=edited, **UNSIZED)
+    commented = POLICY_SOURCE.replace("    def __init__", '    "My policy."\n\n    # Small.\n    def __init__')
+    resume(tmp_path, policy=defined(commented))
+    assert logged_steps(tmp_path) == [128, 256]
+
+
+def test_a_wrapper_with_other_arguments_is_refused(tmp_path):
+    train(LANES, 256, out=tmp_path, wrapper=partial(VecNormalize, clip_obs=5), minutes=0, **TINY)
+    with pytest.raises(ValueError, match="the wrapper has changed"):
+        resume(tmp_path, wrapper=partial(VecNormalize, clip_obs=6))
+
+
+def test_start_from_takes_the_statistics_that_its_weights_need(tmp_path):
+    first = train(LANES, 256, out=tmp_path, wrapper=VecNormalize, **TINY)
+    with pytest.raises(ValueError, match="wrapper=VecNormalize"):
+        train(LANES, 128, start_from=tmp_path)
+    frozen = partial(VecNormalize, training=False)
+    second = train(LANES, 128, start_from=tmp_path, wrapper=frozen, learning_rate=0)
+    torch.testing.assert_close(second.network.weights, first.network.weights, atol=1e-5, rtol=1e-3)
 
 
 def test_a_callbacks_exception_comes_through_and_frees_the_folder(tmp_path):
@@ -151,7 +212,7 @@ def test_start_from_takes_the_network_and_the_weights_of_an_sb3_model(make):
     model = make(gym.make(LANES))
     agent = train(LANES, 128, start_from=model, learning_rate=0, **UNSIZED)
     features = torch.rand(3, len(Game(LANES).observe()))
-    assert torch.equal(*(each.policy.mlp_extractor.forward_actor(features) for each in (agent, model)))
+    assert torch.equal(*(owner.policy.mlp_extractor.forward_actor(features) for owner in (agent, model)))
     assert train(LANES, 128, start_from=agent, learning_rate=0, **UNSIZED).version == agent.version
 
 
@@ -171,17 +232,46 @@ def test_start_positions_are_trained_on_and_passed_in_again(tmp_path):
     assert np.min(cards) == 88 < np.min(cards[0])
 
 
-def test_benchmark_deals_as_start_positions_get_a_warning():
-    starts = States.deal(LANES, 3, deals=[9_999, 10_000, 10_001], head_start=11)
-    for deals in (starts, [starts.game(index).position() for index in range(3)]):
-        with pytest.warns(UserWarning, match="2 of the start positions are benchmark deals"):
-            train(LANES, 128, deals=deals, head_start=11, **TINY)
+def after_draws(states, count):
+    for _ in range(count):
+        states = states.step(np.full(len(states), states.definition.ACTIONS - 1))
+    return states
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda states: states,
+        lambda states: after_draws(states, 5),
+        lambda states: [after_draws(states, 5).game(index) for index in range(len(states))],
+        lambda states: [states.game(index).position() for index in range(len(states))],
+    ],
+    ids=["openings", "later states", "later games", "positions"],
+)
+def test_benchmark_deals_never_reach_training_as_positions(form):
+    def starts(*deals):
+        return form(States.of([Game(LANES, deal=deal, head_start=2) for deal in deals]))
+
+    with pytest.raises(ValueError, match="which are the benchmark"):
+        train(LANES, 128, deals=starts(10_001, 10_000), **TINY)
+    train(LANES, 128, deals=starts(10_001, 10_002), **TINY | {"evaluations": 0})
+
+
+def test_a_game_of_the_benchmark_is_known_by_where_it_began():
+    game = Game("Indefatigable-v0", deal=5)
+    game.play(game.legal_moves()[0])
+    with pytest.raises(ValueError, match="which are the benchmark"):
+        train("Indefatigable-v0", 128, deals=[game], **TINY)
+
+
+def test_a_callback_cannot_deal_the_benchmark():
+    with pytest.raises(ValueError, match="are the benchmark"):
+        train(LANES, 128, callback=lambda local, _: local["env"].set_starts(deals=range(1, 9)), **TINY)
 
 
 def test_seeds_train_a_policy_class_and_resume_with_it(tmp_path):
     own = {"policy": Narrow, "policy_kwargs": {"units": 5}}
     folders = train_seeds(LANES, [0, 1], tmp_path, steps=256, workers=1, minutes=0, **own, **UNSIZED)
-    with pytest.warns(UserWarning, match="only by name"):
-        train_seeds(LANES, [0], tmp_path, steps=256, **own, **UNSIZED)
+    train_seeds(LANES, [0], tmp_path, steps=256, **own, **UNSIZED)
     assert resume(tmp_path, policy=Narrow, workers=1) == folders
     assert load_agent(folders[1], LANES, policy=Narrow).version == train(LANES, 256, 1, **own, **UNSIZED).version
