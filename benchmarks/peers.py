@@ -17,10 +17,10 @@ def batched_cartpole() -> Trial:
 
     def trial() -> float:
         envs.reset(seed=0)
-        began = time.perf_counter()
+        began = time.process_time()
         for batch in actions:
             envs.step(batch)
-        return (time.perf_counter() - began) / actions.size
+        return (time.process_time() - began) / actions.size
 
     return trial
 
@@ -38,7 +38,7 @@ def open_spiel_klondike() -> Trial:
 
     def trial() -> float:
         state, steps = game.new_initial_state(), 0
-        began = time.perf_counter()
+        began = time.process_time()
         for action in script:
             # Turning a card up is an action of chance there, and no step of the agent's.
             if not state.is_chance_node():
@@ -48,7 +48,7 @@ def open_spiel_klondike() -> Trial:
             state.apply_action(action)
             if state.is_terminal():
                 state = game.new_initial_state()
-        return (time.perf_counter() - began) / steps
+        return (time.process_time() - began) / steps
 
     return trial
 
@@ -69,11 +69,11 @@ def pgx_2048() -> Trial:
 
     def trial() -> float:
         state = start
-        began = time.perf_counter()
+        began = time.process_time()
         for actions, key in zip(script, keys, strict=True):
             state = step(state, actions, key)
             state.observation.block_until_ready()
-        return (time.perf_counter() - began) / (1024 * len(script))
+        return (time.process_time() - began) / (1024 * len(script))
 
     return trial
 

@@ -20,20 +20,20 @@ import numpy as np
 
 ROOT = Path(__file__).parents[1]
 #: The commit of the last release, which some benchmarks compare this checkout with.
-RELEASE = "0f9d06f"
-#: Runs some steps, and returns the seconds that one took.
+RELEASE = "3b7c9f6"
+#: Runs some steps, and returns the seconds that one took. Trials on one core count processor time.
 Trial = Callable[[], float]
 
 
 def replay_single(env: gym.Env[Any, Any], actions: list[int]) -> Trial:
     def trial() -> float:
         env.reset(seed=0)
-        began = time.perf_counter()
+        began = time.process_time()
         for action in actions:
             _, _, terminated, truncated, _ = env.step(action)
             if terminated or truncated:
                 env.reset()
-        return (time.perf_counter() - began) / len(actions)
+        return (time.process_time() - began) / len(actions)
 
     return trial
 
