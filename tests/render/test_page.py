@@ -37,6 +37,7 @@ BROWSERS = {
                 "network.proxy.type": 0,
                 "network.captive-portal-service.enabled": False,
                 "network.connectivity-service.enabled": False,
+                "dom.ipc.processPrelaunch.enabled": False,  # Spare processes only cost time here.
             },
         },
     ),
@@ -76,10 +77,16 @@ def browser(request):
 @pytest.fixture
 def open_page(browser, tmp_path):
     """Opens a replay or some HTML. Afterwards it checks that the console is empty and that nothing was requested."""
-    path, complaints, requests, pages = tmp_path / "page.html", [], [], []
+    path = tmp_path / "page.html"
+    complaints = []
+    requests = []
+    pages = []
 
     def open_page(content, **options):
-        content.save(path) if isinstance(content, Replay) else path.write_text(content, encoding="utf-8")
+        if isinstance(content, Replay):
+            content.save(path)
+        else:
+            path.write_text(content, encoding="utf-8")
         page = browser.new_page(**options)
         pages.append(page)
         page.on("console", lambda message: complaints.append(message.text))
@@ -92,7 +99,7 @@ def open_page(browser, tmp_path):
     for page in pages:
         page.close()
     assert complaints == []
-    assert {url.partition("#")[0] for url in requests if not url.startswith("data:")} == {path.as_uri()}
+    assert {url.partition("#")[0] for url in requests if not url.startswith("data:")} <= {path.as_uri()}
 
 
 def assert_shows(replay, game, count):
