@@ -6,7 +6,6 @@ import json
 import os
 import reprlib
 import secrets
-import shutil
 import stat
 import time
 from collections.abc import Iterable, Iterator
@@ -32,12 +31,8 @@ class NotJSON(ValueError):
 
 
 @contextmanager
-def replacing(path: PathLike, *, or_overwrite: bool = False) -> Iterator[Path]:
-    """A temporary path that takes the place of `path` when the block ends without an error.
-
-    With `or_overwrite`, a file that cannot be replaced because another program has it open is written in place. That is
-    not atomic, so it is only for files that can be made again, such as logs.
-    """
+def replacing(path: PathLike) -> Iterator[Path]:
+    """A temporary path that takes the place of `path` when the block ends without an error."""
     target = Path(os.path.realpath(path))
     check_writable(path)
     temporary = target.with_name(f".{secrets.token_hex(4)}.tmp{target.suffix}")
@@ -47,7 +42,7 @@ def replacing(path: PathLike, *, or_overwrite: bool = False) -> Iterator[Path]:
             os.fsync(file.fileno())
         if target.exists():
             temporary.chmod(stat.S_IMODE(target.stat().st_mode))
-        _replace(temporary, target, or_overwrite)
+        _replace(temporary, target)
     except OSError as error:
         if error.errno is None or not (error.filename is None or os.fspath(temporary) == os.fspath(error.filename)):
             raise
@@ -56,16 +51,12 @@ def replacing(path: PathLike, *, or_overwrite: bool = False) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def _replace(temporary: Path, target: Path, or_overwrite: bool) -> None:
+def _replace(temporary: Path, target: Path) -> None:
     for wait in (0, *_RETRY_DELAYS):
         time.sleep(wait)
         with suppress(PermissionError):
             temporary.replace(target)
             return
-        if or_overwrite:
-            with suppress(PermissionError):
-                shutil.copyfile(temporary, target)
-                return
     raise PermissionError(errno.EACCES, "Permission denied; if another program has the file open, close it there")
 
 

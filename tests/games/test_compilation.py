@@ -5,10 +5,13 @@ import subprocess
 import sys
 from types import ModuleType
 
+import numba
 import pytest
 
 from helpers import DECK, ROOT, blocks, python
 from solitaire_env._fingerprint import fingerprint
+from solitaire_env.cards import card_of
+from solitaire_env.games.shady_lanes.rules import fits_on_card
 
 MODULE, USE = blocks(ROOT / "docs" / "adding-a-game.md", "python")
 REGISTER = "import solitaire_env as s; s.register_game('FourLanes-v0', 'four_lanes')\n"
@@ -131,6 +134,11 @@ def test_a_kernel_is_cached_until_it_changes_or_its_file_is_damaged(tmp_path):
     # The argument's types are as they were, but its fields have changed places.
     script.write_text(SMALL_KERNEL.replace("left: int\n    right", "right: int\n    left").replace("1, 2", "1, 0"))
     assert start() == ("in a rule 0\n0 0 0\n", [True])
+
+
+def test_a_users_own_numba_function_can_call_rules_that_call_rules():
+    fits_on_seven_of_clubs = numba.njit(lambda suit: fits_on_card(card_of(suit, 6), card_of(0, 7)))
+    assert [fits_on_seven_of_clubs(suit) for suit in range(4)] == [False, False, True, True]
 
 
 def kernel_of(helper_source, in_closure=False):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from solitaire_env.utils.files import locked, replacing, write_text
+from solitaire_env.utils.files import locked, write_text
 
 
 @pytest.fixture
@@ -15,7 +15,9 @@ def held_open(tmp_path, monkeypatch):
     """`held_open(tries)` is a file that cannot be replaced so many times, as on Windows while a program has it open."""
 
     def held_open(tries):
-        path, refusals, replace = tmp_path / "progress.csv", iter(range(tries)), Path.replace
+        path = tmp_path / "progress.csv"
+        refusals = iter(range(tries))
+        replace = Path.replace
 
         def refusing(source, target):
             if next(refusals, None) is not None:
@@ -41,13 +43,6 @@ def test_a_file_that_stays_open_is_kept_and_the_error_says_to_close_it(held_open
     with pytest.raises(PermissionError, match=r"close it.*progress\.csv"):
         write_text(path, "new")
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
-
-
-def test_a_log_that_stays_open_is_written_in_place(held_open):
-    path = held_open(100)
-    with replacing(path, or_overwrite=True) as temporary:
-        temporary.write_text("new")
-    assert [file.read_text() for file in path.parent.iterdir()] == ["new"]
 
 
 def test_a_lock_refuses_a_second_holder_and_leaves_nothing(tmp_path):

@@ -31,7 +31,7 @@ function enters(start, bend, end, corner) {
   return false;
 }
 
-/** An arrow between two cards' corners. It keeps out of the region below and right of `keepOut`, unless that is null. */
+/** An arrow between two cards' corners. It stays above or left of the point `keepOut`, unless that is null. */
 function curvedArrow(from, to, className, order, bottom, keepOut) {
   const onCard = ({ x, y }) => ({ x: x + CARD.width / 2, y: y + CARD.height * ARROW_DEPTHS[order] });
   const start = onCard(from);

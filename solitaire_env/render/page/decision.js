@@ -1,6 +1,7 @@
 // The panel about the next move: the agent's probabilities, what the played move cost, and the game's costliest moves.
 
 const MISTAKES_LISTED = 6;
+const NEEDED_SIGHT = "To be sure of avoiding it took sight of the stock.";
 const ENDINGS = { won: "The game is won", lost: "The game is lost", unfinished: "The game stops here" };
 
 function percent(probability) {
@@ -37,7 +38,7 @@ class Decision {
     this.lossButton = element.querySelector(".loss button");
     if (data.losingMove >= 0) {
       const { played, neededSight } = data.frames[data.losingMove];
-      const excuse = neededSight && html("span", { class: "faint" }, "To be sure of avoiding it took sight of the stock.");
+      const excuse = neededSight && html("span", { class: "faint" }, NEEDED_SIGHT);
       fill(this.lossButton, {}, [html("span", {}, `move ${data.losingMove + 1}, ${played}`), excuse]);
       goOnClick(this.lossButton, data.losingMove);
       element.style.setProperty("--loss-lines", neededSight ? 4 : 2);

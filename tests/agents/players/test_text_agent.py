@@ -10,6 +10,7 @@ from solitaire_agents.players.text import TextAgent
 from solitaire_env import Game, TextEnv
 
 EASY = "ShadyLanesEasy-v0"
+pytestmark = pytest.mark.filterwarnings("ignore:.*illegal moves")
 
 
 def hesitant(prompt):
