@@ -159,6 +159,11 @@ def upgrade_batch_state(state: Mapping[str, Any], options: Any, digest: Callable
     return upgraded | {"digest": digest(upgraded)}
 
 
+def upgrade_solution(state: dict[str, Any]) -> dict[str, Any]:
+    """Up to 0.2.0 the solver dropped no position, so every verdict came with the most cards that can go home."""
+    return {"optimal": state["status"] != "unknown", "reason": ""} | state
+
+
 def _without(state: dict[str, Any], *names: str) -> dict[str, Any]:
     return {name: value for name, value in state.items() if name not in names}
 

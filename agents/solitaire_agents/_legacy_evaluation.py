@@ -27,7 +27,14 @@ def upgrade_row(row: dict[str, Any], version: int) -> dict[str, Any]:
         row = {"head_start": 0, "truncated": None} | row
     if "agent" in row and "version" in row:
         return upgrade_report_settings(row)
+    if "status" in row:
+        return {"optimal": was_optimal(row["status"])} | row
     return row
+
+
+def was_optimal(status: str) -> bool:
+    """`optimal` for a verdict that was stored without it. The solver then dropped no position on its way to a proof."""
+    return status != "unknown"
 
 
 def upgrade_report_settings(settings: dict[str, Any]) -> dict[str, Any]:

@@ -21,7 +21,7 @@ class Engine:
     """One game's kernels. Each template in `kernels/` is an attribute, as in `engine.batch.advance`."""
 
     if TYPE_CHECKING:
-        from solitaire_env.engine.kernels import batch, beam, best_first, detours, new_deals, play, single, states
+        from solitaire_env.engine.kernels import batch, best_first, detours, new_deals, play, single, states, sweep
     else:
 
         def __getattr__(self, name: str) -> Any:

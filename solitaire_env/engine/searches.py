@@ -1,113 +1,172 @@
 """Drives the compiled searches: owns their memory, and comes back to Python often enough for Ctrl-C."""
 
 import warnings
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from solitaire_env.cards import pretty
 from solitaire_env.engine.compiler import Engine
 from solitaire_env.jit import Array
 
 Status = Literal["winnable", "unwinnable", "unknown"]
 
+#: How a kernel's `explore` ends, in the order of its codes. A search that ends at a pause is out of memory.
+_STATUSES: tuple[Status, ...] = ("unknown", "winnable", "unwinnable", "unknown")
+_PAUSED = 0
 _FIRST_POOL = 4096
-#: With a stock, the exhaustive search gets this many positions, or one in `_PROOF_SHARE` of a larger budget.
-_ENDGAME_NODES, _PROOF_SHARE = 100_000, 50
 #: The positions that a kernel makes before it returns to Python.
-_SLICE = 250_000
-#: The beam's first width. Each further pass is wider by `_WIDENING`, so an easy deal ends early.
-_FIRST_WIDTH, _WIDENING = 1000, 8
+_SLICE = 100_000
+#: Where a bound prunes the search for a win, one in this many of the budget's positions is for the most cards.
+_CARDS_SHARE = 3
 
 
 class Found(NamedTuple):
-    """A verdict, the best line as actions, the cards that it brings home, and the positions made."""
+    """A `Solution`, with its line as actions."""
 
     status: Status
     line: Array
     cards: int
     nodes: int
+    optimal: bool
+    reason: str = ""
 
 
-def search(engine: Engine, start: Array, budget: int) -> Found:
-    """Decide the one state in `start` within `budget` positions, and cut the detours from the best line."""
-    stock = int(start["stock_size"][0, 0]) if engine.definition.HAS_STOCK else 0
-    # A proof is out of reach while much of a stock remains, so the beam gets most of a large budget.
-    for_a_proof = max(min((budget + 1) // 2, _ENDGAME_NODES), budget // _PROOF_SHARE)
-    found = best_first(engine, start, for_a_proof if stock else budget)
-    width = _FIRST_WIDTH
-    while stock and found.status == "unknown":
-        affordable = (budget - found.nodes) // (stock + 1) - engine.definition.ACTIONS
-        last = affordable < 4 * width
-        if affordable < 1:
-            break
-        try:
-            tried = _beam(engine, start, affordable if last else width, stock)
-        except MemoryError:
-            _warn_of_memory(found.nodes)
-            break
-        found = max(found, tried, key=lambda each: each.cards)._replace(nodes=found.nodes + tried.nodes)
-        if last:
-            break
-        width *= _WIDENING
-    return found._replace(line=found.line[: engine.detours.shorten(start, found.line)])
+def search(engine: Engine, start: Array, budget: int, most_cards: bool = True) -> Found:
+    """Decide the one state in `start` within `budget` positions, and cut the detours from the best line.
+
+    With `most_cards` False, the search ends as soon as it has a verdict.
+    """
+    if not engine.definition.HAS_STOCK:
+        found = best_first(engine, start, budget)
+    elif most_cards and engine.sweep.guide.HAS_BOUND:
+        found = _sweep_twice(engine, start, budget)
+    else:
+        found = _sweep(engine, start, budget, for_win=engine.sweep.guide.HAS_BOUND)
+    if found.status == "unwinnable" and found.optimal:
+        found = found._replace(reason=f"no line of play brings more than {found.cards} cards home")
+    length = engine.detours.shorten(start, found.line)
+    return found._replace(line=found.line[:length])
 
 
 def best_first(engine: Engine, start: Array, budget: int) -> Found:
-    """Search exhaustively from the one state in `start`, in a pool that grows up to `budget` positions."""
+    """Search a game without a stock exhaustively, from the one state in `start`."""
     kernels = engine.best_first
-    margin = kernels.MOVE_ROOM + 1
-    queue, nodes, slots = np.zeros(1, kernels.QUEUE), np.empty(_FIRST_POOL, kernels.NODE), _slots(_FIRST_POOL)
-    count = 0
-    while True:
-        outcome = kernels.explore(queue, nodes, slots, start, min(len(nodes) - margin, count + _SLICE), budget)
-        count = int(queue["count"][0])
-        if outcome != kernels.PAUSED:
-            break
-        if count >= len(nodes) - margin:
-            try:
-                larger = np.empty(min(4 * len(nodes), budget + margin + 1), kernels.NODE)
-                slots = _slots(len(larger))
-            except MemoryError:
-                _warn_of_memory(count)
-                break
-            larger[:count].view(np.uint8)[:] = nodes[:count].view(np.uint8)
-            nodes = larger
-            kernels.rehash(nodes, count, slots)
+    queue = np.zeros(1, kernels.QUEUE)
+
+    def explore(nodes: Array, slots: Array, pause: int) -> tuple[int, int]:
+        return kernels.explore(queue, nodes, slots, start, pause, budget), int(queue["count"][0])
+
+    status, nodes = _explore_in_pool(explore, kernels.rehash, kernels.NODE, kernels.MOVE_ROOM, budget)
     best = int(queue["best"][0])
-    status: Status = "winnable" if outcome == kernels.WON else "unwinnable" if outcome == kernels.DRY else "unknown"
-    return Found(status, _trace(kernels, nodes, best), int(nodes["state"]["cards"][best]), count)
+    # A node comes after its parent, so its index bounds the length of its line.
+    line = np.empty(best + 1, np.uint8)
+    first = kernels.trace(nodes, best, line)
+    return Found(status, line[first:].copy(), int(nodes["state"]["cards"][best]), len(nodes), status != "unknown")
 
 
-def _beam(engine: Engine, start: Array, width: int, stock: int) -> Found:
-    """One pass, which makes about `width` positions at each size of the stock."""
-    kernels, pools = engine.beam, engine.best_first
-    stride = width + engine.definition.ACTIONS
-    queues, nodes = np.zeros(2, pools.QUEUE), np.empty((2, 2 * stride), pools.NODE)
-    slots = np.stack([_slots(2 * stride)] * 2)
-    trail, tally = np.empty(stride * (stock + 1), kernels.STEP), np.zeros(4, np.int64)
-    for stage in range(stock + 1):
-        here, stop = stage % 2, int(tally[kernels.NODES]) + width
-        for pause in (*range(stop - width + _SLICE, stop, _SLICE), stop):
-            kernels.run_stage(queues, nodes, slots, here, start, trail, tally, pause)
-        queues[here], slots[here] = 0, 0
-    cards = int(tally[kernels.BEST_CARDS])
-    line = _trace(pools, trail, int(tally[kernels.BEST]))
-    return Found("winnable" if cards == engine.definition.CARDS else "unknown", line, cards, int(tally[kernels.NODES]))
+def _sweep_twice(engine: Engine, start: Array, budget: int) -> Found:
+    """Search for a win, with the bound. If there is none, search without it for the most cards."""
+    cards_budget = budget // _CARDS_SHARE
+    verdict = _sweep(engine, start, budget - cards_budget, for_win=True)
+    if verdict.optimal or cards_budget == 0:
+        return verdict
+    longest = _sweep(engine, start, cards_budget, for_win=False)
+    nodes = verdict.nodes + longest.nodes
+    if longest.optimal:
+        return longest._replace(nodes=nodes)
+    better = longest if longest.cards > verdict.cards else verdict
+    return verdict._replace(line=better.line, cards=better.cards, nodes=nodes)
 
 
-def _warn_of_memory(nodes: int) -> None:
-    warnings.warn(
-        f"max_nodes is too large for the memory: a search stopped after {nodes:,} positions, and kept its best line",
-        stacklevel=4,
+def _sweep(engine: Engine, start: Array, budget: int, for_win: bool) -> Found:
+    """Search a game with a stock exhaustively. `for_win` drops the positions that are proved to have no win."""
+    kernels = engine.sweep
+    stock_size = int(start["stock_size"][0, 0])
+    memory = kernels.guide.new_memory(start, budget)
+    stages = np.zeros(stock_size + 1, kernels.STAGE)
+    progress = np.zeros(1, kernels.PROGRESS)
+    progress["for_win"] = for_win
+    progress["least_stock"] = progress["dropped_stock"] = stock_size + 1
+
+    def explore(nodes: Array, slots: Array, pause: int) -> tuple[int, int]:
+        outcome = kernels.explore(progress, stages, nodes, slots, memory, start, pause, budget)
+        return outcome, int(progress["count"][0])
+
+    status, nodes = _explore_in_pool(explore, kernels.rehash, kernels.NODE, kernels.MOVE_ROOM, budget)
+    if len(nodes):
+        path = _path_to(nodes, int(progress["best"][0]))
+        line = np.empty(len(path) + 2 * engine.definition.CARDS, np.uint8)
+        line = line[: kernels.trace(nodes, path, memory, start, line)]
+        cards = int(progress["cards"][0])
+    else:
+        line = np.empty(0, np.uint8)
+        cards = int(start["cards"][0])
+    dropped_any = progress["dropped_stock"][0] <= stock_size
+    if status == "unwinnable" and dropped_any:
+        return Found(status, line, cards, len(nodes), False, _why_lost(engine, start, memory, progress[0]))
+    return Found(status, line, cards, len(nodes), status != "unknown")
+
+
+def _path_to(nodes: Array, index: int) -> Array:
+    """The indices of the nodes from the first one to this one."""
+    parents = nodes["parent"]
+    path = [index]
+    while path[-1] > 0:
+        path.append(int(parents[path[-1]]))
+    return np.array(path[::-1], np.int64)
+
+
+def _why_lost(engine: Engine, start: Array, memory: Array, progress: np.void) -> str:
+    """Put in words how far a search got that dropped some positions and ran out of the others."""
+    stock_size = int(start["stock_size"][0, 0])
+    example: str = engine.sweep.guide.why_hopeless(memory, progress["dropped"])
+    if progress["count"] == 0:
+        return example
+    if progress["dropped_stock"] >= progress["least_stock"]:
+        return f"every line of play comes to a dead end or blocks the waste. In one, {example}"
+    left = int(progress["dropped_stock"])
+    card = pretty(int(start["stock"][0, 0, left]))
+    return (
+        f"every line of play has blocked the waste by the time that card {stock_size - left} of the stock, the {card}, "
+        f"is turned. In one that lasts so long, {example}"
     )
 
 
-def _slots(nodes: int) -> Array:
+def _explore_in_pool(
+    explore: Callable[[Array, Array, int], tuple[int, int]],
+    rehash: Callable[[Array, int, Array], None],
+    node: np.dtype[np.void],
+    move_room: int,
+    budget: int,
+) -> tuple[Status, Array]:
+    """Run a search to its end in a pool of nodes that grows as it must, and return the status and the nodes made.
+
+    `explore(nodes, slots, pause)` goes on until it has `pause` nodes, and returns its outcome and their number.
+    """
+    margin = move_room + 1
+    nodes = np.empty(_FIRST_POOL, node)
+    slots = _new_slots(_FIRST_POOL)
+    count = 0
+    while True:
+        outcome, count = explore(nodes, slots, min(len(nodes) - margin, count + _SLICE))
+        if outcome != _PAUSED:
+            break
+        if count >= len(nodes) - margin:
+            try:
+                larger = np.empty(min(4 * len(nodes), budget + margin + 1), node)
+                slots = _new_slots(len(larger))
+            except MemoryError:
+                message = f"max_nodes is too large for the memory, so a search stopped after {count:,} positions"
+                warnings.warn(message, stacklevel=2)
+                break
+            larger[:count].view(np.uint8)[:] = nodes[:count].view(np.uint8)
+            nodes = larger
+            rehash(nodes, count, slots)
+    return _STATUSES[outcome], nodes[:count]
+
+
+def _new_slots(nodes: int) -> Array:
     """A hash table that is at most half full, of a power of two in length."""
-    return np.zeros(1 << (2 * nodes - 1).bit_length(), np.int32)
-
-
-def _trace(kernels: Any, nodes: Array, index: int) -> Array:
-    # A node comes after its parent, so its index bounds the length of its line.
-    line = np.empty(index + 1, np.uint8)
-    return line[kernels.trace(nodes, index, line) :].copy()
+    return np.zeros(1 << (2 * nodes - 1).bit_length(), np.uint32)

@@ -1,7 +1,6 @@
 """What a game's module provides, and the pieces that it is built from. See docs/adding-a-game.md."""
 
 from collections.abc import Callable
-from types import ModuleType
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -24,6 +23,10 @@ UNLIMITED = 255
 ONE = 240
 #: The search's priorities run from 0 up to, but not including, this.
 PRIORITIES = 4096
+#: In place of a priority, for a position that is proved to have no win.
+HOPELESS = -1
+#: In place of an action, where there is none.
+NO_MOVE = -1
 
 
 class Zone(NamedTuple):
@@ -157,9 +160,9 @@ class Definition(Protocol):
     MAX_NODES: int
     #: Whether the solver settles nearly any position within milliseconds, so that an agent can call it as it plays.
     SOLVES_QUICKLY: bool
-    #: For a game with a stock: a module that packs positions and bounds the search for a win.
+    #: For a game with a stock: the name of a module that packs positions and bounds the search for a win.
     #: engine/kernels/plain_guide.py lists its names.
-    SOLVER_GUIDE: ModuleType | None
+    SOLVER_GUIDE: str
     BUILDS_WINNABLE: bool
     build_winnable: Callable[[State, Array, Array], int]
 

@@ -1,9 +1,11 @@
 """Where a game went wrong."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 from solitaire_env.play.game import Game
-from solitaire_env.solver.solutions import solve
+from solitaire_env.solver.solutions import Solution, solve
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,17 @@ class Mistake:
     winning_moves: list[str]
     certain: bool
 
+    @property
+    def needed_sight(self) -> bool:
+        """Whether the verdict rests on the order of the stock, which the player could not see.
+
+        Such a move may have been the best guess: `solitaire_agents.review` judges it from what was in view.
+        """
+        return len(set(self.before.position().get("stock", []))) > 1
+
 
 def first_mistake(game: Game, max_nodes: int | None = None) -> Mistake | None:
-    """The move that turned a winnable game into an unwinnable one, for a player who sees every card.
-
-    For Shady Lanes, where the solver seldom has a proof, use `solitaire_agents.review`.
+    """Find the move that turned a winnable game into an unwinnable one, for a player who sees every card.
 
     Args:
         game: The game, with its moves.
@@ -38,18 +46,42 @@ def first_mistake(game: Game, max_nodes: int | None = None) -> Mistake | None:
     Returns:
         None if the solver finds no win from the start, or cannot prove that the game can no longer be won.
     """
-    if solve(game, max_nodes).status != "unwinnable":
+    ending = solve(game, max_nodes, most_cards=False)
+    if ending.status != "unwinnable":
         return None
-    best = solve(game.rewound(), max_nodes)
-    if best.status != "winnable":
+
+    @cache
+    def solve_after(move_count: int) -> Solution:
+        if move_count == game.move_count:
+            return ending
+        return solve(game.rewound(move_count), max_nodes, most_cards=False)
+
+    drops = find_drops(game.move_count, lambda move_count: solve_after(move_count).status == "winnable")
+    if not drops:
         return None
-    # No move makes an unwinnable game winnable, so the turn can be found by halving.
-    good, bad, certain = 0, game.move_count, True
-    while bad - good > 1:
-        middle = (good + bad) // 2
-        solution = solve(game.rewound(middle), max_nodes)
-        if solution.status == "winnable":
-            good, best = middle, solution
-        else:
-            bad, certain = middle, solution.status == "unwinnable"
-    return Mistake(good, game.moves[good], game.rewound(good), best.moves, certain)
+    [index] = drops
+    certain = solve_after(index + 1).status == "unwinnable"
+    return Mistake(index, game.moves[index], game.rewound(index), solve_after(index).moves, certain)
+
+
+def find_drops(move_count: int, worth_after: Callable[[int], float]) -> list[int]:
+    """Find by bisection the moves of a game that lower a figure which no move can raise.
+
+    Args:
+        move_count: How many moves the game has.
+        worth_after: The figure after so many moves, such as the most cards that can go home. It is asked again for
+            the same number, so it should keep its answers.
+
+    Returns:
+        The indices of those moves, in order.
+    """
+
+    def drops_between(early: int, late: int) -> list[int]:
+        if worth_after(early) <= worth_after(late):
+            return []
+        if late == early + 1:
+            return [early]
+        middle = (early + late) // 2
+        return drops_between(early, middle) + drops_between(middle, late)
+
+    return drops_between(0, move_count)

@@ -39,7 +39,7 @@ def checked(game, **budget):
     return solution
 
 
-@pytest.mark.parametrize("reference", REFERENCE, ids=lambda each: str(each["options"]))
+@pytest.mark.parametrize("reference", REFERENCE, ids=lambda reference: str(reference["options"]))
 def test_ten_thousand_verdicts_equal_an_independent_solvers(reference):
     statuses = {deal: checked(Game(INDEFATIGABLE, deal, **reference["options"])).status for deal in range(1, 10_001)}
     assert [deal for deal, status in statuses.items() if status != "winnable"] == reference["unwinnable"]
@@ -57,7 +57,7 @@ def agrees_with_exhaustive_search(game, limit):
         return None
     solution = checked(game)
     assert solution.status == ("winnable" if most == game.definition.CARDS else "unwinnable")
-    assert solution.cards == most
+    assert (solution.cards, solution.optimal) == (most, True)
     return solution.status
 
 
@@ -114,9 +114,9 @@ def test_out_of_budget_is_unknown(game_id, budget):
 
 
 @pytest.mark.bounds
-def test_the_beam_keeps_to_its_budget_and_beats_greedy():
-    solutions = [checked(Game(LANES, deal, rules="pysol"), max_nodes=400_000) for deal in range(20_001, 20_011)]
-    assert max(solution.nodes for solution in solutions) <= 400_000
+def test_a_sweep_keeps_to_its_budget_and_beats_greedy():
+    solutions = [checked(Game(LANES, deal, rules="pysol"), max_nodes=30_000) for deal in range(20_001, 20_011)]
+    assert max(solution.nodes for solution in solutions) <= 30_000
     greedy = evaluate("greedy", LANES, range(20_001, 20_011), rules="pysol", progress=False)
     assert np.mean([solution.cards for solution in solutions]) > greedy.mean_cards + 10
 
@@ -137,7 +137,7 @@ def test_a_winning_line_never_moves_a_card_twice_running():
 def test_ctrl_c_stops_a_long_search():
     code = (
         "import signal, solitaire_env as s; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "g = s.Game('shady-lanes', deal=1); s.solve(g, 300_000); print(flush=True); s.solve(g, 10**9)"
+        "g = s.Game('shady-lanes', deal=1); s.solve(g, 3000); print(flush=True); s.solve(g, 10**9)"
     )
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         try:
@@ -151,7 +151,7 @@ def test_ctrl_c_stops_a_long_search():
 
 @pytest.mark.parametrize(
     ("game_id", "rules", "head_start"),
-    [*((*each, 0) for each in RULE_SETS), *((LANES, "standard", k) for k in (6, 7, 8))],
+    [*((*rule_set, 0) for rule_set in RULE_SETS), *((LANES, "standard", k) for k in (6, 7, 8))],
 )
 def test_every_shipped_verdict_replays(game_id, rules, head_start):
     rows = list(read_rows(verdict_file(Game(game_id, rules=rules, head_start=head_start).variant), COLUMNS))
@@ -214,6 +214,7 @@ def test_the_first_mistake_is_the_move_after_which_no_win_remains():
         else:
             assert (mistake.index + 1, mistake.certain) == (statuses.index("unwinnable"), True)
             assert mistake.move == game.moves[mistake.index] != mistake.winning_moves[0]
+            assert not mistake.needed_sight
             assert replayed(mistake.before, mistake.winning_moves).won
             found += 1
     assert found >= 3
@@ -221,14 +222,14 @@ def test_the_first_mistake_is_the_move_after_which_no_win_remains():
 
 @pytest.mark.parametrize("game_id", [LANES, INDEFATIGABLE])
 def test_a_search_that_runs_out_of_memory_names_the_setting_and_keeps_its_line(game_id, monkeypatch):
-    def small_slots(nodes, slots=searches._slots):
+    def small_slots(nodes, slots=searches._new_slots):
         if nodes > searches._FIRST_POOL:
             raise MemoryError
         return slots(nodes)
 
     monkeypatch.setattr(searches, "_FIRST_POOL", 4096 if game_id == LANES else 200)
-    monkeypatch.setattr(searches, "_slots", small_slots)
-    game = Game(game_id, 1)
+    monkeypatch.setattr(searches, "_new_slots", small_slots)
+    game = Game(game_id, 27 if game_id == LANES else 1)
     with pytest.warns(UserWarning, match="max_nodes is too large"):
         solution = checked(game, max_nodes=10**9)
     assert (solution.status, solution.cards > game.cards) == ("unknown", True)

@@ -3,16 +3,17 @@
 examples:
   solitaire solve indefatigable --deal 617
   solitaire solve indefatigable --deals 1-10000 --redeals 0 --out verdicts.csv
+  solitaire solve shady-lanes --deal 1
   solitaire solve shady-lanes --head-start 6 --deals 1-20
   solitaire solve shady-lanes --rules pysol --position table.json
 """
 
 import argparse
 import textwrap
-import warnings
 
 from solitaire_agents.cli import arguments
 from solitaire_agents.evaluation.survey import solve_deals, solve_with_values
+from solitaire_env import Solution
 from solitaire_env.render import draw_text
 from solitaire_env.utils.files import check_writable
 
@@ -36,9 +37,9 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("--out and --ray are for numbered --deals; --save keeps the line of a position")
     elif (args.deal, args.winnable, args.position) == (None, None, None) and not arguments.is_file(args.game):
         raise ValueError("say what to solve: a game with --deal N or --deals A-B, or --position FILE")
+    elif args.workers not in (None, 1):
+        raise ValueError("--workers shares out --deals, and one game is solved by one process: leave it out")
     else:
-        if args.workers not in (None, 1):
-            warnings.warn("--workers has no effect on one game: it shares out --deals", stacklevel=1)
         _solve_one(args)
 
 
@@ -57,10 +58,19 @@ def _solve_one(args: argparse.Namespace) -> None:
         check_writable(args.save)
     solution = solve_with_values(game, args.max_nodes)
     print(draw_text(game, arguments.use_colour()), end="\n\n")
-    line = "a win" if solution.status == "winnable" else f"the best line found brings {solution.cards} cards home"
-    print(f"{solution.status}: {line} in {len(solution.moves)} moves ({solution.nodes:,} positions searched)")
+    print(f"{solution.status}: {_describe_line(solution)} ({solution.nodes:,} positions searched)")
+    if solution.reason:
+        print(textwrap.fill(f"Why: {solution.reason}.", _LINE_WIDTH), end="\n\n")
     print(textwrap.fill(" ".join(solution.moves), _LINE_WIDTH, break_on_hyphens=False))
     if args.save:
         for move in solution.moves:
             game.play(move)
         game.save(args.save)
+
+
+def _describe_line(solution: Solution) -> str:
+    length = f"in {len(solution.moves)} moves"
+    if solution.status == "winnable":
+        return f"a win {length}"
+    line = "the best line" if solution.optimal else "the best line found"
+    return f"{line} brings {solution.cards} cards home {length}"

@@ -1,20 +1,24 @@
-"""A judge of single moves: what each one cost, and what to play next."""
+"""A judge of single moves: what each one cost, and what to play next. It never uses the order of the stock."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count, groupby, permutations
+from math import factorial
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from solitaire_agents.players.base import Agent
 from solitaire_agents.players.following import PlanFollower
 from solitaire_agents.players.value.agent import ValueAgent
 from solitaire_agents.players.value.files import own_weights, shipped_weights
 from solitaire_env import Game, Solution, solve
-from solitaire_env.solver.solutions import node_budget
+from solitaire_env.solver import find_drops, node_budget
+from solitaire_env.utils.files import PathLike
 
-#: Node limit for endgames. More nodes rarely change an undecided result.
-_MOST_NODES = 1_000_000
+#: The solver's default budget here. More positions rarely decide an ending that these leave open.
+_MAX_NODES = 1_000_000
 #: With this many cards in the stock, or fewer, every order of them is solved.
-_MOST_HIDDEN = 3
+_MAX_HIDDEN = 3
 
 
 @dataclass(frozen=True)
@@ -25,8 +29,8 @@ class ReviewStep:
         move: The move that was played.
         best: The best move in its place. It is `move` itself if none is better.
         cost: How many fewer cards are expected at home in the end, because of the move. Never negative.
-        exact: True if the solver has proved the figures, for every order of the stock. False if they are the value
-            network's estimates, or come from the best lines of a solver that ran out of its budget.
+        exact: True if the figures are proved for a player who cannot see the stock. False if they are the value
+            network's estimates, come from a solver that ran out of budget, or may need sight of the last cards.
         expected: The cards expected at home in the end, with best play from the position before the move.
         tied: True if the move cost nothing, but is not known to be the one that the judge would choose.
     """
@@ -39,12 +43,13 @@ class ReviewStep:
     tied: bool = False
 
 
-def review(game: Game, max_nodes: int | None = None, *, weights: Any = None) -> list[ReviewStep]:
+def review(game: Game, max_nodes: int | None = None, *, weights: Agent | PathLike | None = None) -> list[ReviewStep]:
     """Judge each move that was played in a game, from what the player could see.
 
     Where nothing is hidden, the solver works the cost out. With up to three cards in the stock, a move is worth the
     mean of the solver's results after it, over every order of those cards. With more, or where the solver's budget
     runs out on an order, a value network estimates each move: it knows which cards are to come, and not their order.
+    For the move that lost a game to a player who sees the stock, use `solitaire_env.first_mistake`.
 
     Args:
         game: A game, finished or not. It is left as it was.
@@ -66,16 +71,19 @@ def review(game: Game, max_nodes: int | None = None, *, weights: Any = None) -> 
     """
     if not isinstance(game, Game):
         raise TypeError(f"review needs a Game, such as env.unwrapped.game, not {type(game).__name__}")
-    budget, own = _budget(game, max_nodes), None if weights is None else ValueAgent(own_weights(weights))
-    if own is not None:
-        own.weights.check_rules(game.variant)
+    endings = _Endings(_budget(game, max_nodes))
+    own_estimator = None
+    if weights is not None:
+        own_estimator = ValueAgent(own_weights(weights))
+        own_estimator.weights.check_rules(game.variant)
+
     steps: list[ReviewStep] = []
     positions = ((game.rewound(index), move) for index, move in enumerate(game.moves))
-    for hidden, group in groupby(positions, lambda pair: pair[0].stock_size):
-        befores, moves = zip(*group, strict=True)
-        solved = _solved_steps(befores[0], list(moves), budget) if hidden <= _MOST_HIDDEN else [None] * len(moves)
-        for before, move, step in zip(befores, moves, solved, strict=True):
-            steps.append(step or _estimated_step(own or _estimator(game), before, move))
+    for hidden, turn in groupby(positions, lambda pair: pair[0].stock_size):
+        befores, moves = zip(*turn, strict=True)
+        solved = _solved_steps(endings, befores[0], list(moves)) if hidden <= _MAX_HIDDEN else {}
+        for index, (before, move) in enumerate(zip(befores, moves, strict=True)):
+            steps.append(solved.get(index) or _estimated_step(own_estimator or _estimator(game), before, move))
     return steps
 
 
@@ -85,7 +93,9 @@ def can_judge(game: Game) -> bool:
 
 
 def _budget(game: Game, max_nodes: int | None) -> int:
-    return min(game.definition.MAX_NODES, _MOST_NODES) if max_nodes is None else node_budget(game.variant, max_nodes)
+    if max_nodes is None:
+        return min(game.definition.MAX_NODES, _MAX_NODES)
+    return node_budget(game.variant, max_nodes)
 
 
 def _estimator(game: Game) -> ValueAgent:
@@ -98,109 +108,191 @@ def _estimator(game: Game) -> ValueAgent:
     return ValueAgent(weights)
 
 
+def _offered_moves(game: Game) -> list[str]:
+    """The moves that the loop rule offers."""
+    return [move for move, offered in zip(game.definition.MOVES, game.action_mask(), strict=True) if offered]
+
+
 def _estimated_step(estimator: ValueAgent, game: Game, move: str) -> ReviewStep:
+    """The move against the best of those that the loop rule offered."""
     values = estimator.values(game)
-    best = next(iter(values))
+    candidates = {move, *_offered_moves(game)}
+    best = next(candidate for candidate in values if candidate in candidates)
     cost = values[best] - values[move]
-    return ReviewStep(move, best if cost else move, cost, False, values[best], not cost and move != best)
+    if cost:
+        return ReviewStep(move, best, cost, False, values[best])
+    return ReviewStep(move, move, 0.0, False, values[best], tied=move != best)
+
+
+def _stock(game: Game) -> tuple[str, ...]:
+    return tuple(game.position().get("stock", []))
 
 
 def _orders(game: Game) -> list[Game]:
     """A copy of the game for each distinct order of its stock. They are equally likely."""
-    stock = game.position().get("stock", [])
-    wanted, seeds = len(set(permutations(stock))), count()
+    wanted = len(set(permutations(_stock(game))))
     found: dict[tuple[str, ...], Game] = {}
-    while len(found) < wanted:
-        shuffled = game.shuffle_hidden(next(seeds))
-        found[tuple(shuffled.position().get("stock", []))] = shuffled
-    return list(found.values())
+    for seed in count():
+        shuffled = game.shuffle_hidden(seed)
+        found[_stock(shuffled)] = shuffled
+        if len(found) == wanted:
+            break
+    return [found[stock] for stock in sorted(found)]
 
 
-def _after(game: Game, moves: list[str]) -> Game:
+def _after(game: Game, moves: Iterable[str]) -> Game:
     game = game.copy()
     for move in moves:
         game.play(move)
     return game
 
 
-def _solved_values(game: Game, moves: list[str], budget: int) -> dict[str, float] | None:
-    """For each move, the most cards that can go home after it, as a mean over the orders of the stock.
+class _Endings:
+    """The solver's answers for positions with few cards in the stock. None is worked out twice."""
 
-    It is None if the solver leaves one undecided.
-    """
-    orders, values = _orders(game), {}
-    for move in moves:
-        cards = []
-        for order in orders:
-            solution = solve(_after(order, [move]), max(1, budget // len(orders)))
-            if solution.status == "unknown":
-                return None
-            cards.append(solution.cards)
-        values[move] = fmean(cards)
-    return values
+    def __init__(self, budget: int) -> None:
+        self._budget = budget
+        self._solutions: dict[str, Solution] = {}
+
+    def solve(self, game: Game) -> Solution:
+        """Solve one order of the stock, with its share of the budget."""
+        key = repr(game.position())
+        if key not in self._solutions:
+            self._solutions[key] = solve(game, max(1, self._budget // factorial(game.stock_size)))
+        return self._solutions[key]
+
+    def values(self, game: Game, moves: list[str]) -> dict[str, float] | None:
+        """For each move, the mean over the stock's orders of the most cards that can go home after it.
+
+        It is None if the solver leaves one of them unproved.
+        """
+        orders = _orders(game)
+        values = {}
+        for move in moves:
+            cards = []
+            for order in orders:
+                solution = self.solve(_after(order, [move]))
+                if not solution.optimal:
+                    return None
+                cards.append(solution.cards)
+            values[move] = fmean(cards)
+        return values
+
+    def needs_no_sight(self, game: Game, move: str) -> bool:
+        """Whether, after the move, one way of playing is proved to do as well as seeing the stock would."""
+        return all(self._has_one_best_plan(_after(order, [move])) for order in _orders(game))
+
+    def _has_one_best_plan(self, game: Game) -> bool:
+        """Try each order's own best moves, up to the next card that they turn, on all the other orders."""
+        orders = _orders(game)
+        if len(orders) == 1:
+            return True
+        solutions = [self.solve(order) for order in orders]
+        if not all(solution.optimal for solution in solutions):
+            return False
+        openings = {_first_turn(order, solution.moves) for order, solution in zip(orders, solutions, strict=True)}
+        return any(
+            all(
+                self._reaches(order, opening, solution.cards) for order, solution in zip(orders, solutions, strict=True)
+            )
+            for opening in sorted(openings)
+        )
+
+    def _reaches(self, game: Game, opening: tuple[str, ...], cards: int) -> bool:
+        """Whether a player who makes these moves can still bring so many cards home, with no sight of the stock."""
+        after = _after(game, opening)
+        if after.stock_size == game.stock_size:
+            return after.cards == cards
+        return self.solve(after).cards == cards and self._has_one_best_plan(after)
+
+
+def _first_turn(game: Game, moves: list[str]) -> tuple[str, ...]:
+    """The moves up to the first that turns a card of the stock, or all of them."""
+    ahead = game.copy()
+    for index, move in enumerate(moves):
+        ahead.play(move)
+        if ahead.stock_size < game.stock_size:
+            return tuple(moves[: index + 1])
+    return tuple(moves)
 
 
 class _SolvedLine:
-    """The most cards that can go home from each position of a line of play, with every card known."""
+    """The most cards that can go home from each position of a line of play, with every card known.
 
-    def __init__(self, start: Game, moves: list[str], budget: int) -> None:
-        def solve_at(index: int) -> Solution:
-            return solve(_after(start, moves[:index]), budget)
+    Attributes:
+        cards: By position: the cards of the best line found from it or from a later one.
+    """
 
-        self.solutions = solutions = {index: solve_at(index) for index in (0, len(moves))}
-        # No move raises the most cards that can go home, so the moves that lower it can be found by bisection.
-        spans = [(0, len(moves))]
-        while spans:
-            early, late = spans.pop()
-            if late - early > 1 and solutions[early].cards > solutions[late].cards:
-                middle = (early + late) // 2
-                solutions[middle] = solve_at(middle)
-                spans += [(early, middle), (middle, late)]
+    def __init__(self, endings: _Endings, start: Game, moves: list[str]) -> None:
+        self._solutions: dict[int, Solution] = {}
 
-        #: By position: the cards of the best line found from it or a later one, and whether no line is better.
-        self.cards, self.proved = [0] * (len(moves) + 1), [False] * (len(moves) + 1)
-        least, most = 0, start.definition.CARDS
+        def cards_after(move_count: int) -> int:
+            if move_count not in self._solutions:
+                self._solutions[move_count] = endings.solve(_after(start, moves[:move_count]))
+            return self._solutions[move_count].cards
+
+        # This solves the positions around each move that costs a card. Those between them are as good as their ends.
+        find_drops(len(moves), cards_after)
+
+        self.cards = [0] * (len(moves) + 1)
+        found = 0
         for index in reversed(range(len(moves) + 1)):
-            self.cards[index] = least = max(least, solutions[index].cards if index in solutions else 0)
-        for index in range(len(moves) + 1):
-            if index in solutions and solutions[index].status != "unknown":
-                most = solutions[index].cards
-            self.proved[index] = self.cards[index] == most
+            if index in self._solutions:
+                found = max(found, self._solutions[index].cards)
+            self.cards[index] = found
+
+        self._proved = []
+        ceiling = start.definition.CARDS
+        for index, cards in enumerate(self.cards):
+            if index in self._solutions and self._solutions[index].optimal:
+                ceiling = self._solutions[index].cards
+            self._proved.append(cards == ceiling)
 
     def proves(self, index: int) -> bool:
         """Whether the cards are proved both before and after the move at `index`."""
-        return self.proved[index] and self.proved[index + 1]
+        return self._proved[index] and self._proved[index + 1]
 
     def best_move(self, index: int) -> str | None:
         """The solver's move at `index`, if it was asked there."""
-        return next(iter(self.solutions[index].moves), None) if index in self.solutions else None
+        if index in self._solutions and self._solutions[index].moves:
+            return self._solutions[index].moves[0]
+        return None
 
 
-def _solved_steps(start: Game, moves: list[str], budget: int) -> list[ReviewStep | None]:
-    """The steps for moves from `start`, of which only the last may reveal a card.
+def _solved_steps(endings: _Endings, start: Game, moves: list[str]) -> dict[int, ReviewStep]:
+    """The steps, by index, for moves from `start` of which only the last may turn a card.
 
-    With a stock, a step that the solver cannot prove is None.
+    With a stock, a move that the solver cannot settle for every order is left out.
     """
-    orders, lines = _orders(start), []
-    provable = set(range(len(moves)))
-    for order in orders:
-        if provable:
-            lines.append(_SolvedLine(order, moves, max(1, budget // len(orders))))
-            provable = set(filter(lines[-1].proves, provable))
-    steps: list[ReviewStep | None] = [None] * len(moves)
-    for index in provable if start.stock_size else range(len(moves)):
-        before, move, best = _after(start, moves[:index]), moves[index], lines[0].best_move(index)
-        expected, played = (fmean(line.cards[each] for line in lines) for each in (index, index + 1))
-        if played < expected and len(orders) > 1:
+    lines = []
+    proved = set(range(len(moves)))
+    for order in _orders(start):
+        lines.append(_SolvedLine(endings, order, moves))
+        proved = set(filter(lines[-1].proves, proved))
+        if not proved:
+            break
+
+    steps = {}
+    for index in proved if start.stock_size else range(len(moves)):
+        before = _after(start, moves[:index])
+        move = moves[index]
+        best = lines[0].best_move(index)
+        expected = fmean(line.cards[index] for line in lines)
+        played = fmean(line.cards[index + 1] for line in lines)
+        if played < expected and len(lines) > 1:
             # Each order has its own best move, and the player must choose one move for all of them.
-            if (values := _solved_values(before, before.legal_moves(), budget)) is None:
+            values = endings.values(before, before.legal_moves())
+            if values is None:
                 continue
-            best, expected = max(values.items(), key=lambda pair: pair[1])
+            best = max(values, key=values.__getitem__)
+            expected = values[best]
+        exact = index in proved and endings.needs_no_sight(before, move)
         if best and played < expected:
-            steps[index] = ReviewStep(move, best, expected - played, index in provable, expected)
+            exact = exact and endings.needs_no_sight(before, best)
+            steps[index] = ReviewStep(move, best, expected - played, exact, expected)
         else:
             tied = len(before.legal_moves()) > 1 and any(line.best_move(index) != move for line in lines)
-            steps[index] = ReviewStep(move, move, 0.0, index in provable, expected, tied)
+            steps[index] = ReviewStep(move, move, 0.0, exact, expected, tied)
     return steps
 
 
@@ -224,15 +316,14 @@ class Adviser:
         """The best move in `game`, which has a legal move."""
         if not game.stock_size:
             move = self._follower.next_move(game, self._solve)
-            return Advice(move, float(self._solution.cards), self._solution.status != "unknown")
-        estimates, by_action = _estimator(game).values(game), game.visits()
-        visits = {move: by_action[game.definition.ACTION_OF[move]] for move in estimates}
-        # A move may be worth taking back once. Going to a position for a third time would be a loop.
-        allowed = [move for move in estimates if visits[move] <= max(1, min(visits.values()))]
-        solved = _solved_values(game, allowed, _budget(game, None)) if game.stock_size <= _MOST_HIDDEN else None
+            return Advice(move, float(self._solution.cards), self._solution.optimal)
+        estimates = _estimator(game).values(game)
+        offered = _offered_moves(game)
+        endings = _Endings(_budget(game, None))
+        solved = endings.values(game, offered) if game.stock_size <= _MAX_HIDDEN else None
         values = solved or estimates
-        move = max(allowed, key=lambda move: (values[move], estimates[move], -visits[move]))
-        return Advice(move, values[move], solved is not None)
+        move = max(offered, key=lambda move: (values[move], estimates[move]))
+        return Advice(move, values[move], solved is not None and endings.needs_no_sight(game, move))
 
     def _solve(self, game: Game) -> bytes:
         self._solution = solve(game, _budget(game, None))

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import NamedTuple, Unpack
+from typing import NamedTuple, Self, Unpack, get_args
 
+from solitaire_agents._legacy_evaluation import was_optimal
 from solitaire_agents.common.parallel import VARIANT_COLUMNS, distinct_deals, run_job, variant_cells
 from solitaire_agents.common.rows import Columns, Row
 from solitaire_agents.evaluation.intervals import average, bounded_mean, percent, share_interval
@@ -13,38 +14,52 @@ from solitaire_agents.players.value.beam import widening_beam
 from solitaire_agents.players.value.files import shipped_weights
 from solitaire_env import Game, RuleOptions, Solution, solve
 from solitaire_env.engine.variant import Variant
-from solitaire_env.solver.solutions import node_budget
-from solitaire_env.utils.checks import choice
+from solitaire_env.solver import Status, node_budget
 from solitaire_env.utils.files import PathLike
 
 COLUMNS: Columns = {
     "deal": int,
-    "status": str,
+    "status": Status,
     "cards": int,
+    "optimal": bool,
     "nodes": int,
     "moves": list,
     **VARIANT_COLUMNS,
     "max_nodes": int,
 }
-_STATUSES = ("winnable", "unwinnable", "unknown")
 #: Deals to a chunk in a game whose deals are solved in about a tenth of a millisecond.
 _QUICK_DEALS = 500
-#: The value network's beam gets at most one in this many of the budget's positions, as each takes ten times as long.
+#: The value network's beam gets one in this many of the budget's positions, as each takes ten times as long.
 _VALUED_SHARE = 10
 
 
-class Verdict(NamedTuple):
+class _VerdictFields(NamedTuple):
+    deal: int
+    status: str
+    cards: int
+    optimal: bool
+
+
+class Verdict(_VerdictFields):
     """What the solver found for one deal.
 
     Attributes:
         deal: The deal number.
         status: "winnable", "unwinnable" (which is proved), or "unknown" if the budget ran out.
         cards: The cards on the foundations at the end of the best line found.
+        optimal: Whether it is proved that no line brings more cards home.
     """
 
-    deal: int
-    status: str
-    cards: int
+    __slots__ = ()
+
+    def __new__(cls, deal: int, status: str, cards: int, optimal: bool | None = None) -> Self:
+        """Pickle calls this with the fields that were stored, and `optimal` may not be among them."""
+        return super().__new__(cls, deal, status, cards, was_optimal(status) if optimal is None else optimal)
+
+    @classmethod
+    def from_row(cls, row: Row) -> Self:
+        """Return the verdict in a `row` of the file that `solve_deals` writes."""
+        return cls(row["deal"], row["status"], row["cards"], row["optimal"])
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,7 +86,8 @@ class Survey:
     @property
     def interval(self) -> tuple[float, float]:
         """A 95% interval of the share that can be won. Unknown deals count as lost at one end, and won at the other."""
-        won, total = self.count("winnable"), len(self.verdicts)
+        won = self.count("winnable")
+        total = len(self.verdicts)
         return share_interval(won, total)[0], share_interval(won + self.count("unknown"), total)[1]
 
     @property
@@ -87,7 +103,7 @@ class Survey:
         return bounded_mean(cards, possible, self.share_winnable).interval
 
     def __repr__(self) -> str:
-        counts = ", ".join(f"{self.count(status):,} {status}" for status in _STATUSES)
+        counts = ", ".join(f"{self.count(status):,} {status}" for status in get_args(Status))
         return (
             f"{self.variant}: {len(self.verdicts):,} deals, {counts}\n"
             f"share winnable {percent(self.share_winnable, self.interval, 2)}, "
@@ -96,29 +112,39 @@ class Survey:
 
 
 def solve_with_values(game: Game, max_nodes: int | None = None) -> Solution:
-    """Call `solve`. If that leaves the game undecided, the shipped value network's beam gets what budget is left."""
+    """Call `solve`. If that leaves the game undecided, the shipped value network's beam gets the rest of the budget."""
     budget = node_budget(game.variant, max_nodes)
-    found = solve(game, budget)
-    if found.status != "unknown" or (weights := shipped_weights(game.variant)) is None:
+    weights = shipped_weights(game.variant)
+    if weights is None:
+        return solve(game, budget)
+    beam_budget = budget // _VALUED_SHARE
+    found = solve(game, budget - beam_budget)
+    if found.status != "unknown":
         return found
-    tried = widening_beam(game, weights, min(budget - found.nodes, budget // _VALUED_SHARE))
-    return replace(max(found, tried, key=lambda each: each.cards), nodes=found.nodes + tried.nodes)
+    tried = widening_beam(game, weights, beam_budget)
+    better = tried if tried.cards > found.cards else found
+    return replace(better, nodes=found.nodes + tried.nodes)
 
 
 class SolveJob:
     """The `Job` that solves numbered deals, each within `max_nodes` positions."""
 
-    label, columns = "solving", COLUMNS
+    label = "solving"
+    columns = COLUMNS
 
     def __init__(self, variant: Variant, max_nodes: int | None) -> None:
-        self.variant, self.max_nodes = variant, node_budget(variant, max_nodes)
+        self.variant = variant
+        self.max_nodes = node_budget(variant, max_nodes)
         self.settings = variant_cells(variant) | {"max_nodes": self.max_nodes}
         self.chunk_size = _QUICK_DEALS if variant.engine.definition.SOLVES_QUICKLY else 1
 
     def run(self, deals: list[int]) -> list[Row]:
         """Return a row for each of `deals`, without the settings."""
-        games = (Game(self.variant.game_id, deal, **self.variant.options) for deal in deals)
-        return [{"deal": game.deal, **vars(self.solve(game))} for game in games]
+        rows = []
+        for deal in deals:
+            solution = self.solve(Game(self.variant.game_id, deal, **self.variant.options))
+            rows.append({"deal": deal} | {name: value for name, value in vars(solution).items() if name in COLUMNS})
+        return rows
 
     def solve(self, game: Game) -> Solution:
         """Search one game."""
@@ -159,14 +185,12 @@ def solve_deals(
     """
     job = SolveJob(Variant.of(game_id, dict(options)), max_nodes)
     numbers = distinct_deals(deals)
-    verdicts = run_job(job, numbers, _verdict, out=out, workers=workers, ray=ray, progress=progress, check=_checked_row)
+    verdicts = run_job(
+        job, numbers, Verdict.from_row, out=out, workers=workers, ray=ray, progress=progress, check=_checked_row
+    )
     return Survey(job.variant, verdicts)
 
 
 def _checked_row(row: Row) -> Row:
-    check_result(row, choice("status", row["status"], _STATUSES) == "winnable")
+    check_result(row, row["status"] == "winnable")
     return row
-
-
-def _verdict(row: Row) -> Verdict:
-    return Verdict(row["deal"], row["status"], row["cards"])

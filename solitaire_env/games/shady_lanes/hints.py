@@ -8,6 +8,7 @@ from solitaire_env.games.shady_lanes.rules import DRAW, PILES, PYSOL, RESERVE, S
 from solitaire_env.jit import Array, copy_bytes, rule, stack, view, wide
 
 MAX_NODES = 3_000_000
+SOLVER_GUIDE = "solitaire_env.games.shady_lanes.guide"
 #: The tableau, reserve and waste follow each other in the state. A key is their bytes, and two more words.
 _IN_PLAY_BYTES = sum(STATE[zone].itemsize for zone in ("tableau", "reserve", "waste"))
 KEY_WORDS = _IN_PLAY_BYTES // 8 + 2

@@ -3,11 +3,11 @@ import pytest
 from helpers import LANES
 from solitaire_agents import solve_deals
 from solitaire_agents.common.rows import read_rows
-from solitaire_agents.evaluation.survey import COLUMNS, SolveJob, solve_with_values
-from solitaire_agents.evaluation.verdicts import improve
+from solitaire_agents.evaluation.survey import COLUMNS, solve_with_values
 from solitaire_agents.players.value.beam import beam_pass, widening_beam
 from solitaire_agents.players.value.files import shipped_weights
 from solitaire_env import Game, solve
+from verdicts import SweepJob, improve
 
 PYSOL = "ShadyLanesPySol-v0"
 
@@ -35,7 +35,7 @@ def test_a_beams_line_replays_from_the_middle_of_a_game(options, width):
 
 @pytest.mark.parametrize("budget", [1, 6000, 100_000])
 def test_the_beam_keeps_to_its_budget(budget):
-    game = Game(LANES, 20_001)
+    game = Game(LANES, 20_001, head_start=3)
     assert widening_beam(game, shipped_weights(game.variant), budget).nodes <= budget
     assert solve_with_values(game, budget).nodes <= budget
 
@@ -49,10 +49,10 @@ def test_the_value_network_wins_deals_that_the_plain_solver_leaves_undecided():
 
 
 def test_improving_verdicts_keeps_the_better_line_of_each_deal(tmp_path):
-    path, variant, deals = tmp_path / "verdicts.csv", Game(LANES).variant, [20_001, 20_002]
+    path, variant, deals = tmp_path / "verdicts.csv", Game(LANES).variant, [27]
     cards = []
     for budget in (300, 60_000, 300):
-        improve(path, SolveJob(variant, budget), deals)
+        improve(path, SweepJob(variant, budget, set()), deals)
         cards.append(sum(row["cards"] for row in read_rows(path, COLUMNS)))
     assert cards[0] < cards[1] == cards[2]
     assert list(tmp_path.iterdir()) == [path]

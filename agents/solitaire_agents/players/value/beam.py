@@ -1,10 +1,12 @@
 """A beam search that sees the stock, and ranks positions by the value network's chance of a win.
 
 It has a stage for each size of the stock. A stage searches the turns of all its positions together, with the next
-card face down, as the network expects. The best ends of those turns get the true card, and start the next stage.
+card face down, as the network expects. The best ends of those turns get the true card, and start the next stage,
+unless the solver's bound proves them lost.
 """
 
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,9 +19,10 @@ from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import Array
 
 #: The widest pass, which holds about 300 MB.
-MOST_WIDTH = 50_000
+MAX_WIDTH = 50_000
 #: The first pass's width. Each further one is `_WIDENING` times as wide, so an easy deal ends early.
-_FIRST_WIDTH, _WIDENING = 200, 4
+_FIRST_WIDTH = 200
+_WIDENING = 4
 # The next five were tuned on deals above 20,000.
 #: One in this many of a stage's positions goes on to the next stage.
 _KEPT = 10
@@ -43,55 +46,82 @@ class _Stage(NamedTuple):
     drawn: Array
 
 
+class _Best(NamedTuple):
+    """The node that has the most cards at home."""
+
+    cards: int
+    stage: int
+    node: int
+
+
 def widening_beam(game: Game, weights: ValueWeights, budget: int) -> Solution:
     """Make wider and wider passes, until one wins or no wider one fits into `budget` positions."""
-    best, nodes, width = Solution("unknown", [], game.cards, 0), 0, _FIRST_WIDTH
+    best = Solution("unknown", [], game.cards, 0)
+    nodes = 0
+    width = _FIRST_WIDTH
     while best.status == "unknown":
-        affordable = min((budget - nodes) // (game.stock_size + _LAST_STAGE) - game.definition.ACTIONS, MOST_WIDTH)
-        last = affordable < 2 * width
+        affordable = min((budget - nodes) // (game.stock_size + _LAST_STAGE) - game.definition.ACTIONS, MAX_WIDTH)
         if affordable < 1:
             break
-        tried = beam_pass(game, weights, affordable if last else width)
-        best, nodes, width = max(best, tried, key=lambda each: each.cards), nodes + tried.nodes, width * _WIDENING
-        if last:
+        is_last = affordable < 2 * width
+        tried = beam_pass(game, weights, affordable if is_last else width)
+        nodes += tried.nodes
+        if tried.cards > best.cards:
+            best = tried
+        if is_last:
             break
-    return Solution(best.status, best.moves, best.cards, nodes)
+        width *= _WIDENING
+    return replace(best, nodes=nodes)
 
 
 def beam_pass(game: Game, weights: ValueWeights, width: int) -> Solution:
     """One pass, which makes about `width` positions at each size of the stock. It never gives "unwinnable"."""
-    definition, turns = game.definition, turns_of(game.id)
-    kernels: Any = instantiate("solitaire_agents.players.value.beam_kernels", definition)
-    room = _LAST_STAGE * width + definition.ACTIONS
-    pool, heap, wastes = aligned_zeros((room,), turns.NODE), np.empty(room, np.int64), np.empty(room, np.uint64)
-    slots, activations = np.zeros(2 << room.bit_length(), np.uint32), aligned_zeros((1,), turns.ACTIVATIONS)
-    searcher = Searcher(weights.network, _WIN_BONUS, 0, 0, pool, slots, heap, np.empty(0, np.uint8), activations)
+    definition = game.definition
+    turns = turns_of(game.id)
+    kernels = instantiate("solitaire_agents.players.value.beam_kernels", definition)
+    searcher = _new_searcher(game, weights, room=_LAST_STAGE * width + definition.ACTIONS)
+    wastes = np.empty(len(searcher.nodes), np.uint64)
 
     starts = game.episode.state()
+    memory = kernels.guide.new_memory(starts, width * game.stock_size + 1)
     stock = starts["stock"][0, 0, : game.stock_size].tolist()
     starts["stock"] = NO_CARD
     stages: list[_Stage] = []
     origins = drawn = np.empty(0, np.int64)
-    best = (game.cards, 0, 0)
+    best = _Best(game.cards, stage=0, node=0)
     while len(starts):
-        nodes = pool[: kernels.search_stage(starts, searcher, wastes, width if stock else _LAST_STAGE * width)]
+        stage_width = width if stock else _LAST_STAGE * width
+        nodes = searcher.nodes[: kernels.search_stage(starts, searcher, wastes, stage_width)]
         cards = nodes["state"]["cards"]
-        if cards.max() > best[0]:
-            best = int(cards.max()), len(stages), int(cards.argmax())
+        if cards.max() > best.cards:
+            best = _Best(int(cards.max()), len(stages), int(cards.argmax()))
         stages.append(_Stage(nodes["parent"].copy(), nodes["action"].copy(), origins, drawn))
         if not stock:
             break
         ends = np.flatnonzero(nodes["ending"] != turns.GOES_ON)
-        origins = ends[_best_first(nodes["win"][ends], nodes["cards"][ends], wastes[ends])[: width // _KEPT + 1]]
-        drawn, starts = nodes["ending"][origins] == turns.BY_DRAWING, np.empty(len(origins), starts.dtype)
-        kernels.turn_up(pool, origins, stock.pop(), starts)
+        ends = ends[_best_first(nodes["win"][ends], nodes["cards"][ends], wastes[ends])]
+        starts = np.empty(width // _KEPT + 1, starts.dtype)
+        kept = kernels.turn_up(searcher.nodes, ends, stock.pop(), memory, starts)
+        starts = starts[:kept]
+        origins = ends[:kept].copy()
+        drawn = nodes["ending"][origins] == turns.BY_DRAWING
 
-    home, stage, node = best
-    line = _trace(stages[: stage + 1], node, definition.ACTION_OF[definition.TURN])
+    line = _trace(stages[: best.stage + 1], best.node, definition.ACTION_OF[definition.TURN])
     length = game.variant.engine.detours.shorten(game.episode.state(), line)
     moves = [definition.MOVES[action] for action in line[:length].tolist()]
     made = sum(len(stage.parents) for stage in stages)
-    return Solution("winnable" if home == definition.CARDS else "unknown", moves, home, made)
+    won = best.cards == definition.CARDS
+    return Solution("winnable" if won else "unknown", moves, best.cards, made, optimal=won)
+
+
+def _new_searcher(game: Game, weights: ValueWeights, room: int) -> Searcher:
+    """The value player's memory for a search of up to `room` positions."""
+    turns = turns_of(game.id)
+    nodes = aligned_zeros((room,), turns.NODE)
+    slots = np.zeros(2 << room.bit_length(), np.uint32)
+    heap = np.empty(room, np.int64)
+    activations = aligned_zeros((1,), turns.ACTIVATIONS)
+    return Searcher(weights.network, _WIN_BONUS, 0, 0, nodes, slots, heap, np.empty(0, np.uint8), activations)
 
 
 def _best_first(wins: Array, cards: Array, wastes: Array) -> Array:
@@ -112,6 +142,7 @@ def _trace(stages: list[_Stage], node: int, draw: int) -> Array:
             node = stage.parents[node]
         if len(stage.origins):
             start = -1 - stage.parents[node]
-            backwards += [draw] * bool(stage.drawn[start])
+            if stage.drawn[start]:
+                backwards.append(draw)
             node = stage.origins[start]
     return np.array(backwards[::-1], np.uint8)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_env.games.protocol import Definition, State
+from solitaire_env.games.protocol import HOPELESS, Definition, State
 from solitaire_env.games.shuffles import mix
 from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import Array, copy_bytes, kernel, routine, rule, stack, wide
@@ -12,7 +12,12 @@ from solitaire_env.jit import Array, copy_bytes, kernel, routine, rule, stack, w
 definition: Definition = globals()["definition"]
 play = instantiate("solitaire_env.engine.kernels.play", definition)
 turns = instantiate("solitaire_agents.players.value.turns", definition)
-CARDS, TURN, MOVE_ROOM, STATE_BYTES = definition.CARDS, play.TURN, play.MOVE_ROOM, play.STATE_BYTES
+guide = instantiate(definition.SOLVER_GUIDE, definition)
+CARDS = definition.CARDS
+TURN = play.TURN
+MOVE_ROOM = play.MOVE_ROOM
+STATE_BYTES = play.STATE_BYTES
+KEY_WORDS = guide.KEY_WORDS
 BY_DRAWING = turns.BY_DRAWING
 #: An odd number above every kind of card.
 _KEY_BASE = 67
@@ -41,8 +46,12 @@ def search_stage(starts: Array, searcher: Any, wastes: Array, width: int) -> int
     The node of `starts[i]` has the parent `-1 - i`. `wastes` gets a hash of each node's waste.
     Return the number of nodes.
     """
-    nodes, heap, work, moves = searcher.nodes, searcher.heap, searcher.activations[0], stack(MOVE_ROOM, np.uint8)
-    stock, count = wide(starts[0].stock_size[0]), wide(0)
+    nodes = searcher.nodes
+    heap = searcher.heap
+    work = searcher.activations[0]
+    moves = stack(MOVE_ROOM, np.uint8)
+    stock = wide(starts[0].stock_size[0])
+    count = wide(0)
     for start in range(len(starts)):
         root = nodes[count]
         copy_bytes(root.state, starts[start], STATE_BYTES)
@@ -71,11 +80,25 @@ def search_stage(starts: Array, searcher: Any, wastes: Array, width: int) -> int
 
 
 @kernel
-def turn_up(nodes: Array, ends: Array, card: int, starts: Array) -> None:
-    """Write to `starts` the position after the turn that ends at each of `ends`, with `card` as the next card."""
-    for i in range(len(ends)):
-        end, state = nodes[ends[i]], starts[i]
+def turn_up(nodes: Array, ends: Array, card: int, memories: Array, starts: Array) -> int:
+    """Fill `starts` with the positions after the turns that end at `ends`, with `card` as the next card.
+
+    Those that the solver's bound proves lost are passed over. The ends that were used move to the front of `ends`.
+    Return how many they are.
+    """
+    key = stack(KEY_WORDS, np.uint64)
+    count = 0
+    for index in ends:
+        if count == len(starts):
+            break
+        end = nodes[index]
+        state = starts[count]
         draws = end.ending == BY_DRAWING
-        copy_bytes(state, nodes[ends[i] if draws else end.parent].state, STATE_BYTES)
+        copy_bytes(state, nodes[index if draws else end.parent].state, STATE_BYTES)
         state.stock[0, wide(state.stock_size[0]) - 1] = card
         play.apply(state, TURN if draws else wide(end.action))
+        guide.pack(memories[0], state, key)
+        if guide.win_priority(memories[0], state, key) != HOPELESS:
+            ends[count] = index
+            count += 1
+    return count
