@@ -363,3 +363,21 @@ assert (result.policy == tree_search(Network(), states.shuffle_hidden(1), 200).p
 print(*(len(set(cards)) for cards in zip(*pairs)))
 """
     assert min(map(int, python(code, cwd=tmp_path).split())) > 20
+
+
+@pytest.mark.parametrize("game_id", IDS)
+def test_the_compiled_forward_pass_is_torchs_and_has_the_same_bits_in_any_batch(game_id):
+    import torch
+
+    from solitaire_agents.players.tree.compiled_piles import compiled_forward
+
+    policy = load_agent("ppo", game_id).policy
+    features = positions(game_id).observe()
+    forward = compiled_forward(policy)
+    logits, values = forward(features)
+    with torch.no_grad():
+        expected_logits, hidden = policy.mlp_extractor(torch.from_numpy(features))
+        np.testing.assert_allclose(logits, policy.action_net(expected_logits), atol=1e-4)
+        np.testing.assert_allclose(values, policy.value_net(hidden)[:, 0], atol=1e-4)
+    assert (forward(features[5:6])[0] == logits[5]).all()
+    assert forward(features[5:6])[1] == values[5]
