@@ -68,6 +68,7 @@ class ShippedAgent(Agent):
         self.trained_with = self.delegate.trained_with
         self.searches = self.delegate.searches
         self.uses_seed = self.delegate.uses_seed
+        self.temperature = self.delegate.temperature
 
     @property
     def delegate(self) -> Agent:

@@ -68,13 +68,12 @@ class UserAgent(Agent):
         self.identified = has_own_version_for or bool(own_version(inner))
         self.OPTIONS = inner.OPTIONS
         self.seed = inner.seed
-        self.trained_with = inner.trained_with
-        self.searches = inner.searches
         self.uses_seed = inner.uses_seed
         # A user's planner may have attributes of these names that mean something else.
+        self.searches = inner.searches is True
         if "temperature" in inner.OPTIONS:
             self.temperature = inner.temperature
-        if inner.searches:
+        if self.searches and isinstance(inner.simulations, int):
             self.simulations = inner.simulations
 
     def __getattr__(self, name: str) -> Any:

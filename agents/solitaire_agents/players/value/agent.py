@@ -191,7 +191,7 @@ def best_turns(game: Game, searcher: Searcher, max_turns: int = 1, margin: float
     best = searcher.line[:length].tobytes()
     if not game.stock_size or count == 1 or not best:
         return [best]
-    offered = game.action_mask(no_repeat=True)
+    offered = game.action_mask()
     if max_turns == 1 and offered[best[0]]:
         return [best]
 
