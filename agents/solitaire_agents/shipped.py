@@ -18,14 +18,13 @@ VERDICTS = _CORE / "seeds" if (_CORE / "seeds").is_dir() else _CORE.parent / "se
 
 
 class Entry(NamedTuple):
-    """A shipped file, and the games that it is for. None stands for any head start, or any source of deals."""
+    """An agent's weights, and the games that they are for. None stands for any head start, or any source of deals."""
 
-    #: An agent's name, or "verdicts".
-    kind: str
+    agent: str
     file: Path
     game_id: str
     rules: str
-    head_starts: range | tuple[int, ...] | None = None
+    head_starts: range | None = None
     deals: str | None = None
 
 
@@ -40,35 +39,27 @@ _PPO = (
     Entry("ppo", WEIGHTS / "ppo-indefatigable-pysol.safetensors", _INDEFATIGABLE, "pysol"),
     Entry("ppo", WEIGHTS / "ppo-indefatigable-rows.safetensors", _INDEFATIGABLE, "rows"),
 )
-#: A game gets the first entry of a kind that fits it. The JSON beside a network has the command that trained it.
+#: A game gets the first entry of an agent that fits it. The JSON beside a network has the command that trained it.
 TABLE = (
     *_PPO,
     Entry("distilled", WEIGHTS / "distilled-shady-lanes-standard-ladder.safetensors", _LANES, "standard", range(4, 9)),
     Entry("distilled", WEIGHTS / "distilled-shady-lanes-pysol.safetensors", _LANES, "pysol"),
     # In the other games, `ppo` is the strongest network that does not search.
-    *(entry._replace(kind="distilled") for entry in _PPO),
+    *(entry._replace(agent="distilled") for entry in _PPO),
     Entry("value", WEIGHTS / "value-shady-lanes-standard-ladder.safetensors", _LANES, "standard", range(1, 12)),
     Entry("value", WEIGHTS / "value-shady-lanes-standard.safetensors", _LANES, "standard"),
     Entry("value", WEIGHTS / "value-shady-lanes-pysol.safetensors", _LANES, "pysol"),
-    Entry("verdicts", VERDICTS / "shady-lanes-standard.csv", _LANES, "standard", (0,)),
-    Entry("verdicts", VERDICTS / "shady-lanes-standard-head-start-6.csv", _LANES, "standard", (6,)),
-    Entry("verdicts", VERDICTS / "shady-lanes-standard-head-start-7.csv", _LANES, "standard", (7,)),
-    Entry("verdicts", VERDICTS / "shady-lanes-standard-head-start-8.csv", _LANES, "standard", (8,)),
-    Entry("verdicts", VERDICTS / "shady-lanes-pysol.csv", _LANES, "pysol", (0,)),
-    Entry("verdicts", VERDICTS / "indefatigable-standard.csv", _INDEFATIGABLE, "standard", (0,)),
-    Entry("verdicts", VERDICTS / "indefatigable-pysol.csv", _INDEFATIGABLE, "pysol", (0,)),
-    Entry("verdicts", VERDICTS / "indefatigable-rows.csv", _INDEFATIGABLE, "rows", (0,)),
 )
 #: The names of the shipped agents that are networks.
-NETWORKS = tuple(dict.fromkeys(entry.kind for entry in TABLE if entry.file.suffix == ".safetensors"))
+NETWORKS = tuple(dict.fromkeys(entry.agent for entry in TABLE))
 
 
 @cache
-def find(kind: str, variant: Variant, deals: str = "random") -> Path | None:
-    """Return the shipped file of this `kind` for a game, or None. `redeals` and `when_stuck` play no part."""
+def find(agent: str, variant: Variant, deals: str = "random") -> Path | None:
+    """Return the shipped weights of this `agent` for a game, or None. `redeals` and `when_stuck` play no part."""
     for entry in TABLE:
         if (
-            (entry.kind, entry.game_id, entry.rules) == (kind, variant.game_id, variant.rules)
+            (entry.agent, entry.game_id, entry.rules) == (agent, variant.game_id, variant.rules)
             and (entry.head_starts is None or variant.head_start in entry.head_starts)
             and entry.deals in (None, deals)
         ):

@@ -1,6 +1,7 @@
 """The agents that play a Stable-Baselines3 policy: stored weights, or a user's model."""
 
 import inspect
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -13,8 +14,9 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from solitaire_agents.players.calling import NetworkCall, to_numpy, weights_digest
 from solitaire_agents.players.model_input import ModelInput
 from solitaire_agents.players.network import NetworkAgent
+from solitaire_agents.players.tree.compiled_piles import compiled_forward
 from solitaire_agents.players.tree.units import ValueUnits
-from solitaire_agents.sb3.policy_files import Network
+from solitaire_agents.sb3.policy_files import NORMALIZER, Network
 from solitaire_agents.sb3.traces import was_normalized
 from solitaire_agents.sb3.vec_env import SolitaireVecEnv
 from solitaire_env import SolitaireEnv, States
@@ -92,6 +94,11 @@ class _StoredPolicy:
         # A user's code may insist on single precision.
         return policy.double() if self._is_built_in else policy
 
+    @cached_property
+    def _compiled(self) -> Callable[[Array], tuple[Array, Array]] | None:
+        """A faster pass for the logits and the values, which a search asks for. Only the card network has one."""
+        return compiled_forward(self._network.build(to_train=False)) if self._is_built_in else None
+
     def __call__(self, observations: Array, masks: Array, with_values: bool = False) -> Array | tuple[Array, Array]:
         """Return the logits of all actions, legal or not, and if `with_values` the critic's outputs too."""
         if self._network.wrapped_space is not None:
@@ -99,6 +106,9 @@ class _StoredPolicy:
                 "this agent was trained through a wrapper that changes observations, so it cannot play a bare Game: "
                 "play its `policy` on an environment with the same wrapper"
             )
+        if with_values and self._compiled is not None:
+            is_normalized = NORMALIZER[0] in self._network.weights
+            return self._compiled(self._network.normalized(observations) if is_normalized else observations)
         policy = self._policy
         seen = torch.from_numpy(self._network.normalized(observations))
         if not self._is_built_in:

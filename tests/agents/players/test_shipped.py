@@ -117,8 +117,7 @@ def test_shipped_weights_beat_greedy(game_id, options):
 
 
 def test_the_table_lists_every_shipped_file():
-    files = [*shipped.WEIGHTS.glob("*.safetensors"), *shipped.VERDICTS.glob("*.csv")]
-    assert {entry.file for entry in shipped.TABLE} == set(files)
+    assert {entry.file for entry in shipped.TABLE} == set(shipped.WEIGHTS.glob("*.safetensors"))
 
 
 @pytest.mark.parametrize("name", shipped.NETWORKS)

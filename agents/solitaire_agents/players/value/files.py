@@ -19,7 +19,7 @@ from solitaire_env import games
 from solitaire_env.engine.variant import Variant
 
 _KIND = "value"
-MAX_WIN_BONUS = MOST_WIN_BONUS = 1000
+MAX_WIN_BONUS = 1000
 
 
 def has_value_inputs(game_id: str) -> bool:

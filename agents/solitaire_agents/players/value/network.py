@@ -18,7 +18,7 @@ from solitaire_env.simd import LANES, add_rows, add_scaled_rows
 FIXED_ONE = 256
 #: The first layer's width is a multiple of this.
 WIDTH_STEP = SECOND_WIDTH = LANES
-MAX_WIDTH = MOST_WIDTH = 1024
+MAX_WIDTH = 1024
 SHARE, WIN = range(2)
 
 
