@@ -12,7 +12,7 @@ from solitaire_env.games.protocol import Definition
 #: The length of the vectors whose dot product scores a move from one pile onto another.
 _MATCH = 16
 #: The sum over the piles of one kind is divided by their number to this power: between a sum and a mean.
-_POOLING_POWER = 0.75
+POOLING_POWER = 0.75
 #: The gain of the layers that give logits, so that a new policy chooses almost at random.
 _LOGIT_GAIN = 0.05
 
@@ -105,7 +105,7 @@ class PileNetwork(nn.Module):
         encode = torch.cat([self.encode_pile.weight, self.kind.T], 1)
         piles = linear(torch.cat([rows.transpose(0, 1), kinds], 2), encode).relu_()
         table = self.encode_table(table).relu_()
-        pool = member * member.sum(1, keepdim=True) ** -_POOLING_POWER
+        pool = member * member.sum(1, keepdim=True) ** -POOLING_POWER
         for index, gather in enumerate(self.gather):
             pooled = (pool @ piles.flatten(1)).view(len(pool), *piles.shape[1:])
             table = table + gather(torch.cat([*pooled.unbind(), table], 1)).relu_()

@@ -15,7 +15,6 @@ TOKEN_WIDTH = 32
 TOKEN_LAYERS = 1
 MAX_WIDTH = 1024
 MAX_LAYERS = 8
-MOST_WIDTH, MOST_LAYERS = MAX_WIDTH, MAX_LAYERS
 
 
 def stored_name(policy: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.networks.piles import _POOLING_POWER, PileNetwork
+from solitaire_agents.networks.piles import POOLING_POWER, PileNetwork
 from solitaire_agents.players.calling import to_numpy
 from solitaire_agents.players.value.network import aligned
 from solitaire_env.jit import Array, kernel, routine, rule, stack
@@ -70,7 +70,7 @@ class CompiledPiles:
         self._layers = Layers(*(aligned(array.astype(np.float32)) for array in arrays))
         member = to_numpy(network.member)
         self._kinds = member.argmax(0)
-        self._pool_weights = (member.sum(1) ** -_POOLING_POWER)[self._kinds].astype(np.float32)
+        self._pool_weights = (member.sum(1) ** -POOLING_POWER)[self._kinds].astype(np.float32)
         self._kind_biases = named["kind"].astype(np.float32)
         self._sources = network.sources
         self._targets = network.piles
