@@ -44,7 +44,7 @@ def first_program(seed: int) -> Report:
 
 def masked_dqn(seed: int, steps: int = 100_000, games: int = 1000) -> Report:
     """Train with the defaults on one env, in which an illegal move is an error."""
-    env = DictObservation(gym.make(TASK, no_repeat=True, illegal="raise"))
+    env = DictObservation(gym.make(TASK, illegal="raise"))
     return evaluate(MaskedDQN("MultiInputPolicy", env, seed=seed).learn(steps), TASK, games=games, progress=False)
 
 

@@ -37,7 +37,7 @@ def upgrade_run(stored: dict[str, Any], folder: Path | None = None) -> dict[str,
     settings = stored.get("settings")
     if stored.get("format") not in (1, 2) or not (isinstance(options, dict) and isinstance(settings, dict)):
         return stored
-    run = {"algorithm": "ppo", "start_from": None, "own": {}, "extended": [], "digests": {}} | stored
+    run: dict[str, Any] = {"algorithm": "ppo", "start_from": None, "own": {}, "extended": [], "digests": {}, **stored}
     run["options"] = {"deal_order": "listed"} | options
     if run["algorithm"] == "ppo":
         run["settings"] = {"optimizer": "adam", "sure_cards": 0} | settings

@@ -20,7 +20,7 @@ def print_closing_tables(config: RunConfig[Any], runs: list[Path], games: int) -
     low, high = config.env.head_starts
     any_won = False
     for head_start in range(high, low - 1, -1):
-        options = config.play_options | {"head_start": head_start}
+        options: dict[str, Any] = config.play_options | {"head_start": head_start}
         baselines = [evaluate(name, config.game_id, games=games, **options) for name in _BASELINES]
         trained = [evaluate(run, config.game_id, games=games, **options) for run in runs]
         if len(trained) == 1:

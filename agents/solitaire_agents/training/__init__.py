@@ -12,4 +12,7 @@ trainer.py         the loop: updates, evaluations, logs, checkpoints and interru
 learner.py         what the loop asks of an algorithm
 policy_learner.py  what PPO, DQN and imitation share, with their games in envs.py
 held_out.py        the games that a run is evaluated on, and the benchmark deals that it never sees
+evaluations.py     when and where those games are played: in a second process, if a core is idle
+
+The rest can be read when needed: commands.py, digests.py, hardware.py, process.py, logs.py and curves.py.
 """

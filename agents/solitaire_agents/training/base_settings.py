@@ -55,7 +55,7 @@ class RunSettings:
     @classmethod
     def specs(cls) -> dict[str, Spec]:
         """Return each setting's description and limits, by its name."""
-        specs = {}
+        specs: dict[str, Spec] = {}
         for base in reversed(cls.__mro__[:-1]):
             specs |= {item.name: item.metadata["spec"] for item in fields(base) if item.metadata}
         return specs

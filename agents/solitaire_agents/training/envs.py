@@ -181,7 +181,7 @@ class WrappedEnv:
         normalizer = _observation_normalizer(self.env)
         if normalizer is None:
             raise ValueError("start_from was trained on normalised observations: pass wrapper=VecNormalize too")
-        normalizer.obs_rms = statistics
+        normalizer.obs_rms = statistics  # type: ignore[assignment]
 
     def normalizer_weights(self) -> dict[str, Array]:
         """Return what the file of weights keeps so that the agent normalises observations."""

@@ -55,10 +55,9 @@ def refuse_benchmark_games(env: EnvOptions, given: object) -> None:
 
     A `Game` shows where it began. Any other position is known by being the opening, or by the bottom of its stock.
     """
-    if isinstance(env.deals, str):
-        return
     if isinstance(env.deals, Sequence):
-        refuse_benchmark_deals(env.deals)
+        if not isinstance(env.deals, str):
+            refuse_benchmark_deals(env.deals)
         return
     records = [env.deals.records]
     if isinstance(given, Sequence) and (openings := [game.rewound() for game in given if isinstance(game, Game)]):

@@ -10,6 +10,7 @@ from helpers import INDEFATIGABLE, LANES
 from solitaire_agents import Agent, load_agent, resume, train
 from solitaire_agents.cli import main
 from solitaire_agents.common.run_info import read_run
+from solitaire_agents.players.tree.agent import TreeSearchAgent
 from solitaire_agents.training.imitation.labels import labels
 from solitaire_env import Game, States
 from tiny_runs import FLAGS, TINY, logged
@@ -140,3 +141,11 @@ def test_a_teacher_whose_weights_were_replaced_is_refused(tmp_path):
     shutil.copy(tmp_path / "other" / "policy.safetensors", tmp_path / "teacher")
     with pytest.raises(ValueError, match="the teacher has changed"):
         resume(tmp_path / "pupil")
+
+
+def test_a_tree_search_teaches():
+    rows = []
+    teacher = TreeSearchAgent("ppo", simulations=2)
+    pupil = train("ShadyLanesEasy-v0", 128, teacher=teacher, callback=rows.append, **QUICK)
+    assert rows[0]["imitation_loss"] > 0
+    assert pupil.trained_with["prior_moves"] is None
