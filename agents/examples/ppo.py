@@ -8,7 +8,7 @@ It trains on `gym.make_vec`, and ends by scoring its network beside `greedy`, th
 
 import argparse
 from collections import deque
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -82,8 +82,8 @@ class Batch(NamedTuple):
     returns: Tensor
 
 
-def masked_policy(logits: Tensor, masks: Tensor) -> Categorical:
-    """Return a softmax over the actions that the mask allows."""
+def masked_policy(logits: Tensor, masks: Tensor) -> Any:
+    """Return a `Categorical`, whose methods torch leaves untyped: a softmax over the actions that the mask allows."""
     return Categorical(logits=logits.masked_fill(~masks, -1e8), validate_args=False)
 
 

@@ -15,7 +15,7 @@ _EXTRAS = dict.fromkeys(_AGENTS_PACKAGES, "agents") | {"ray": "ray", "minari": "
 @contextmanager
 def explained() -> Iterator[None]:
     """The block in which to import an optional package. Keep it to the imports, as it cannot be interrupted."""
-    with naming_extras(), uninterrupted():
+    with naming_extras(), _uninterrupted():
         yield
 
 
@@ -37,7 +37,7 @@ def naming_extras() -> Iterator[None]:
 
 
 @contextmanager
-def uninterrupted() -> Iterator[None]:
+def _uninterrupted() -> Iterator[None]:
     """Hold back a KeyboardInterrupt until the block ends. A half-imported torch would break a notebook's kernel."""
     interrupts: list[KeyboardInterrupt] = []
 

@@ -164,7 +164,7 @@ def _start_worker(packed_task: bytes, lifeline: Connection, reports: Connection 
     threading.Thread(target=_worker.exit_with_parent, args=(lifeline,), daemon=True).start()
 
 
-def _work_on(chunk: object) -> object:
+def _work_on(chunk: object) -> Any:
     assert _worker is not None
     try:
         return _worker.run(chunk)

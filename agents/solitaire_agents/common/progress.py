@@ -1,5 +1,6 @@
 """A progress bar and notes on standard error. If that is closed or full they go quiet, and the work goes on."""
 
+import io
 import sys
 import threading
 import warnings
@@ -61,9 +62,11 @@ class _Stderr:
         self.encoding = getattr(sys.stderr, "encoding", None) or "ascii"
 
     def write(self, text: str) -> None:
-        # AttributeError: there is no standard error. RuntimeError: a signal's handler has cut into another write.
-        with suppress(OSError, ValueError, AttributeError, RuntimeError):
-            if sys.stderr is sys.__stderr__:
+        if sys.stderr is None:
+            return
+        # RuntimeError: a signal's handler has cut into another write.
+        with suppress(OSError, ValueError, RuntimeError):
+            if sys.stderr is sys.__stderr__ and isinstance(sys.stderr, io.TextIOWrapper):
                 # Text that failed would stay in the stream's buffer, and Python would then exit with status 120.
                 sys.stderr.flush()
                 raw = getattr(sys.stderr.buffer, "raw", sys.stderr.buffer)

@@ -74,13 +74,6 @@ def finished_seeds(parent: Path) -> list[Path]:
     return [Path(name) for name in distinct_seeds(runs)]
 
 
-def check_finished(folder: PathLike) -> None:
-    """Raise a ValueError that says how to finish the run in `folder`, unless it has done all its steps."""
-    run = read_run(folder)
-    if not _is_finished(run):
-        raise _unfinished_error(os.fspath(folder), run, Path(folder))
-
-
 def distinct_seeds(runs: Mapping[str, RunRecord]) -> list[str]:
     """Return the names of `runs`, less those that repeat an earlier run.
 
@@ -162,13 +155,3 @@ def _unfinished_error(name: str, run: RunRecord, folder: Path | None) -> ValueEr
 
 def _listed(names: list[str]) -> str:
     return " and ".join(names) if len(names) <= 2 else f"{names[0]} and {len(names) - 1} more"
-
-
-def warn_if_mixed(runs: Iterable[PathLike], stacklevel: int = 2) -> bool:  # TRANSITION
-    """Warn if these runs differ in more than their seeds, and return whether they do."""
-    import warnings
-
-    found = differences({os.fspath(run): method for run in runs if (method := read_method(run))})
-    if found:
-        warnings.warn(f"these runs are not seeds of one method: {found}", stacklevel=stacklevel + 1)
-    return bool(found)

@@ -252,9 +252,10 @@ def _draw_panels(panels: Sequence[_Panel], baselines: bool, legend_beside: Axes)
         shown = [panel for panel in panels if name in panel.references]
         notes = _seed_counts(panel.references[name] for panel in shown)
         label = _label(name, ["reference", *notes] if names else notes)
+        color = f"C{len(names) + index}"
         for panel in shown:
-            style = {"color": f"C{len(names) + index}", "label": label, "linestyle": "--", "linewidth": 1.1}
-            _draw_line(panel.axes, panel.references[name], f"eval_{panel.column}", **style)
+            seeds = panel.references[name]
+            _draw_line(panel.axes, seeds, f"eval_{panel.column}", color, label=label, linestyle="--", linewidth=1.1)
 
     for panel in panels:
         if baselines:

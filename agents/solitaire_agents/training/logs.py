@@ -28,18 +28,6 @@ def progress_note(rows: Rows) -> str:
     return f"{rows[-1]['win_rate']:.0%} won, {rows[-1]['mean_cards']:.1f} cards"
 
 
-class History:  # TRANSITION
-    def __init__(self, rows: list[dict[str, float]] | None = None) -> None:
-        self.rows = rows or []
-
-    @property
-    def seconds(self) -> float:
-        return self.rows[-1]["seconds"] if self.rows else 0.0
-
-    def note(self) -> str:
-        return progress_note(self.rows)
-
-
 class Logs:
     """Writes the logs of one run. One that cannot be written gets a warning, and never ends the run.
 
@@ -49,7 +37,6 @@ class Logs:
     """
 
     def __init__(self, folder: Path, run: RunRecord) -> None:
-        run = run.describe() if hasattr(run, "describe") else run  # TRANSITION
         self._folder = folder
         self._run = run
         self._events: _Events | None = None
@@ -57,7 +44,6 @@ class Logs:
 
     def write(self, rows: Rows, names: Iterable[str] = (LOG, TENSORBOARD, CURVE)) -> None:
         """Bring the logs with these names up to date."""
-        rows = getattr(rows, "rows", rows)  # TRANSITION
         rows = [{column: value for column, value in row.items() if value is not None} for row in rows]
         writers = {LOG: self._write_table, TENSORBOARD: self._write_events, CURVE: self._write_curve}
         for name in names:
@@ -70,7 +56,6 @@ class Logs:
 
     def catch_up(self, rows: Rows) -> None:
         """Write `progress.csv` only if it lacks rows, as when another program held it open at the end of the run."""
-        rows = getattr(rows, "rows", rows)  # TRANSITION
         path = self._folder / LOG
         with suppress(ValueError):
             if not path.exists() or sum(1 for _ in read_lines(path)) <= len(rows):

@@ -101,9 +101,10 @@ def test_a_column_that_a_user_added_is_read_past_but_never_lost(tmp_path):
 
 
 def test_an_evaluation_is_not_resumed_with_another_seed(tmp_path):
-    evaluate("random", LANES, games=1, out=tmp_path / "games.csv")
-    with pytest.raises(ValueError, match="version='seed 0', not 'seed 1'"):
-        evaluate("random", LANES, games=2, seed=1, out=tmp_path / "games.csv")
+    first = evaluate("random", LANES, games=1, out=tmp_path / "games.csv")
+    second = evaluate("random", LANES, games=2, seed=1, out=tmp_path / "games.csv")
+    assert second == evaluate("random", LANES, games=2, seed=1)
+    assert Report.load(tmp_path / "games.bak-1.csv") == first
 
 
 @each_kind

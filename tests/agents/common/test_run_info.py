@@ -9,7 +9,6 @@ from helpers import DATA, LANES
 from solitaire_agents.common.run_info import (
     FORMAT,
     RUN,
-    check_finished,
     differences,
     distinct_seeds,
     finished_seeds,
@@ -42,10 +41,9 @@ def test_an_unfinished_seed_is_an_error_that_says_how_to_finish_it(tmp_path):
     parent = write(tmp_path / "my runs", seed0=record(0), seed1=record(1, steps_done=400))
     with pytest.raises(ValueError, match=r"seed1 is unfinished, at 400 of 2,000 steps.*train --resume '.*my runs'"):
         finished_seeds(parent)
-    check_finished(parent / "seed0")
-    write(tmp_path, own=record(0, steps_done=0, own={"policy": "Mine"}))
+    write(tmp_path / "own", seed0=record(0, steps_done=0, own={"policy": "Mine"}))
     with pytest.raises(ValueError, match=r"resume\('.*own', policy=\.\.\.\)"):
-        check_finished(tmp_path / "own")
+        finished_seeds(tmp_path / "own")
     with pytest.raises(ValueError, match="b is unfinished"):
         distinct_seeds({"a": record(0), "b": record(1, steps_done=400)})
 
