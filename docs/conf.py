@@ -72,7 +72,8 @@ def menu(index: str, pages: set[str]) -> str:
             if page in unlisted:
                 unlisted.remove(page)
                 entries.append(f"{title.replace('`', '')} </{page}>")
-        parts.append(toctree(heading, entries))
+        if entries:
+            parts.append(toctree(heading, entries))
     if unlisted:
         parts.append(toctree("More", [f"/{page}" for page in sorted(unlisted)]))
     return "".join(parts)
