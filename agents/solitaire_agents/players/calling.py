@@ -31,9 +31,8 @@ class NetworkCall:
         self.network: Any = network
         torch = sys.modules.get("torch")
         self.is_module = torch is not None and isinstance(network, torch.nn.Module)
-        if torch is not None and self.is_module:
-            embeddings = torch.nn.Embedding | torch.nn.EmbeddingBag
-            self._embeds = any(isinstance(layer, embeddings) for layer in self.network.modules())
+        if self.is_module:
+            self._embeds = _has_embedding(network)
             self._takes_masks = _takes_masks(network, other_arguments=2 if has_memory else 1)
 
     def __call__(self, observations: Array, masks: Array, *memory: Any) -> Any:
@@ -66,6 +65,11 @@ class NetworkCall:
             inputs.append(as_tensors(masks))
         with _eval_mode(module):
             return module(*inputs, *as_tensors(memory))
+
+
+def _has_embedding(module: Any) -> bool:
+    nn = sys.modules["torch"].nn
+    return any(isinstance(layer, nn.Embedding | nn.EmbeddingBag) for layer in module.modules())
 
 
 def _takes_masks(module: Any, other_arguments: int) -> bool:

@@ -160,13 +160,13 @@ class ModelAgent(NetworkAgent):
         temperature: float = 0.0,
         seed: int = 0,
     ) -> None:
-        self._policy = model.policy if isinstance(model, BaseAlgorithm) else model
+        self._policy: Any = model.policy if isinstance(model, BaseAlgorithm) else model
         self._input = ModelInput.of(model, full_id(game_id), observation, normalizer)
         self._masked_option = None if masked is None else flag("masked", masked)
         self._units = _value_units(model, self._input)
         memory = None
         if hasattr(self._policy, "lstm_actor"):
-            lstm = self._policy.lstm_actor
+            lstm: Any = self._policy.lstm_actor
             zeros = np.zeros((lstm.num_layers, lstm.hidden_size), np.float32)
             memory = (zeros, zeros)
         super().__init__(

@@ -1,7 +1,5 @@
 """Choosing a move by playing games out on reshuffled stocks."""
 
-from functools import cache
-
 import numpy as np
 
 from solitaire_env import Game, States
@@ -57,7 +55,6 @@ def _play_out(states: States, random: np.random.Generator) -> Array:
     return scores
 
 
-@cache
 def _action_ranks(definition: Definition) -> Array:
     """Rank a foundation move above any other card move, and that above the draw."""
     ranks = np.array([2 if move.endswith("-f") else 1 for move in definition.MOVES])

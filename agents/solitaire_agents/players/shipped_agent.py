@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache, partial, update_wrapper
 from pathlib import Path
 from typing import Any, Self
 
@@ -56,9 +56,9 @@ class ShippedAgent(Agent):
             raise AttributeError(name)
         attribute = getattr(self.delegate, name)
         if name in GAME_METHODS:
-            return partial(self._ask_about_game, name)
+            return update_wrapper(partial(self._ask_about_game, name), attribute)
         if name in STATES_METHODS:
-            return partial(self._ask_about_states, name)
+            return update_wrapper(partial(self._ask_about_states, name), attribute)
         return attribute
 
     def __dir__(self) -> list[str]:
