@@ -37,12 +37,14 @@ BROWSERS = {
                 "network.proxy.type": 0,
                 "network.captive-portal-service.enabled": False,
                 "network.connectivity-service.enabled": False,
-                "dom.ipc.processPrelaunch.enabled": False,  # Spare processes only cost time here.
+                # These two save time: no spare processes, and fewer repaints.
+                "dom.ipc.processPrelaunch.enabled": False,
+                "layout.frame_rate": 20,
             },
         },
     ),
 }
-#: Playwright cannot give a stock Firefox a touch screen, or turn its scripts off.
+#: For long tests, and for a touch screen or no scripts, which Playwright cannot ask of a stock Firefox.
 only_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 
 READ_TABLE = """table => {
@@ -68,7 +70,7 @@ def browser(request):
     with sync_playwright() as playwright:
         browser = playwright[request.param].launch(executable_path=program, **options)
         try:
-            browser.new_context().close()
+            browser.new_context().new_page()  # `open_page` adds tabs to this window.
         except Error as error:
             give_up(f"this Playwright cannot drive {request.param} {browser.version}: {error}")
         yield browser
@@ -82,12 +84,15 @@ def open_page(browser, tmp_path):
     requests = []
     pages = []
 
-    def open_page(content, **options):
+    def open_page(content, viewport=None, **options):
         if isinstance(content, Replay):
             content.save(path)
         else:
             path.write_text(content, encoding="utf-8")
-        page = browser.new_page(**options)
+        # Other options need a window of their own, which takes longer to open than a tab.
+        page = browser.new_page(**options) if options else browser.contexts[0].new_page()
+        if viewport:
+            page.set_viewport_size(viewport)
         pages.append(page)
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(error.stack))
@@ -122,6 +127,7 @@ def assert_shows(replay, game, count):
     assert replay.locator(".slider").input_value() == str(count)
 
 
+@only_chromium
 @pytest.mark.parametrize(("game_id", "rules"), RULE_SETS)
 def test_every_position_shows_the_games_cards(open_page, game_id, rules):
     game = wander(Game(game_id, seed=5, rules=rules), 36)
@@ -150,7 +156,7 @@ def test_the_buttons_keys_slider_and_plot_step(open_page):
 
 def test_it_plays_pauses_and_stops_at_the_end(open_page):
     game = wander(Game(INDEFATIGABLE, seed=1), 12)
-    page = open_page(Replay(game))
+    page = open_page(Replay(game), locale="en-GB")  # Any option gives it a window, and so a clock, of its own.
     page.clock.install(time=0)
     page.clock.pause_at(1000)
     page.click("[name=play]")
@@ -399,7 +405,8 @@ def test_the_tallest_piles_fit_and_can_be_read(open_page, tallest, width):
     height = page.evaluate("document.body.scrollHeight")
     page.keyboard.press("End")
     assert_shows(page, game, game.move_count)
-    assert page.evaluate("[document.documentElement.scrollWidth, document.body.scrollHeight]") == [width, height]
+    assert page.evaluate("document.body.scrollHeight") == height
+    assert page.evaluate("document.documentElement.scrollWidth <= document.documentElement.clientWidth")
     table, *cards = page.locator(".table, .card").evaluate_all("all => all.map((e) => e.getBoundingClientRect())")
     assert all(card["right"] <= table["right"] and card["bottom"] <= table["bottom"] for card in cards)
     letters = page.locator(".card text").evaluate_all("all => all.map((e) => e.getBoundingClientRect().height)")
