@@ -149,7 +149,9 @@ def test_a_chance_node_weighs_each_card_by_its_copies_in_the_stock():
     masks = states.action_masks()
     sizes = (states.hidden() > 0).sum(1)
     with_twins = 0
-    for row in np.flatnonzero((masks.sum(1) == 2) & masks[:, draw] & (sizes > 2))[:400]:
+    # The draw's one rival is a move from the reserve, whose lines never meet the draw's.
+    two_choices = (masks.sum(1) == 2) & masks[:, draw] & masks[:, 25:draw].any(1)
+    for row in np.flatnonzero(two_choices & (sizes > 2))[:400]:
         children, _, chances = states[row].outcomes([draw])
         if turns_no_card_for_two_moves(children):
             result = tree_search(ByStock(), states[row], 2 * int(sizes[row]), seed=int(row))
@@ -168,7 +170,8 @@ def test_a_users_predict_is_not_shown_the_sorted_stocks_of_the_search():
 
 @pytest.mark.parametrize("game_id", IDS)
 def test_search_alone_brings_more_cards_home_with_more_simulations(game_id):
-    cards = [evaluate(TreeSearchAgent(blank, n), game_id, games=12, head_start=8).mean_cards for n in (1, 64)]
+    options = {"head_start": 8} if game_id == LANES else {"max_episode_steps": 30}
+    cards = [evaluate(TreeSearchAgent(blank, n), game_id, games=12, **options).mean_cards for n in (1, 64)]
     assert cards[1] > cards[0]
 
 
@@ -277,7 +280,7 @@ def test_a_module_is_searched_with_its_own_observation_and_its_weights_name_the_
 def test_a_shipped_name_searches_with_the_weights_for_each_game():
     agent = TreeSearchAgent("ppo", 2)
     report = evaluate(pickle.loads(pickle.dumps(agent)), EASY, games=2)
-    assert (report.agent, report.simulations, report.win_rate) == ("ppo+search2", 2, 1)
+    assert (report.agent, report.settings["simulations"], report.win_rate) == ("ppo+search2", 2, 1)
     assert report == evaluate("ppo", EASY, games=2, simulations=2)
     for game in (Game(HARD, deal=1), Game("Indefatigable-v0", deal=1)):
         network = load_agent("ppo", game.id, **game.options)

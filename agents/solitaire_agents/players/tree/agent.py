@@ -9,12 +9,20 @@ import numpy as np
 
 from solitaire_agents.players.base import BATCH_SIZE, Agent, checked_states, playable
 from solitaire_agents.players.loading import as_agent, run_name, shipped_name
-from solitaire_agents.players.tree.search import MAX_SIMULATIONS, as_predictor, max_games, tree_search
+from solitaire_agents.players.tree.search import (
+    MAX_SIMULATIONS,
+    MAX_VALUE_WEIGHT,
+    SearchResult,
+    as_predictor,
+    checked_weight,
+    max_games,
+    tree_search,
+)
 from solitaire_env import Game, States
 from solitaire_env.engine.variant import Variant
 from solitaire_env.games.protocol import Definition
 from solitaire_env.jit import Array
-from solitaire_env.utils.checks import whole_number
+from solitaire_env.utils.checks import real_number, whole_number
 
 
 class TreeSearchAgent(Agent):
@@ -25,6 +33,7 @@ class TreeSearchAgent(Agent):
             with `predict`. Or else a shipped network's name, such as `"ppo"`; a run's folder; or an SB3 model.
         simulations: How many positions to look at for each move, from 1 to 100,000. Default 64.
         seed: Seeds the order in which cards are tried, and breaks ties, from 0 (the default).
+        value_weight: How far the values overrule the policy, as for `tree_search`.
         name: What reports call the agent. The default is the network's name and the simulations, as in `ppo+search64`.
 
     Raises:
@@ -38,9 +47,20 @@ class TreeSearchAgent(Agent):
     searches = True
     uses_seed = True
 
-    def __init__(self, network: Any, simulations: int = 64, seed: int = 0, *, name: str | None = None) -> None:
+    def __init__(
+        self,
+        network: Any,
+        simulations: int = 64,
+        seed: int = 0,
+        *,
+        value_weight: float | None = None,
+        name: str | None = None,
+    ) -> None:
         super().__init__(seed)
         self.simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
+        self.value_weight = value_weight
+        if value_weight is not None:
+            self.value_weight = real_number("value_weight", value_weight, 0, MAX_VALUE_WEIGHT)
         #: The network as an agent with `predict`, or None while it is still to be loaded from `_source`.
         self._predictor: Agent | None = None
         self._source: Any = None
@@ -77,8 +97,7 @@ class TreeSearchAgent(Agent):
         size = self.batch_size(states.definition)
         for first in range(0, len(choosing), size):
             rows = choosing[first : first + size]
-            predictor = self._predictor_for(states.variant.at(int(states.head_starts[rows[0]])))
-            actions[rows] = tree_search(predictor, states[rows], self.simulations, self.seed).actions
+            actions[rows] = self._search(states[rows]).actions
         return actions
 
     def probabilities(self, game: Game) -> dict[str, float]:
@@ -90,8 +109,7 @@ class TreeSearchAgent(Agent):
         Returns:
             The probability of each move of the loop rule, the highest first.
         """
-        states = States.of([playable(game)])
-        policy = tree_search(self._predictor_for(game.variant), states, self.simulations, self.seed).policy[0]
+        policy = self._search(States.of([playable(game)])).policy[0]
         actions = sorted(self.offered_actions(game), key=lambda action: -policy[action])
         return {game.definition.MOVES[action]: float(policy[action]) for action in actions}
 
@@ -113,16 +131,21 @@ class TreeSearchAgent(Agent):
         return ""
 
     def _details(self, variant: Variant) -> list[str]:
-        return [
-            self._predictor_for(variant).version_for(variant),
-            f"{self.simulations} simulations",
-            f"seed {self.seed}",
-        ]
+        predictor = self._predictor_for(variant)
+        value_weight = checked_weight(self.value_weight, predictor)
+        search = f"{self.simulations} simulations, value weight {value_weight}, seed {self.seed}"
+        return [predictor.version_for(variant), search]
 
     @property
     def identified(self) -> bool:  # type: ignore[override]
         """Whether the network has a version, or the user has given this agent one."""
         return bool(self.version) or (self._predictor is not None and self._predictor.identified)
+
+    def _search(self, states: States) -> SearchResult:
+        variant = states.variant.at(int(states.head_starts[0]))
+        return tree_search(
+            self._predictor_for(variant), states, self.simulations, self.seed, value_weight=self.value_weight
+        )
 
     def _predictor_for(self, variant: Variant) -> Agent:
         if self._predictor is not None:

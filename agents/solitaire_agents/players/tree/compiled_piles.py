@@ -94,7 +94,7 @@ class CompiledPiles:
 
 
 def compiled_forward(policy: Any) -> CompiledPiles | None:
-    """Return the compiled forward pass of a built-in `policy`, or None if it is not a `CardPolicy` of a width to suit."""
+    """Return the compiled forward pass of a built-in `policy`, or None unless it is a `CardPolicy` that fits."""
     network = policy.mlp_extractor
     if type(network) is not PileNetwork:
         return None

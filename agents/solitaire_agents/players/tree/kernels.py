@@ -26,8 +26,6 @@ MAX_HISTORY = repeats.MAX_HISTORY
 _ACTION_ROOM = play.MOVE_ROOM
 _EPISODE_BYTES = play.EPISODE.itemsize
 
-#: After one visit, a card of value is worth this much in logits. It grows with the square root of the visits.
-_LOGITS_PER_CARD = 1.5
 #: An edge ends after this many forced moves, since they could go round for ever.
 _MAX_FORCED = 256
 #: The seed adds up to this much to each logit of a root, to break ties.
@@ -117,17 +115,17 @@ def _most_visits(edges: Array) -> int:
 
 
 @routine
-def _write_scores(node: Record, edges: Array, scores: Array) -> None:
-    """Write the logits of the improved policy: the network's, plus the actions' values."""
-    weight = _LOGITS_PER_CARD * math.sqrt(_most_visits(edges))
+def _write_scores(node: Record, edges: Array, value_weight: float, scores: Array) -> None:
+    """Write the logits of the improved policy: the network's, plus the values, which count more as they firm up."""
+    weight = value_weight * math.sqrt(_most_visits(edges))
     for i in range(len(edges)):
         scores[i] = edges[i].logit + weight * _action_value(node, edges[i])
 
 
 @routine
-def _write_policy(node: Record, edges: Array, probs: Array) -> None:
+def _write_policy(node: Record, edges: Array, value_weight: float, probs: Array) -> None:
     """Write the improved policy."""
-    _write_scores(node, edges, probs)
+    _write_scores(node, edges, value_weight, probs)
     highest = probs[0]
     for i in range(len(edges)):
         highest = max(highest, probs[i])
@@ -140,10 +138,10 @@ def _write_policy(node: Record, edges: Array, probs: Array) -> None:
 
 
 @routine
-def _best_with_visits(node: Record, edges: Array, visits: int) -> int:
+def _best_with_visits(node: Record, edges: Array, value_weight: float, visits: int) -> int:
     """Return the edge with the highest score among those that have had exactly `visits`."""
     scores = stack(ACTIONS, np.float64)
-    _write_scores(node, edges, scores)
+    _write_scores(node, edges, value_weight, scores)
     best = -1
     for i in range(len(edges)):
         if edges[i].visits == visits and (best < 0 or scores[i] > scores[best]):
@@ -152,10 +150,10 @@ def _best_with_visits(node: Record, edges: Array, visits: int) -> int:
 
 
 @routine
-def _most_neglected(node: Record, edges: Array) -> int:
+def _most_neglected(node: Record, edges: Array, value_weight: float) -> int:
     """Return the edge whose share of the visits is furthest below its probability under the improved policy."""
     deficits = stack(ACTIONS, np.float64)
-    _write_policy(node, edges, deficits)
+    _write_policy(node, edges, value_weight, deficits)
     best = 0
     for i in range(len(edges)):
         deficits[i] -= edges[i].visits / (1 + node.visits)
@@ -224,9 +222,10 @@ def _simulate(tree: Tree, game: Record, history: Array, mask: Array, schedule: A
         node = tree.nodes[index]
         edges = tree.edges[node.first_edge : node.end_edge]
         if depth == 0:
-            choice = _best_with_visits(node, edges, wide(schedule[min(len(edges), MAX_CONSIDERED), node.visits]))
+            visits = wide(schedule[min(len(edges), MAX_CONSIDERED), node.visits])
+            choice = _best_with_visits(node, edges, header.value_weight, visits)
         else:
-            choice = _most_neglected(node, edges)
+            choice = _most_neglected(node, edges, header.value_weight)
         edge = edges[choice]
         tree.path[depth].node = index
         tree.path[depth].edge = node.first_edge + choice
@@ -350,8 +349,9 @@ def summarize(trees: Tree, actions: Array, policy: Array, values: Array, action_
         tree = _tree_at(trees, row)
         root = tree.nodes[0]
         edges = tree.edges[root.first_edge : root.end_edge]
-        actions[row] = edges[_best_with_visits(root, edges, _most_visits(edges))].action
-        _write_policy(root, edges, probs)
+        value_weight = tree.header[0].value_weight
+        actions[row] = edges[_best_with_visits(root, edges, value_weight, _most_visits(edges))].action
+        _write_policy(root, edges, value_weight, probs)
         value = 0.0
         for i in range(len(edges)):
             policy[row, edges[i].action] = probs[i]

@@ -17,9 +17,13 @@ from solitaire_env.games.protocol import Definition
 from solitaire_env.games.shuffles import generator_state
 from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import Array
-from solitaire_env.utils.checks import whole_number
+from solitaire_env.utils.checks import real_number, whole_number
 
 MAX_SIMULATIONS = 100_000
+#: The default `value_weight`, that for a network trained by imitation, and the largest.
+VALUE_WEIGHT = 1.0
+PUPIL_VALUE_WEIGHT = 0.15
+MAX_VALUE_WEIGHT = 100
 #: The most memory that the trees of one call may need.
 MAX_BYTES = 4 * 2**30
 #: An allowance for what a tree needs besides its arrays: a leaf with its history, observation and logits.
@@ -45,7 +49,9 @@ class SearchResult:
     action_values: Array
 
 
-def tree_search(network: Any, states: States, simulations: int = 64, seed: int = 0) -> SearchResult:
+def tree_search(
+    network: Any, states: States, simulations: int = 64, seed: int = 0, *, value_weight: float | None = None
+) -> SearchResult:
     """Search ahead from many games at once, with a network's policy and values.
 
     The simulations are shared among a game's moves by sequential halving, as in Gumbel MuZero (Danihelka and others,
@@ -62,6 +68,9 @@ def tree_search(network: Any, states: States, simulations: int = 64, seed: int =
         simulations: How many positions to add to each tree, from 1 to 100,000. Default 64. A forced move costs none.
         seed: Seeds the order in which cards are tried, and breaks ties, from 0 (the default). A game's result depends
             on the seed, its visible position and its history, and not on the other games.
+        value_weight: How far the values overrule the policy, from 0 to 100: a card is worth this many logits, times
+            the square root of a move's visits. Lower it if search makes your network weaker. The default is 1, or
+            0.15 for a network that was trained by imitation, whose policy is much better than its critic.
 
     Returns:
         The `actions`, the improved `policy` and the `values`.
@@ -78,6 +87,7 @@ def tree_search(network: Any, states: States, simulations: int = 64, seed: int =
     agent = as_predictor(network)
     simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
     seed = whole_number("seed", seed, 0)
+    value_weight = checked_weight(value_weight, agent)
     limit = max_games(checked_states(states).definition, simulations)
     if len(states) > limit:
         raise ValueError(
@@ -93,10 +103,19 @@ def tree_search(network: Any, states: States, simulations: int = 64, seed: int =
 
     playing = ~(states.won | states.lost)
     if playing.any():
-        found = _search(agent, states[playing], simulations, seed)
+        found = _search(agent, states[playing], simulations, seed, value_weight)
         for name, rows in vars(found).items():
             vars(result)[name][playing] = rows
     return result
+
+
+def checked_weight(value_weight: float | None, agent: Agent) -> float:
+    """Return the `value_weight` that was given, or else the default for this network."""
+    if value_weight is not None:
+        return real_number("value_weight", value_weight, 0, MAX_VALUE_WEIGHT)
+    if agent.trained_with is not None and agent.trained_with.get("algorithm") == "imitation":
+        return PUPIL_VALUE_WEIGHT
+    return VALUE_WEIGHT
 
 
 def max_games(definition: Definition, simulations: int) -> int:
@@ -136,13 +155,14 @@ def _evaluator(agent: Any) -> Callable[[States, Array], Any]:
     return lambda states, masks: call(states.observe(agent.observation), masks)
 
 
-def _search(agent: Agent, states: States, simulations: int, seed: int) -> SearchResult:
+def _search(agent: Agent, states: States, simulations: int, seed: int, value_weight: float) -> SearchResult:
     """Search games that have not ended."""
     kernels = instantiate("solitaire_agents.players.tree.kernels", states.definition)
     evaluate = _evaluator(agent)
     masks = states.action_masks()
     count, action_count = masks.shape
     trees = new_trees(count, simulations, action_count)
+    trees.header["value_weight"] = value_weight
     roots = states.to_records()
     kernels.plant(trees, roots, masks.view(np.int8), np.uint64(generator_state(seed)))
 

@@ -21,7 +21,7 @@ EDGE = np.dtype([("logit", "f4"), ("value", "f4"), ("visits", "i4"), ("action", 
 #: One step of a simulation's way down.
 STEP = np.dtype([("node", "i4"), ("edge", "i4")])
 #: `depth` counts the steps of the simulation under way.
-HEADER = np.dtype([("seed", "u8"), ("node_count", "i8"), ("depth", "i8")])
+HEADER = np.dtype([("seed", "u8"), ("value_weight", "f8"), ("node_count", "i8"), ("depth", "i8")])
 
 
 class Tree(NamedTuple):
