@@ -15,9 +15,9 @@ from solitaire_env.env.common import IllegalActionsWarning
 from solitaire_env.env.masks import action_mask
 from solitaire_env.env.replies import move_in_reply
 from solitaire_env.env.single import SolitaireEnv
-from solitaire_env.games.protocol import Fields
 from solitaire_env.play.game import Game
-from solitaire_env.play.notation import explain_illegal, how_to_write, parse_move
+from solitaire_env.play.notation import how_to_write, parse_move
+from solitaire_env.play.notation import refusal as illegal_move_error
 from solitaire_env.render.text import redeals_left, status_line
 
 __all__ = ["TextEnv", "check_reply", "move_in_reply", "text_prompt"]
@@ -137,7 +137,7 @@ def check_reply(game: Game, reply: str) -> int:
     """Return the action that `reply` plays in `game`, or raise a ValueError that says why it plays none."""
     action = parse_move(game.definition, move_in_reply(reply))
     if not game.action_mask(no_repeat=False)[action]:
-        raise ValueError(explain_illegal(game.definition, Fields(game.episode.state()), action))
+        raise illegal_move_error(game.episode, action)
     return action
 
 

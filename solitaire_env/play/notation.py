@@ -49,7 +49,7 @@ def place(name: str) -> tuple[str, int]:
     return {"t": "tableau", "w": "waste", "r": "reserve"}[name[0]], int(name[1:] or 1) - 1
 
 
-def top_card(piles: Piles, name: str) -> Card:
+def _top_card(piles: Piles, name: str) -> Card:
     """The top card of a pile such as `t3`, or NO_CARD."""
     key, index = place(name)
     return piles[key][index][-1] if piles[key][index] else NO_CARD
@@ -57,12 +57,9 @@ def top_card(piles: Piles, name: str) -> Card:
 
 def refusal(episode: Episode, action: int) -> ValueError:
     """The error for an illegal action."""
-    return ValueError(explain_illegal(episode.engine.definition, Fields(episode.state()), action))
-
-
-def explain_illegal(definition: Definition, state: State, action: int) -> str:
-    """Why the rules refused the action."""
-    return f"{definition.MOVES[action]} is illegal: {_reason(definition, state, definition.MOVES[action])}"
+    definition = episode.engine.definition
+    move = definition.MOVES[action]
+    return ValueError(f"{move} is illegal: {_reason(definition, Fields(episode.state()), move)}")
 
 
 def _reason(definition: Definition, state: State, move: str) -> str:
@@ -78,9 +75,9 @@ def _reason(definition: Definition, state: State, move: str) -> str:
             return "with when_stuck it must wait until every move left is one that the next could take back"
         return "the rules do not allow it now"
     source, target = move.split("-")
-    card = top_card(piles, source)
+    card = _top_card(piles, source)
     if card == NO_CARD:
         return f"{'the waste' if source == 'w' else source} is empty"
     if source == target:
         return "a card cannot move onto its own pile"
-    return definition.why_illegal(state, card, move, NO_CARD if target == "f" else top_card(piles, target))
+    return definition.why_illegal(state, card, move, NO_CARD if target == "f" else _top_card(piles, target))

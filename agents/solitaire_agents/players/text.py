@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from solitaire_agents.players.base import Agent, user_code
 from solitaire_agents.players.views import fair_view
@@ -13,14 +13,6 @@ from solitaire_env.utils.checks import whole_number
 
 #: Takes the game, the moves to offer, and why the last reply was refused.
 PromptWriter = Callable[[Game, list[str], str], str]
-
-
-class _Refusal(NamedTuple):
-    """Why the reply in a game was refused after so many moves."""
-
-    game: Game
-    move_count: int
-    reason: str
 
 
 class TextAgent(Agent):
@@ -68,8 +60,8 @@ class TextAgent(Agent):
         self._reply: Callable[[Any], Any] = reply
         self._prompt = prompt
         self._batch_size = None if batch_size is None else whole_number("batch_size", batch_size, 1)
-        #: Those of the last batch, which is the one that `play` asks about again.
-        self._refusals: list[_Refusal] = []
+        #: Why replies of the last batch were refused, by game and move count. `play` asks about those games again.
+        self._refusals: dict[tuple[Game, int], str] = {}
         self.name = name or getattr(reply, "__name__", "text")
         self.version = version
         self.identified = bool(version)
@@ -95,13 +87,13 @@ class TextAgent(Agent):
             What `act` returns, for each game.
         """
         replies = self._ask([self._write_prompt(game) for game in games])
-        self._refusals = []
+        self._refusals = {}
         moves = []
         for game, reply in zip(games, replies, strict=True):
             try:
                 moves.append(game.definition.MOVES[check_reply(game, reply)])
             except ValueError as error:
-                self._refusals.append(_Refusal(game, game.move_count, str(error)))
+                self._refusals[game, game.move_count] = str(error)
                 moves.append(move_in_reply(reply))
         return moves
 
@@ -121,13 +113,10 @@ class TextAgent(Agent):
 
     def _write_prompt(self, game: Game) -> str:
         moves = [game.definition.MOVES[action] for action in self.offered_actions(game)]
-        reason = ""
-        for refusal in self._refusals:
-            if refusal.game is game and refusal.move_count == game.move_count:
-                reason = refusal.reason
+        refusal = self._refusals.get((game, game.move_count), "")
         view = fair_view(game, self.no_repeat)
         with user_code():
-            return self._prompt(view, moves, reason)
+            return self._prompt(view, moves, refusal)
 
     def _ask(self, prompts: list[str]) -> list[str]:
         if self._batch_size is None:
