@@ -19,7 +19,7 @@ _FIRST_POOL = 4096
 #: The positions that a kernel makes before it returns to Python.
 _SLICE = 100_000
 #: Where a bound prunes the search for a win, one in this many of the budget's positions is for the most cards.
-_CARDS_SHARE = 3
+_CARDS_SHARE = 6
 
 
 class Found(NamedTuple):

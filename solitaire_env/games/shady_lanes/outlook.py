@@ -26,36 +26,36 @@ from solitaire_env.jit import Array, Record, bit_length, cold_routine, rule, sta
 
 #: Each term's weight under `standard` and under `pysol`. They were tuned for quick wins, on no benchmark deal.
 _WEIGHTS = {
-    "waste_card": (16, 151),  # each card in the waste
-    "waste_depth": (-11, 1),  # its depth
-    "waste_late": (-4, 3),  # how late the cards come that must go home before it
-    "alike": (82, 113),  # each card beneath it of its rank and colour
-    "alike_depth": (-22, 58),  # and their depth
-    "above_lowest": (22, 6),  # the ranks by which it is above the lowest card beneath it
-    "king_above_lowest": (14, 31),  # the same, for a king
-    "blocks_own": (27, 2),  # it buries a card that must go home before it
-    "blocks_twins": (156, -9),  # it buries both copies of one
-    "on_higher": (-73, 16),  # it lies on a card that is no lower
-    "on_its_child": (-165, 132),  # it lies on a card that could follow it to a pile
-    "early_deadline": (115, 0),  # it must leave before the stock runs out
-    "top_depth": (27, -31),  # the depth of the waste's top card
-    "held_up": (31, 26),  # see `_held_up`
-    "crowding": (102, 144),  # each doubling of the positions with this waste and stock, to keep a sweep varied
-    "pile": (174, 96),  # each pile in use
-    "pile_card": (-109, 110),  # each card on it
-    "base_rank": (6, -3),  # the rank of its base
-    "king_pile": (349, 0),  # its base is a king
-    "base_gap": (16, 59),  # the ranks between another base and its foundation
-    "pile_top_depth": (-18, -15),  # the depth of its top card
-    "top_waits": (3, 15),  # the cards to turn before one fits on it
-    "reserve_depth": (-45, -87),  # the depth of each card in the reserve
-    "reserve_fits": (-144, -142),  # it fits on a pile
-    "reserve_needed": (135, -37),  # a foundation needs it now or next
-    "parent_gone": (157, 117),  # each card that it could lie on which is at home
-    "missing": (71, 29),  # a quarter of the square of the cards that each foundation lacks
-    "waste_fits": (-225, -67),  # the waste's top card has a move
-    "next_fits": (-221, 17),  # each of the stock's next two cards that would have one
-    "soon_fits": (-138, -112),  # each of the four after those
+    "waste_card": (64, 151),  # each card in the waste
+    "waste_depth": (0, 1),  # its depth
+    "waste_late": (-1, 3),  # how late the cards come that must go home before it
+    "alike": (77, 113),  # each card beneath it of its rank and colour
+    "alike_depth": (-9, 58),  # and their depth
+    "above_lowest": (29, 6),  # the ranks by which it is above the lowest card beneath it
+    "king_above_lowest": (26, 31),  # the same, for a king
+    "blocks_own": (75, 2),  # it buries a card that must go home before it
+    "blocks_twins": (318, -9),  # it buries both copies of one
+    "on_higher": (24, 16),  # it lies on a card that is no lower
+    "on_its_child": (-138, 132),  # it lies on a card that could follow it to a pile
+    "early_deadline": (267, 0),  # it must leave before the stock runs out
+    "top_depth": (13, -31),  # the depth of the waste's top card
+    "held_up": (20, 26),  # see `_held_up`
+    "crowding": (119, 144),  # each doubling of the positions with this waste and stock, to keep a sweep varied
+    "pile": (104, 96),  # each pile in use
+    "pile_card": (-36, 110),  # each card on it
+    "base_rank": (5, -3),  # the rank of its base
+    "king_pile": (327, 0),  # its base is a king
+    "base_gap": (78, 59),  # the ranks between another base and its foundation
+    "pile_top_depth": (4, -15),  # the depth of its top card
+    "top_waits": (-3, 15),  # the cards to turn before one fits on it
+    "reserve_depth": (-52, -87),  # the depth of each card in the reserve
+    "reserve_fits": (-23, -142),  # it fits on a pile
+    "reserve_needed": (166, -37),  # a foundation needs it now or next
+    "parent_gone": (164, 117),  # each card that it could lie on which is at home
+    "missing": (69, 29),  # a quarter of the square of the cards that each foundation lacks
+    "waste_fits": (-56, -67),  # the waste's top card has a move
+    "next_fits": (-93, 17),  # each of the stock's next two cards that would have one
+    "soon_fits": (-209, -112),  # each of the four after those
 }
 #: The longest wait for a card that `top_waits` counts, and how many cards of the stock `soon_fits` looks at.
 _LONGEST_WAIT, _SOON = 12, 6
