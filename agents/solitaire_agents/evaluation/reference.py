@@ -26,8 +26,8 @@ class Result(NamedTuple):
     track: str
     #: For each task that was played, the result of each seed.
     results: dict[str, list[float]]
-    #: Half the width of the score's interval.
-    margin: float
+    #: Half the width of the score's interval, if it is known.
+    margin: float | None
     #: The interval of the task that is scored in cards, if it is known. Those of wins follow from `results`.
     cards_interval: Interval | None
     deals: int = len(BENCHMARK_DEALS)
@@ -47,7 +47,9 @@ class Result(NamedTuple):
     def interval(self) -> Interval | None:
         """The 95% interval of `score`."""
         score = self.score
-        return None if score is None else (score - self.margin, score + self.margin)
+        if score is None or self.margin is None:
+            return None
+        return score - self.margin, score + self.margin
 
     def task_interval(self, task_id: str) -> Interval | None:
         """Return the 95% interval of a task's result, over the deals and any seeds."""
@@ -64,10 +66,7 @@ class Result(NamedTuple):
 
     def cells(self) -> list[str]:
         """Return the row as text."""
-        score = "-"
-        if self.score is not None and self.interval is not None:
-            score = average(self.score, self.interval, 3)
-        return [with_notes(self.name, self._notes()), score, *map(self._task_cell, BENCHMARK_TASKS)]
+        return [with_notes(self.name, self._notes()), self._score_cell(), *map(self._task_cell, BENCHMARK_TASKS)]
 
     def _notes(self) -> list[str]:
         notes = [f"{self.track} as claimed" if self.claimed else self.track]
@@ -79,6 +78,13 @@ class Result(NamedTuple):
         if self.deals < len(BENCHMARK_DEALS):
             notes.append(f"deals 1 to {self.deals:,}")
         return [*notes, *self.conditions]
+
+    def _score_cell(self) -> str:
+        if self.score is None:
+            return "-"
+        if self.interval is None:
+            return f"{self.score:.3f}"
+        return average(self.score, self.interval, 3)
 
     def _task_cell(self, task_id: str) -> str:
         if task_id not in self.results:
@@ -113,7 +119,7 @@ def reference_methods() -> dict[str, dict[str, Any]]:
 def reference_results() -> list[Result]:
     """Return the reference methods' rows."""
     return [
-        Result(name, method["track"], method["results"], method["margin"] or 0.0, method.get("cards_interval"))
+        Result(name, method["track"], method["results"], method["margin"], method.get("cards_interval"))
         for name, method in reference_methods().items()
     ]
 
