@@ -59,7 +59,6 @@ BENCHMARK_TASKS = {
     "ShadyLanes-v0": BenchmarkTask("Shady Lanes", "Lanes", "cards", 8.624, 23.7),
     "Indefatigable-v0": BenchmarkTask("Indefatigable", "Indef.", "won", 0.041, 0.992),
 }
-TASKS = BENCHMARK_TASKS
 
 
 def task_named(name: str) -> str:

@@ -24,7 +24,7 @@ MAX_BYTES = 16 * 10**9
 #: Nothing may be trained on the deals up to this one.
 _LAST_RESERVED_DEAL = 10_000
 #: How many games are replayed side by side.
-_BATCH_SIZE = 256
+_BATCH_SIZE = 1024
 #: Minari stores an episode's options as HDF5 attributes, which hold no larger number.
 _MAX_STORED_DEAL = 2**63 - 1
 
@@ -178,8 +178,7 @@ def _replay_batch(
         # A game whose moves are over makes any legal move, and what comes of that is dropped.
         playing = np.count_nonzero(lengths > step)
         rows = rows[:playing]
-        actions = info["action_mask"].argmax(1)
-        actions[:playing] = arrays["actions"][rows]
+        actions = np.concatenate([arrays["actions"][rows], info["action_mask"][playing:].argmax(1)])
         observations, rewards, terminated, _, info = envs.step(actions)
         arrays["rewards"][rows] = rewards[:playing]
         arrays["terminations"][rows] = terminated[:playing]

@@ -3,9 +3,10 @@
 import html
 import re
 from collections.abc import Sequence
+from itertools import chain, islice
 from typing import Protocol, Self
 
-from tabulate import tabulate
+from tabulate import DataRow, TableFormat, tabulate
 
 _MARKDOWN_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "\\`*_[]{}|"}
@@ -29,6 +30,10 @@ _LATEX_ESCAPES = str.maketrans(
         "/": r"/\allowbreak{}",
     }
 )
+#: The rows of a `tabular` alone, as its other lines depend on the table.
+_LATEX_ROWS = TableFormat(None, None, None, None, None, DataRow("", " & ", r" \\"), padding=0, with_header_hide=None)
+#: A table of up to so many columns has room for its names on one line.
+_FEW_COLUMNS = 3
 _INTERVAL = re.compile(r"(-?[\d.]+) to (-?[\d.]+)")
 
 
@@ -96,13 +101,25 @@ class Table(str):
         """
         is_wide = self._short_header is not None
         header = _latex_lines(self._short_header or self._header, is_wide)
-        body = [line for row in self._rows for line in _latex_lines(row, is_wide)]
-        lines = tabulate(header + body, tablefmt="latex_raw", disable_numparse=True).splitlines()
-        lines.insert(2 + len(header), r"\hline")
-        size, padding = (r"\scriptsize", "2pt") if is_wide else (r"\footnotesize", "3.5pt")
-        columns = "@{}p{7.5em}" + "r" * (len(self._header) - 1) + "@{}"
-        lines[0] = rf"\begin{{tabular}}{{{columns}}}"
-        return "\n".join([rf"{{{size}\setlength{{\tabcolsep}}{{{padding}}}%", *lines]) + "}"
+        rows = [_latex_lines(row, is_wide) for row in self._rows]
+        laid_out = iter(tabulate(chain(header, *rows), tablefmt=_LATEX_ROWS, disable_numparse=True).splitlines())
+        header_text, *row_texts = ("\n".join(islice(laid_out, len(lines))) for lines in (header, *rows))
+
+        size, padding = (r"\scriptsize", "2.5pt") if is_wide else (r"\footnotesize", "3.5pt")
+        names = "l" if len(self._header) <= _FEW_COLUMNS else "p{7.5em}"
+        figures = "r" * (len(self._header) - 1)
+        return "\n".join(
+            [
+                rf"{{{size}\setlength{{\tabcolsep}}{{{padding}}}%",
+                rf"\begin{{tabular}}{{@{{}}{names}{figures}@{{}}}}",
+                r"\hline",
+                header_text,
+                r"\hline",
+                *(f"\\noalign{{\\smallskip}}\n{text}" for text in row_texts),
+                r"\hline",
+                r"\end{tabular}}",
+            ]
+        )
 
     def _repr_html_(self) -> str:
         return self.to_html()
@@ -127,13 +144,18 @@ def _stacked(cells: Sequence[str]) -> list[list[str]]:
     return [upper, lower] if any(lower) else [upper]
 
 
-def _latex_lines(row: Sequence[str], stack_name: bool) -> list[list[str]]:
-    if stack_name:
+def _latex_lines(row: Sequence[str], is_wide: bool) -> list[list[str]]:
+    """Return a row as one or two lines of LaTeX cells. Only in a wide table is the name stacked too."""
+    if is_wide:
         lines = _stacked(row)
     else:
         lines = _stacked(["", *row[1:]])
         lines[0][0] = row[0]
-    return [[rf"\raggedright {_latex_text(name)}", *map(_latex_figure, figures)] for name, *figures in lines]
+    cells = []
+    for (name, *figures), style in zip(lines, (r"\raggedright ", r"\raggedright\itshape "), strict=False):
+        first = style + _latex_text(name) if name else ""
+        cells.append([first, *(_latex_figure(figure, is_wide) for figure in figures)])
+    return cells
 
 
 def _latex_text(text: str) -> str:
@@ -141,8 +163,11 @@ def _latex_text(text: str) -> str:
     return re.sub(r"-(?=-)", "-{}", text.translate(_LATEX_ESCAPES))
 
 
-def _latex_figure(text: str) -> str:
-    if match := _INTERVAL.fullmatch(text):
-        ends = ("100" if end == "100.0" else end.replace("-", "$-$") for end in match.groups())
-        return "--".join(ends)
-    return _latex_text(text)
+def _latex_figure(text: str, is_wide: bool) -> str:
+    """Return a figure with true minus signs. A wide table writes its intervals as briefly as it can."""
+    if is_wide and (match := _INTERVAL.fullmatch(text)):
+        low, high = ("100" if end == "100.0" else end for end in match.groups())
+        if not low.startswith("-"):
+            return f"{low}--{high}"
+        text = f"{low}, {high}"
+    return re.sub(r"(?<!\S)-(?=\d)", "$-$", _latex_text(text))
