@@ -97,12 +97,12 @@ def benchmark(
     if out is not None:
         Path(out).mkdir(parents=True, exist_ok=True)
 
-    play = partial(evaluate, games=games, workers=workers, ray=ray, progress=progress, **options)
+    options |= {"games": games, "workers": workers, "ray": ray, "progress": progress}
     reports: dict[str, list[Report]] = {task_id: [] for task_id in seeds}
     for task_id, indices in distinct.items():
         for index in indices:
             file = None if out is None else Path(out, f"{plain_name(task_id)}-{index}.csv")
-            reports[task_id].append(play(seeds[task_id][index], task_id, out=file))
+            reports[task_id].append(evaluate(seeds[task_id][index], task_id, out=file, **options))
 
     names = {report.agent for report in chain.from_iterable(reports.values())}
     default_name = names.pop() if len(names) == 1 else "my method"

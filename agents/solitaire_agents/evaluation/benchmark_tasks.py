@@ -48,7 +48,8 @@ class BenchmarkTask(NamedTuple):
 
     def score(self, results: Sample) -> Array:
         """Scale results so that `random` has 0 and `search` has 1."""
-        return (np.asarray(results) - self.random) / (self.search - self.random)
+        scores: Array = (np.asarray(results) - self.random) / (self.search - self.random)
+        return scores
 
 
 BENCHMARK_TASKS = {

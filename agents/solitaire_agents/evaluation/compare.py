@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import overload
 
 import numpy as np
@@ -215,11 +216,10 @@ def _compare_scores(first: Scores, second: Scores, names: tuple[str, str]) -> Sc
     if not task_ids:
         raise ValueError(f"{names[0]} and {names[1]} played no task in common")
     tasks = {task_id: _compare_reports(first.reports[task_id], second.reports[task_id], names) for task_id in task_ids}
-    # The conditions are the same on every task.
-    example = tasks[task_ids[0]]
+    labels = _labels([*chain(*first.reports.values())], [*chain(*second.reports.values())], names)
     if len(tasks) < len(BENCHMARK_TASKS):
-        return ScoreComparison(example.first, example.second, None, None, None, tasks)
-    return ScoreComparison(example.first, example.second, *score_difference(first.reports, second.reports), tasks)
+        return ScoreComparison(labels[0], labels[1], None, None, None, tasks)
+    return ScoreComparison(labels[0], labels[1], *score_difference(first.reports, second.reports), tasks)
 
 
 def _compare_reports(first: list[Report], second: list[Report], names: tuple[str, str] | None) -> Comparison:

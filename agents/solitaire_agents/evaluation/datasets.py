@@ -1,5 +1,6 @@
 """A report's games as data for offline learning: plain arrays, or a Minari dataset."""
 
+import importlib
 import shutil
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -41,10 +42,12 @@ def to_minari(
 ) -> "MinariDataset":
     """Do the work of `Report.to_minari`. If it fails or is interrupted, no dataset is left behind."""
     with explained():
-        import h5py  # noqa: F401  (Minari would miss it only after it has made the dataset's folder.)
         import minari
         from minari.dataset.minari_dataset import parse_dataset_id
         from minari.storage import get_dataset_path
+
+        # Minari itself would miss this only after it has made the dataset's folder.
+        importlib.import_module("h5py")
 
     parse_dataset_id(dataset_id)
     folder = get_dataset_path(dataset_id)

@@ -6,9 +6,12 @@ from typing import Any
 from solitaire_agents.evaluation.review import can_judge, review
 from solitaire_agents.players.base import Agent
 from solitaire_agents.players.loading import as_agent
-from solitaire_env import Game
+from solitaire_env import Game, first_mistake
 from solitaire_env.play.notation import as_action
 from solitaire_env.render import Replay
+
+#: The solver's budget for each position that it tries, in the search for the move that lost the game.
+_MAX_NODES = 300_000
 
 
 def show(
@@ -16,7 +19,8 @@ def show(
 ) -> Replay:
     """Make a replay of a game: a page to step through, with the best move and the cost of each move played.
 
-    The costs come from `review`. A game with a stock, under rules that have no shipped value network, has none.
+    The costs come from `review`. A game with a stock, under rules that have no shipped value network, has none. Where
+    the solver proves that one move lost a winnable game, the page names it.
 
     Args:
         game: The game, with the moves to show, such as `report.replay(deal)` or `env.unwrapped.game`. No move is
@@ -42,7 +46,7 @@ def show(
     if not isinstance(game, Game):
         raise TypeError(f"show takes a Game, such as report.replay(deal), not {reprlib.repr(game)}")
     choices = None
-    name = None
+    name = "agent"
     if agent is not None:
         options: dict[str, Any] = game.options | {"no_repeat": no_repeat}
         if observation is not None:
@@ -54,9 +58,8 @@ def show(
         raise TypeError("fair, no_repeat and observation say how to ask an agent. Pass one, or leave them out.")
 
     steps = review(game) if can_judge(game.rewound()) else None
-    if name is None:
-        return Replay(game, review=steps)
-    return Replay(game, choices, steps, name)
+    mistake = None if game.won else first_mistake(game, _MAX_NODES)
+    return Replay(game, choices, steps, name, mistake)
 
 
 def _choices(agent: Agent, game: Game) -> list[dict[str, float] | str]:

@@ -13,7 +13,7 @@ def is_winnable(settings: Row, deal: int) -> bool | None:
     """Whether a deal can be won, or None if that is not known."""
     if settings["deals"] == "winnable":
         return True
-    verdict = _quick_verdict(settings, deal)
+    verdict = _quick_verdict(settings, deal, most_cards=False)
     if verdict is None or verdict.status == "unknown":
         return None
     return verdict.status == "winnable"
@@ -25,18 +25,18 @@ def solver_cards(settings: Row, games: Sequence[Played]) -> list[int] | None:
         return [variant_of(settings).engine.definition.CARDS] * len(games)
     cards = []
     for game in games:
-        verdict = _quick_verdict(settings, game.deal)
+        verdict = _quick_verdict(settings, game.deal, most_cards=True)
         if verdict is None:
             return None
         cards.append(verdict.cards)
     return cards
 
 
-def _quick_verdict(settings: Row, deal: int) -> Verdict | Solution | None:
+def _quick_verdict(settings: Row, deal: int, most_cards: bool) -> Verdict | Solution | None:
     """Return the shipped verdict, or else the solver's own in a game whose deals it solves quickly."""
     variant = variant_of(settings)
     if settings["deals"] == "numbered" and deal in shipped_verdicts(variant):
         return shipped_verdicts(variant)[deal]
     if variant.engine.definition.SOLVES_QUICKLY:
-        return solve(starting_game(settings, deal))
+        return solve(starting_game(settings, deal), most_cards=most_cards)
     return None

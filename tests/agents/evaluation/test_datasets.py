@@ -56,7 +56,7 @@ def test_transitions_are_what_the_env_gives_for_the_same_moves(monkeypatch, game
 
 def test_a_mask_holds_the_move_that_was_played_even_if_it_was_not_offered():
     report = evaluate(
-        lambda game: game.action_mask(no_repeat=False).argmax(), INDEFATIGABLE, "random", 3, max_episode_steps=60
+        lambda game: game.action_mask(no_repeat=False).argmax(), INDEFATIGABLE, "random", 12, max_episode_steps=60
     )
     arrays = report.transitions()
     played = np.arange(len(arrays["actions"])), arrays["actions"]

@@ -10,7 +10,7 @@ import pytest
 from helpers import INDEFATIGABLE, LANES, indefatigable, wander
 from solitaire_agents import NetworkAgent, evaluate, load_agent, review, show
 from solitaire_agents.cli import main
-from solitaire_env import Game
+from solitaire_env import Game, first_mistake
 
 
 def page_data(markup):
@@ -77,6 +77,12 @@ def test_the_page_has_the_judges_verdicts():
         (step.best, step.cost, step.exact) for step in steps
     ]
     assert data["expected"][: len(steps)] == [step.expected for step in steps]
+
+
+def test_the_page_names_the_move_that_lost_a_winnable_game():
+    game = evaluate("greedy", INDEFATIGABLE, [1]).replay(1)
+    frames = page_data(show(game).to_html())["frames"]
+    assert [index for index, frame in enumerate(frames) if frame.get("mistake")] == [first_mistake(game).index]
 
 
 def test_a_game_with_no_judge_is_shown_without_one(monkeypatch):
