@@ -8,6 +8,7 @@ from typing import overload
 
 import numpy as np
 
+from solitaire_agents.common.parallel import VARIANT_COLUMNS
 from solitaire_agents.evaluation.benchmark_tasks import BENCHMARK_TASKS, score_difference
 from solitaire_agents.evaluation.intervals import (
     Estimate,
@@ -19,7 +20,7 @@ from solitaire_agents.evaluation.intervals import (
 )
 from solitaire_agents.evaluation.report import (
     Report,
-    check_same_rules,
+    check_same,
     conditions,
     distinct_names,
     report_list,
@@ -223,7 +224,9 @@ def _compare_scores(first: Scores, second: Scores, names: tuple[str, str]) -> Sc
 
 
 def _compare_reports(first: list[Report], second: list[Report], names: tuple[str, str] | None) -> Comparison:
-    _check_same_deals(first + second)
+    check_same(first + second, ("deals", *VARIANT_COLUMNS))
+    if len({frozenset(game.deal for game in report.games) for report in first + second}) > 1:
+        raise ValueError("a paired comparison needs reports on the same deals")
     first_name, second_name = _labels(first, second, names)
     first_wins, first_cards = _results(first)
     second_wins, second_cards = _results(second)
@@ -244,15 +247,6 @@ def _compare_reports(first: list[Report], second: list[Report], names: tuple[str
     wins = _over_seeds(first_wins, second_wins, bounded_mean(win_leads, (-1, 1), 1.0), 1)
     cards = _over_seeds(first_cards, second_cards, cards, span)
     return SeedComparison(first_name, second_name, *wins, *cards, len(first), len(second))
-
-
-def _check_same_deals(reports: list[Report]) -> None:
-    kind, *other_kinds = dict.fromkeys(report.settings["deals"] for report in reports)
-    if other_kinds:
-        raise ValueError(f"the reports differ in deals: {kind!r} and {other_kinds[0]!r}")
-    check_same_rules(reports)
-    if len({frozenset(game.deal for game in report.games) for report in reports}) > 1:
-        raise ValueError("a paired comparison needs reports on the same deals")
 
 
 def _labels(first: list[Report], second: list[Report], names: tuple[str, str] | None) -> list[str]:

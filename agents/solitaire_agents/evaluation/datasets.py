@@ -12,7 +12,7 @@ import numpy as np
 
 from solitaire_agents._extras import explained
 from solitaire_agents.common.rows import Row
-from solitaire_agents.evaluation.records import Played, starting_game, variant_of
+from solitaire_agents.evaluation.records import Played, replayed, starting_game, variant_of
 from solitaire_env import DictObservation, SolitaireVectorEnv
 from solitaire_env.jit import Array
 
@@ -32,7 +32,7 @@ _MAX_STORED_DEAL = 2**63 - 1
 
 def transitions(settings: Row, games: Sequence[Played], observation: str, reward: str) -> dict[str, Array]:
     """Do the work of `Report.transitions`."""
-    arrays = _replay(settings, games, _env_options(settings, observation, reward), keep_last=False)
+    arrays = _replay(settings, games, _env_options(settings, observation, reward))
     _warn_of_benchmark_deals(settings, games)
     return arrays
 
@@ -88,79 +88,64 @@ def _episodes(settings: Row, games: Sequence[Played], options: dict[str, Any]) -
     """Yield each game that has a move as an episode. Only one batch of them is in memory at a time."""
     from minari.data_collector import EpisodeBuffer
 
+    is_numbered = settings["deals"] == "numbered"
     games = [game for game in games if game.moves]
     for first in range(0, len(games), _BATCH_SIZE):
         batch = games[first : first + _BATCH_SIZE]
-        arrays = _replay(settings, batch, options, keep_last=True)
+        arrays = _replay(settings, batch, options)
         start = 0
         for game in batch:
-            end = start + len(game.moves)
-            is_numbered = settings["deals"] == "numbered"
-            yield EpisodeBuffer(
-                seed=None if is_numbered else game.deal,
-                options={"deal": game.deal} if is_numbered and game.deal <= _MAX_STORED_DEAL else None,
-                observations={
-                    "observations": arrays["observations"][start : end + 1],
-                    "action_mask": arrays["action_masks"][start : end + 1],
-                },
-                **{key: arrays[key][start:end] for key in ("actions", "rewards", "terminations", "truncations")},
-            )
-            start = end + 1
+            steps = {key: array[start : start + len(game.moves)] for key, array in arrays.items()}
+            start += len(game.moves)
+            # Minari also stores what is seen after the last move.
+            end = replayed(settings, game.deal, game.moves)
+            observations = np.concatenate([steps.pop("observations"), [end.observe(options["observation"])]])
+            masks = np.concatenate([steps.pop("action_masks"), [end.action_mask(options["no_repeat"])]])
+            episode: dict[str, Any] = {"observations": {"observations": observations, "action_mask": masks}, **steps}
+            if not is_numbered:
+                episode["seed"] = game.deal
+            elif game.deal <= _MAX_STORED_DEAL:
+                episode["options"] = {"deal": game.deal}
+            yield EpisodeBuffer(**episode)
 
 
-def _replay(settings: Row, games: Sequence[Played], options: dict[str, Any], keep_last: bool) -> dict[str, Array]:
-    """Return the arrays of `Report.transitions`.
-
-    With `keep_last`, each game has one more row, which holds only the observation and the mask after its last move.
-    """
+def _replay(settings: Row, games: Sequence[Played], options: dict[str, Any]) -> dict[str, Array]:
+    """Return the arrays of `Report.transitions`."""
     definition = variant_of(settings).engine.definition
     lengths = np.array([len(game.moves) for game in games])
-    row_counts = lengths + 1 if keep_last else lengths
-    starts = np.cumsum(row_counts) - row_counts
-    rows = int(row_counts.sum())
-
+    ends = np.cumsum(lengths)
+    rows = int(ends[-1])
     example = starting_game(settings, games[0].deal).observe(options["observation"])
     if rows * example.nbytes > MAX_BYTES:
         raise ValueError(
             f"the observations of {rows:,} moves would take {rows * example.nbytes / 1e9:,.0f} GB, and the limit is "
             f"{MAX_BYTES / 1e9:.0f} GB. Use to_minari, or take part of the games: Report(report.settings, games)."
         )
+    moves = chain.from_iterable(game.moves for game in games)
     arrays: dict[str, Array] = {
         "observations": np.empty((rows, *example.shape), example.dtype),
         "action_masks": np.empty((rows, definition.ACTIONS), np.bool_),
-        "actions": np.zeros(rows, np.int64),
-        "rewards": np.zeros(rows, np.float32),
-        "terminations": np.zeros(rows, np.bool_),
+        "actions": np.fromiter(map(definition.ACTION_OF.__getitem__, moves), np.int64),
+        "rewards": np.empty(rows, np.float32),
+        "terminations": np.empty(rows, np.bool_),
         "truncations": np.zeros(rows, np.bool_),
     }
-    moves = chain.from_iterable(game.moves for game in games)
-    has_move = np.ones(rows, np.bool_)
-    if keep_last:
-        has_move[starts + lengths] = False
-    arrays["actions"][has_move] = np.fromiter(map(definition.ACTION_OF.__getitem__, moves), np.int64)
 
     # Games of like length share a batch, so that few steps are spent on games that are over.
-    longest_first = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+    longest_first = np.argsort(-lengths)[: np.count_nonzero(lengths)]
     for first in range(0, len(longest_first), _BATCH_SIZE):
         batch = longest_first[first : first + _BATCH_SIZE]
         deals = [games[index].deal for index in batch]
-        _replay_batch(settings, deals, options, starts[batch], lengths[batch], arrays, keep_last)
+        _replay_batch(settings, deals, options, ends[batch] - lengths[batch], lengths[batch], arrays)
 
-    played = np.flatnonzero(has_move)
-    arrays["action_masks"][played, arrays["actions"][played]] = True
-    last_moves = (starts + lengths - 1)[lengths > 0]
+    arrays["action_masks"][np.arange(rows), arrays["actions"]] = True
+    last_moves = ends[longest_first] - 1
     arrays["truncations"][last_moves] = ~arrays["terminations"][last_moves]
     return arrays
 
 
 def _replay_batch(
-    settings: Row,
-    deals: list[int],
-    options: dict[str, Any],
-    starts: Array,
-    lengths: Array,
-    arrays: dict[str, Array],
-    keep_last: bool,
+    settings: Row, deals: list[int], options: dict[str, Any], starts: Array, lengths: Array, arrays: dict[str, Array]
 ) -> None:
     """Play some games' `actions` in a vector env, and fill in their other arrays. The longest game comes first."""
     options = options | {"num_envs": len(deals), "max_episode_steps": None}
@@ -171,16 +156,12 @@ def _replay_batch(
         envs = SolitaireVectorEnv(settings["game"], deals=settings["deals"], **options)
         observations, info = envs.reset(seed=deals)
 
-    row_counts = lengths + 1 if keep_last else lengths
-    for step in range(int(row_counts[0])):
-        shown = np.count_nonzero(row_counts > step)
-        rows = starts[:shown] + step
-        arrays["observations"][rows] = observations[:shown]
-        arrays["action_masks"][rows] = info["action_mask"][:shown]
-
-        # A game whose moves are over makes any legal move, and what comes of that is dropped.
+    for step in range(lengths[0]):
         playing = np.count_nonzero(lengths > step)
-        rows = rows[:playing]
+        rows = starts[:playing] + step
+        arrays["observations"][rows] = observations[:playing]
+        arrays["action_masks"][rows] = info["action_mask"][:playing]
+        # A game whose moves are over makes any legal move, and what comes of that is dropped.
         actions = np.concatenate([arrays["actions"][rows], info["action_mask"][playing:].argmax(1)])
         observations, rewards, terminated, _, info = envs.step(actions)
         arrays["rewards"][rows] = rewards[:playing]

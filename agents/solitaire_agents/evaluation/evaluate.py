@@ -15,11 +15,11 @@ from solitaire_agents.evaluation.winnability import is_winnable
 from solitaire_agents.players.base import Agent
 from solitaire_agents.players.loading import as_agent
 from solitaire_agents.players.playing import play
-from solitaire_env import Game, RuleOptions, States
+from solitaire_env import RuleOptions
 from solitaire_env.engine.variant import Variant
 from solitaire_env.games import STEP_LIMIT
 from solitaire_env.games.shuffles import deal_numbers
-from solitaire_env.utils.checks import choice, is_sequence, whole_number
+from solitaire_env.utils.checks import choice, whole_number
 from solitaire_env.utils.files import PathLike
 
 #: Random and winnable deals are evaluated on the seeds from this one up. The trainer's are above 2**64.
@@ -98,8 +98,6 @@ def evaluate(
         >>> report = evaluate("greedy", "ShadyLanes-v0", games=100, rules="pysol")
         >>> report.win_rate, report.mean_cards
     """
-    if is_sequence(options.get("head_start")):
-        raise ValueError("a report is of one head start, not of a range. Evaluate each in turn.")
     variant = Variant.of(game_id, dict(options))
     kind, numbers = _chosen_deals(deals, games)
     strict = choice("illegal", illegal, ("ignore", "raise")) == "raise"
@@ -156,23 +154,12 @@ def _chosen_deals(deals: Sequence[int] | str | None, games: int | None) -> tuple
     if isinstance(deals, str):
         kind = choice("deals", deals, ("random", "winnable"))
         return kind, range(FIRST_EVALUATION_SEED, FIRST_EVALUATION_SEED + count)
-    if _are_positions(deals):
-        raise ValueError(
-            "a report names each game by its deal, so it cannot be of start positions. "
-            "Give deal numbers, 'random' or 'winnable', or play the positions with agent.act(game)."
-        )
     if games is None:
         return "numbered", distinct_deals(deals)
     numbers = distinct_deals(deal_numbers(deals)[:count])
     if len(numbers) < count:
         raise ValueError(f"games is {count:,}, but only {len(numbers):,} deals are given")
     return "numbered", numbers
-
-
-def _are_positions(deals: object) -> bool:
-    if isinstance(deals, list | tuple):
-        return any(isinstance(start, Game | Mapping) for start in deals)
-    return isinstance(deals, States)
 
 
 def _agent_cells(agent: Agent, variant: Variant, name: str | None) -> Row:
@@ -227,8 +214,6 @@ class _PlayJob:
     def checked_row(self, stored: Row) -> Row:
         """Check a stored row, and return it completed."""
         row = checked_row(stored)
-        if self.strict and row["illegal"]:
-            raise ValueError(f"{self.label} tried {row['illegal']:,} illegal moves on deal {row['deal']}")
         if is_same_agent_name(row["agent"], self.label):
             row["agent"] = self.label
         return row

@@ -312,7 +312,7 @@ class Report:
                 neither shipped nor quick to find.
         """
         reports = report_list([self, *others])
-        check_same_rules(reports)
+        check_same(reports, VARIANT_COLUMNS)
         best_cards = self._solver_cards(solver)
         with explained():
             from solitaire_agents.evaluation.plots import plot_cards
@@ -375,9 +375,9 @@ def report_list(reports: Iterable[Report]) -> list[Report]:
     return found
 
 
-def check_same_rules(reports: Sequence[Report]) -> None:
-    """Raise a ValueError unless all reports are of one game, under the same rule options."""
-    for column in VARIANT_COLUMNS:
+def check_same(reports: Sequence[Report], columns: Iterable[str]) -> None:
+    """Raise a ValueError if the reports differ in one of these settings."""
+    for column in columns:
         first, *rest = dict.fromkeys(report.settings[column] for report in reports)
         if rest:
             raise ValueError(f"the reports differ in {column}: {first!r} and {rest[0]!r}")

@@ -6,7 +6,6 @@ import reprlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from types import UnionType
 from typing import Any
 
 from solitaire_agents._legacy_evaluation import upgrade_benchmark_settings
@@ -17,7 +16,7 @@ from solitaire_agents.evaluation.records import CONDITION_COLUMNS, Played, check
 from solitaire_agents.evaluation.report import Report
 from solitaire_env.engine.variant import Variant
 from solitaire_env.games import STEP_LIMIT
-from solitaire_env.utils.checks import whole_number
+from solitaire_env.utils.checks import flag, whole_number
 from solitaire_env.utils.files import PathLike, check_format, check_writable, write_text
 
 FORMAT = 2
@@ -63,80 +62,53 @@ def replayed_reports(stored: Any, file_name: str) -> dict[str, list[Report]]:
         found = reprlib.repr(stored["benchmark"])
         raise ValueError(f"{file_name} is of benchmark version {found}, and this release scores version {VERSION}")
 
-    with errors_in(file_name):
-        tasks = _field(stored, "tasks", dict)
     reports: dict[str, list[Report]] = {}
-    for name, seeds in tasks.items():
-        with errors_in(f"{file_name}, {name}"):
+    with errors_in(file_name):
+        for name, seeds in stored["tasks"].items():
             task_id = task_named(name)
-            if task_id in reports or not isinstance(seeds, list):
-                raise ValueError("a task must come once, with a list of reports")
-        reports[task_id] = [
-            _replayed_report(task_id, seed, stored["format"], f"{file_name}, {task_id}, report {number}")
-            for number, seed in enumerate(seeds, 1)
-        ]
+            if task_id in reports:
+                raise ValueError(f"{task_id} comes twice")
+            reports[task_id] = [
+                _replayed_report(task_id, seed, number, stored["format"]) for number, seed in enumerate(seeds, 1)
+            ]
     return reports
 
 
-def _replayed_report(task_id: str, stored: Any, file_format: int, place: str) -> Report:
-    with errors_in(place):
-        settings = _settings(task_id, stored, file_format)
-        stored_games = _field(stored, "games", list)
-        if not stored_games:
-            raise ValueError("it has no games")
-    games = []
-    for game in stored_games:
-        deal = game.get("deal") if isinstance(game, dict) else None
-        with errors_in(f"{place}, deal {reprlib.repr(deal)}"):
-            games.append(_replayed_game(settings, game))
-    report = Report(settings, games)
-    with errors_in(place):
+def _replayed_report(task_id: str, stored: Row, number: int, file_format: int) -> Report:
+    with errors_in(f"{task_id}, report {number}"):
+        settings = variant_cells(Variant.of(task_id, {})) | {"deals": "numbered", "max_steps": STEP_LIMIT}
+        settings |= {"agent": str(stored["agent"]), "version": str(stored["version"])}
+        if file_format == 1:
+            settings = upgrade_benchmark_settings(settings)
+        else:
+            settings |= {key: flag(key, stored[key]) for key in ("fair", "no_repeat")}
+            settings["temperature"] = float(stored["temperature"])
+            settings["simulations"] = whole_number("simulations", stored["simulations"], 0)
+        report = Report(settings, [_replayed_game(settings, game) for game in stored["games"]])
         check_figures(stored, _figures(report))
     return report
 
 
-def _settings(task_id: str, stored: Any, file_format: int) -> Row:
-    """Return the settings of a report that follows the benchmark's protocol."""
-    settings = variant_cells(Variant.of(task_id, {})) | {"deals": "numbered", "max_steps": STEP_LIMIT}
-    settings["agent"] = _field(stored, "agent", str)
-    settings["version"] = _field(stored, "version", str)
-    if file_format == 1:
-        return upgrade_benchmark_settings(settings)
-    settings["fair"] = _field(stored, "fair", bool)
-    settings["no_repeat"] = _field(stored, "no_repeat", bool | None)
-    settings["temperature"] = float(_field(stored, "temperature", int | float))
-    settings["simulations"] = _count(stored, "simulations")
-    return settings
-
-
-def _replayed_game(settings: Row, stored: Any) -> Played:
-    row: Row = {key: _count(stored, key) for key in ("deal", "cards", "illegal")}
-    row |= {key: _field(stored, key, bool) for key in ("won", "truncated")}
-    row["winnable"] = _field(stored, "winnable", bool | None) if "winnable" in stored else None
-    game = replayed(settings, row["deal"], _field(stored, "moves", str).split())
-    check_figures(row, {"cards": game.cards, "won": game.won, "truncated": not (game.won or game.lost)})
-    row["moves"] = game.moves
-    return Played.of(checked_row(settings | row))
-
-
-def _field(stored: Any, key: str, kind: type | UnionType) -> Any:
-    if not (isinstance(stored, dict) and key in stored):
-        raise ValueError(f"it has no {key!r}")
-    if not isinstance(stored[key], kind):
-        raise ValueError(f"{key} cannot be {reprlib.repr(stored[key])}")
-    return stored[key]
-
-
-def _count(stored: Any, key: str) -> int:
-    return whole_number(key, _field(stored, key, object), 0)
+def _replayed_game(settings: Row, stored: Row) -> Played:
+    deal = whole_number("deal", stored["deal"], 1)
+    with errors_in(f"deal {deal}"):
+        game = replayed(settings, deal, str(stored["moves"]).split())
+        found = {"cards": game.cards, "won": game.won, "truncated": not (game.won or game.lost)}
+        check_figures(stored, found)
+        illegal = whole_number("illegal", stored["illegal"], 0)
+        winnable = None if stored.get("winnable") is None else flag("winnable", stored["winnable"])
+        row = settings | found | {"deal": deal, "illegal": illegal, "winnable": winnable, "moves": game.moves}
+        return Played.of(checked_row(row))
 
 
 @contextmanager
 def errors_in(place: str) -> Iterator[None]:
-    """Turn an error in the block into a ValueError that names a place in the file."""
+    """Turn an error in the block, which reads JSON of any shape, into a ValueError that names a place in the file."""
     try:
         yield
-    except (TypeError, ValueError, OverflowError) as error:
+    except KeyError as error:
+        raise ValueError(f"{place}: it has no {error}") from None
+    except (TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise ValueError(f"{place}: {error}") from None
 
 

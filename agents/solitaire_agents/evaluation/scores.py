@@ -12,7 +12,6 @@ from solitaire_agents.evaluation import score_files
 from solitaire_agents.evaluation.benchmark_tasks import (
     BENCHMARK_TASKS,
     TRACKS,
-    TaskReports,
     game_scores,
     score_margin,
     task_named,
@@ -75,12 +74,12 @@ class Scores:
     @property
     def games(self) -> int:
         """How many deals each agent played. A result to report has 1,000."""
-        return _count_deals(self.reports)
+        return len(next(iter(self.reports.values()))[0].games)
 
     @property
     def task_scores(self) -> dict[str, float]:
         """Each task's score, as a mean over the seeds. It is 0 at the result of `random`, and 1 at that of `search`."""
-        return _task_scores(self.reports)
+        return {task_id: float(scores.mean()) for task_id, scores in game_scores(self.reports).items()}
 
     @property
     def task_intervals(self) -> dict[str, tuple[float, float]]:
@@ -149,7 +148,7 @@ class Scores:
             ValueError: If the file cannot be written.
         """
         summary = {"name": self.name, "track": self.track, "claimed": self.claimed}
-        score_files.write_scores(path, summary | _figures(self.reports), self.reports)
+        score_files.write_scores(path, summary | _figures(self), self.reports)
 
     @classmethod
     def load(cls, path: PathLike) -> "Scores":
@@ -189,17 +188,9 @@ def search_scores() -> Scores:
 
 def result_of(scores: Scores) -> Result:
     """Return the row that a table shows of these scores."""
-    notes = conditions(*chain.from_iterable(scores.reports.values()))
-    return _result(scores.reports)._replace(
-        name=scores.name, track=scores.track, claimed=scores.claimed, conditions=notes
-    )
-
-
-def _result(reports: TaskReports) -> Result:
-    """Return a row with the figures of these reports, and no name or track."""
     results = {}
     cards_interval = None
-    for task_id, seeds in reports.items():
+    for task_id, seeds in scores.reports.items():
         task = BENCHMARK_TASKS[task_id]
         by_game = task.results(seeds)
         results[task_id] = by_game.mean(1).tolist()
@@ -207,29 +198,23 @@ def _result(reports: TaskReports) -> Result:
             bounds = seeds[0].cards_range
             over_deals = bounded_mean(by_game.mean(0), bounds, max(seed.win_rate for seed in seeds)).interval
             cards_interval = clipped(widened_for_seeds(over_deals, results[task_id]), bounds)
-    return Result("", "", results, score_margin(game_scores(reports)), cards_interval, _count_deals(reports))
+    margin = score_margin(game_scores(scores.reports))
+    notes = conditions(*chain.from_iterable(scores.reports.values()))
+    return Result(scores.name, scores.track, results, margin, cards_interval, scores.games, scores.claimed, notes)
 
 
-def _count_deals(reports: TaskReports) -> int:
-    return len(next(iter(reports.values()))[0].games)
-
-
-def _task_scores(reports: TaskReports) -> dict[str, float]:
-    return {task_id: float(scores.mean()) for task_id, scores in game_scores(reports).items()}
-
-
-def _figures(reports: TaskReports) -> dict[str, object]:
+def _figures(scores: Scores) -> dict[str, object]:
     """Return the figures that a file states."""
-    result = _result(reports)
-    return {"score": result.score, "interval": result.interval, "task_scores": _task_scores(reports)}
+    return {"score": scores.score, "interval": scores.interval, "task_scores": scores.task_scores}
 
 
 def _checked_scores(stored: Any, file_name: str) -> Scores:
     reports = score_files.replayed_reports(stored, file_name)
     with score_files.errors_in(file_name):
         scores = Scores(stored.get("name"), stored.get("track"), reports, claimed=stored.get("claimed", True))
-        # The file's figures are those of all its reports, even if one is a copy that the scores leave out.
-        score_files.check_figures(stored, _figures(reports))
+        # A file that holds a copy of a seed states figures that count it, and the scores do not.
+        if scores.reports == reports:
+            score_files.check_figures(stored, _figures(scores))
     return scores
 
 

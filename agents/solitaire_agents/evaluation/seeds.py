@@ -10,7 +10,7 @@ from solitaire_agents.players.loading import NAMES
 
 
 def distinct_runs(names: Sequence[str], records: Sequence[Mapping[str, Any] | None]) -> list[int]:
-    """Check that some agents are finished seeds of one method, as far as their records tell.
+    """Check that some agents are seeds of one method, as far as their records tell.
 
     Args:
         names: The agents' names.
@@ -20,23 +20,13 @@ def distinct_runs(names: Sequence[str], records: Sequence[Mapping[str, Any] | No
         The indices of the agents that count. Of several copies of one run, only the first does.
 
     Raises:
-        ValueError: If a run is unfinished, or the agents differ in more than their seeds.
+        ValueError: If the agents differ in more than their seeds, or in how far they were trained.
     """
-    if len(names) == 1:
-        return [0]
-    for name in names:
-        if name in NAMES and len(set(names)) > 1:
-            other = next(other for other in names if other != name)
-            raise ValueError(f"{name} and {other} are not seeds of one method. Score each by itself.")
-
-    labels = [name if names.count(name) == 1 else f"{name} (number {place})" for place, name in enumerate(names, 1)]
+    different = list(dict.fromkeys(names))
+    if len(different) > 1 and any(name in NAMES for name in different):
+        raise ValueError(f"{' and '.join(different)} are not seeds of one method. Score each by itself.")
+    labels = [f"{name} (number {place})" for place, name in enumerate(names, 1)]
     runs = {label: record for label, record in zip(labels, records, strict=True) if record}
-    for label, record in runs.items():
-        if record.get("finished") is False:
-            raise ValueError(
-                f"{label} is an unfinished seed: it stopped at {record['steps_done']:,} of "
-                f"{record['settings']['steps']:,} steps. Finish it with resume(folder), or leave it out."
-            )
     kept = distinct_seeds(runs)
     return [index for index, label in enumerate(labels) if label in kept or label not in runs]
 

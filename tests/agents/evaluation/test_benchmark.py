@@ -128,11 +128,14 @@ def drop_a_game(stored):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda stored: third(stored).update(cards=60), "ShadyLanes-v0, report 1, deal 3: cards cannot be 60"),
+        (lambda stored: third(stored).update(cards=60), "ShadyLanes-v0, report 1: deal 3: cards cannot be 60"),
         (lambda stored: third(stored).update(won=True), "deal 3: won cannot be True"),
         (lambda stored: third(stored).update(moves=""), "deal 3: cards cannot be"),
         (lambda stored: third(stored).update(moves="w-f " * third(stored)["cards"]), "deal 3: w-f is illegal"),
-        (lambda stored: third(stored).update(moves=7), "deal 3: moves cannot be 7"),
+        (lambda stored: third(stored).update(moves=7), "deal 3: .*7"),
+        (lambda stored: third(stored).pop("moves"), "deal 3: it has no 'moves'"),
+        (lambda stored: stored.update(tasks=[]), "mine.json: "),
+        (lambda stored: stored["tasks"][EASY][1].update(games=[]), "report 2: "),
         (lambda stored: stored["tasks"][EASY][1].update(win_rate=1.0), "report 2: win_rate cannot be 1.0"),
         (lambda stored: stored["tasks"][EASY][1].update(fair=False), "not of fair play"),
         (drop_a_game, "must hold deals 1 to 6"),

@@ -112,7 +112,7 @@ def test_reports_that_differ_in_more_than_the_seed_are_not_one_method():
     stopped.trained_with.update(finished=False, steps_done=400)
     lists = {
         "width": [trained(first, 0, width=32), trained(second, 1, width=64)],
-        "stopped at 400 of 2,000 steps. Finish it": [trained(first, 0), stopped],
+        "unfinished, at 400 of 2,000 steps: finish it": [trained(first, 0), stopped],
         "temperature is 0.0 and 1.0": [first, Report(second.settings | {"temperature": 1.0}, second.games)],
         "fair is False and True": [first, Report(second.settings | {"fair": False}, second.games)],
         "greedy and ppo are not seeds": [report([5] * 300, "greedy"), report([6] * 300, "ppo")],

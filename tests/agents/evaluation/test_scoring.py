@@ -97,7 +97,7 @@ def test_the_observation_option_reaches_a_users_agent():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"head_start": (5, 9)}, "one head start"),
+        ({"head_start": (5, 9)}, "head_start must be"),
         ({"head_start": 12}, "head_start must be"),
         ({"deal_order": "random"}, "unknown option 'deal_order'"),
         ({"reward": "win"}, "unknown option 'reward'"),
@@ -106,7 +106,7 @@ def test_the_observation_option_reaches_a_users_agent():
         ({"temperature": 1.0}, "temperature"),
         ({"deals": [1, 2, 1]}, "listed twice"),
         ({"deals": [1, 2], "games": 3}, "only 2 deals"),
-        ({"deals": [lanes("5H / 5H / 5D / 5D")]}, "start positions"),
+        ({"deals": [lanes("5H / 5H / 5D / 5D")]}, "deal"),
         ({"normalizer": abs}, "for a Stable-Baselines3 model"),
     ],
 )

@@ -82,7 +82,7 @@ def test_the_page_has_the_judges_verdicts():
 def test_the_page_names_the_move_that_lost_a_winnable_game():
     game = evaluate("greedy", INDEFATIGABLE, [1]).replay(1)
     frames = page_data(show(game).to_html())["frames"]
-    assert [index for index, frame in enumerate(frames) if frame.get("mistake")] == [first_mistake(game).index]
+    assert [index for index, frame in enumerate(frames) if frame.get("winning")] == [first_mistake(game).index]
 
 
 def test_a_game_with_no_judge_is_shown_without_one(monkeypatch):
