@@ -81,7 +81,7 @@ def _replayed_report(task_id: str, stored: Row, number: int, file_format: int) -
         if file_format == 1:
             settings = upgrade_benchmark_settings(settings)
         else:
-            settings |= {key: flag(key, stored[key]) for key in ("fair", "no_repeat")}
+            settings |= {key: _optional_flag(stored, key) for key in ("fair", "no_repeat")}
             settings["temperature"] = float(stored["temperature"])
             settings["simulations"] = whole_number("simulations", stored["simulations"], 0)
         report = Report(settings, [_replayed_game(settings, game) for game in stored["games"]])
@@ -96,9 +96,13 @@ def _replayed_game(settings: Row, stored: Row) -> Played:
         found = {"cards": game.cards, "won": game.won, "truncated": not (game.won or game.lost)}
         check_figures(stored, found)
         illegal = whole_number("illegal", stored["illegal"], 0)
-        winnable = None if stored.get("winnable") is None else flag("winnable", stored["winnable"])
+        winnable = _optional_flag(stored, "winnable")
         row = settings | found | {"deal": deal, "illegal": illegal, "winnable": winnable, "moves": game.moves}
         return Played.of(checked_row(row))
+
+
+def _optional_flag(stored: Row, key: str) -> bool | None:
+    return None if stored.get(key) is None else flag(key, stored[key])
 
 
 @contextmanager

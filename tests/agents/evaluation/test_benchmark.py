@@ -257,12 +257,15 @@ def test_scores_of_format_1_open_as_fair_and_their_track_as_claimed(tmp_path):
     stored = json.loads((DATA / "release-3" / "scores.json").read_text()) | {"track": "million"}
     seeds = stored["tasks"][EASY]
     seeds[0].update(agent="network")
+    stored["tasks"][INDEFATIGABLE][0].update(agent="network")
     seeds.append(seeds[0])
     (tmp_path / "old.json").write_text(json.dumps(stored))
     scores = Scores.load(tmp_path / "old.json")
     assert scores.task_scores == pytest.approx(stored["task_scores"])
     assert [(report.agent, report.fair) for report in scores.reports[EASY]] == [("network", True)]
     assert "mine (million as claimed, 1 seed, deals 1 to 3)" in scores.to_markdown()
+    scores.save(tmp_path / "new.json")
+    assert Scores.load(tmp_path / "new.json") == scores
 
     del vars(scores)["claimed"], scores.reports[EASY][0].settings["fair"]
     assert pickle.loads(pickle.dumps(scores)) == Scores.load(tmp_path / "old.json")
