@@ -12,17 +12,15 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from solitaire_agents import shipped
-from solitaire_agents._extras import explained
 from solitaire_agents._legacy_training import run_file
 from solitaire_agents.common.run_info import RUN, read_method, seed_folders
 from solitaire_agents.networks.shape import WEIGHTS
 from solitaire_agents.players.base import Agent
 from solitaire_agents.players.baselines import GreedyAgent, RandomAgent
 from solitaire_agents.players.search import SearchAgent
-from solitaire_agents.players.shipped_agent import ShippedAgent
+from solitaire_agents.players.shipped_agent import ShippedAgent, read_agent
 from solitaire_agents.players.user import UserAgent, import_agent, is_import_path
 from solitaire_agents.players.value.agent import ValueAgent
-from solitaire_agents.players.value.files import ValueWeights, is_value_file
 from solitaire_agents.shipped import Selection
 from solitaire_env import EnvKeywords
 from solitaire_env.engine.variant import Variant
@@ -32,15 +30,6 @@ from solitaire_env.utils.files import PathLike
 
 NAMES = ("random", "greedy", *shipped.NETWORKS, "search")
 _UNTRAINED: dict[str, type[Agent]] = {"random": RandomAgent, "greedy": GreedyAgent, "search": SearchAgent}
-#: Text in the description in an SB3 zip, and the class that it points to. The first match counts.
-_SB3_CLASSES = {
-    b"sb3.masked_dqn": "MaskedDQN",
-    b"sb3_contrib.qrdqn": "QRDQN",
-    b"stable_baselines3.dqn": "DQN",
-    b"common.recurrent": "RecurrentPPO",
-    b"common.maskable": "MaskablePPO",
-}
-_MAX_DESCRIPTION_BYTES = 10_000_000
 
 
 def load_agent(
@@ -83,10 +72,17 @@ def load_agent(
     if known := shipped_name(name):
         if own_class:
             raise ValueError(f"{' and '.join(own_class)} are for a run of your own, not for the shipped {known!r}")
-        agent = _shipped_agent(known, *_game_of(checked))
+        selection = Selection(known, *_game_of(checked))
+        agent = _UNTRAINED[known]().for_game(selection.variant) if known in _UNTRAINED else ShippedAgent(selection)
     else:
-        agent = _trained_agent(find_weights(name), checked, "rules" in options, own_class)
+        path = find_weights(name)
+        agent = read_agent(path, checked.variant.game_id, **own_class)
         agent.name = run_name(name)
+        with suppress(ValueError):  # The weights play without their description.
+            agent.trained_with = read_method(path)
+        # Unless the rules are given, a value network plays the rule set that it has learned.
+        if isinstance(agent, ValueAgent) and ("rules" in options or checked.task):
+            agent.weights.check_rules(checked.variant, os.fspath(path))
     if hasattr(agent, "observation"):
         _check_observation(agent, options.get("observation"))
     return _with_given_options(agent, seed, temperature)
@@ -139,6 +135,8 @@ def as_agent(
             player.name = name
     else:
         name = getattr(_checked_user_agent(agent), "name", None) or name
+        if isinstance(agent, Agent) and not no_repeat and "no_repeat" in agent.OPTIONS:
+            agent = agent.with_options(no_repeat=False)
         player = UserAgent(agent, name, fair=fair, no_repeat=no_repeat, observation=checked.observation)
 
     _check_observation(player, options.get("observation"))
@@ -166,33 +164,6 @@ def _game_of(options: EnvOptions) -> tuple[Variant, str]:
     """Return the arguments of `Agent.for_game`. A range of head starts counts as its highest."""
     deals = "winnable" if options.deals == "winnable" else "random"
     return options.variant.at(options.head_starts[1]), deals
-
-
-def _shipped_agent(name: str, variant: Variant, deals: str) -> Agent:
-    if name in _UNTRAINED:
-        return _UNTRAINED[name]().for_game(variant, deals)
-    return ShippedAgent(Selection(name, variant, deals))
-
-
-def _trained_agent(path: Path, options: EnvOptions, rules_given: bool, own_class: dict[str, Any]) -> Agent:
-    game_id = options.variant.game_id
-    agent: Agent
-    if is_value_file(path):
-        if own_class:
-            raise ValueError(f"{' and '.join(own_class)} are for a PPO run, and {path} holds a value network")
-        weights = ValueWeights.load(path, game_id)
-        # Unless the rules are given, the network plays the rule set that it has learned.
-        if rules_given or options.task:
-            weights.check_rules(options.variant, os.fspath(path))
-        agent = ValueAgent(weights)
-    else:
-        with explained():
-            from solitaire_agents.players.learned import PolicyAgent
-            from solitaire_agents.sb3.policy_files import load_weights
-        agent = PolicyAgent(load_weights(path, game_id, None, **own_class))
-    with suppress(ValueError):  # The weights play without their description.
-        agent.trained_with = read_method(path)
-    return agent
 
 
 def _check_observation(agent: Agent, observation: str | None) -> None:
@@ -257,32 +228,16 @@ def find_weights(name: PathLike) -> Path:
         inner = sorted(file.parent for file in path.glob(f"*/{WEIGHTS}"))
         advice = f"; name the runs inside it, such as {inner[0]}" if inner else ""
         raise ValueError(f"{path} is not a trained run: it has no {WEIGHTS}{advice}")
-    # SB3 adds .zip to the name that it is given.
-    _refuse_pickles(path if path.is_file() else Path(f"{path}.zip"))
+    # SB3 and torch both write zip files of pickles, and SB3 adds .zip to the name that it is given.
+    if zipfile.is_zipfile(path if path.is_file() else f"{path}.zip"):
+        raise ValueError(
+            f"{path} is a Stable-Baselines3 model or a file of torch.save, and loading one can run code. Load it yourself "
+            "in Python, as by MaskablePPO.load, and evaluate the model or NetworkAgent(module); or load it in a "
+            "module, and give --agent module:name"
+        )
     if not path.is_file():
         raise ValueError(
             f"there is no agent or run folder {os.fspath(name)!r}: the agents are {', '.join(NAMES)}, "
             "and your own is package.module:name"
         )
     return path
-
-
-def _refuse_pickles(path: Path) -> None:
-    """Say what a file of SB3 or of torch is. Either would have to be unpickled, which can run any code."""
-    members: list[str] = []
-    description = b""
-    with suppress(OSError, KeyError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        members = archive.namelist()
-        with archive.open("data") as file:
-            description = file.read(_MAX_DESCRIPTION_BYTES)
-    if "policy.pth" in members:
-        kind = next((kind for mark, kind in _SB3_CLASSES.items() if mark in description), "PPO")
-        raise ValueError(
-            f"{path} is a Stable-Baselines3 model, and loading one can run code, so load it yourself in Python: "
-            f"evaluate({kind}.load({str(path)!r}), game_id), with the class that trained it; "
-            "or load it in a module, and give --agent module:name"
-        )
-    if any(member.endswith("data.pkl") for member in members):
-        raise ValueError(
-            f"{path} is a file of torch.save: load it yourself in Python, and evaluate NetworkAgent(module)"
-        )

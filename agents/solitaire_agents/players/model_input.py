@@ -2,7 +2,6 @@
 
 import reprlib
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,7 +12,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
 
-from solitaire_agents.sb3.traces import last_observations, was_normalized
+from solitaire_agents.sb3.traces import last_observations
 from solitaire_env import DictObservation, games
 from solitaire_env.engine.compiler import OBSERVATIONS
 from solitaire_env.env.common import make_spaces
@@ -52,20 +51,24 @@ class ModelInput:
             observation_key, mask_key = _keys(space, int(actions.n))
             mask_dtype = space[mask_key].dtype
             space = space[observation_key]
-        fitting = [kind for kind, own in _observation_spaces(game_id).items() if own == space]
-        kind = next((kind for kind in fitting if observation in (None, kind)), None)
+        kind = next((kind for kind in OBSERVATIONS if _space_of(game_id, kind) == space), None)
 
         normalizer = _checked_normalizer(model, normalizer)
         # A user's own function may lead to any space, and stands in for any wrapper.
         if normalizer is None or isinstance(normalizer, VecNormalize):
             if kind is None:
-                raise ValueError(_why_another_space(space, game_id, observation))
+                raise ValueError(
+                    f"this model reads {space}, which {game_id} does not give: a wrapper changed the observations. "
+                    f"{_CURE}, whose memory can hold stacked frames"
+                )
+            if observation not in (None, kind):
+                raise ValueError(f"this model was made for another observation: it reads {kind!r}, not {observation!r}")
             if isinstance(model, BaseAlgorithm):
                 _check_wrappers(model)
                 if normalizer is None:
                     _check_last_observations(model, space, observation_key)
         normalize = normalizer.normalize_obs if isinstance(normalizer, VecNormalize) else normalizer
-        return cls(kind or observation or OBSERVATIONS[0], observation_key, mask_key, mask_dtype, normalize)
+        return cls(observation or kind or OBSERVATIONS[0], observation_key, mask_key, mask_dtype, normalize)
 
     @property
     def vec_normalize(self) -> VecNormalize | None:
@@ -106,13 +109,12 @@ def _checked_normalizer(model: BaseAlgorithm | BasePolicy, normalizer: Any) -> A
     return model.get_vec_normalize_env()
 
 
-def _observation_spaces(game_id: str) -> dict[str, spaces.Box]:
-    """Return the space of each kind of observation that the game has."""
-    found = {}
-    for kind in OBSERVATIONS:
-        with suppress(ValueError):
-            found[kind] = make_spaces(EnvOptions.of(game_id, {"observation": kind}))[0]
-    return found
+def _space_of(game_id: str, observation: str) -> spaces.Box | None:
+    """Return the space of a kind of observation, or None if the game has no such kind."""
+    try:
+        return make_spaces(EnvOptions.of(game_id, {"observation": observation}))[0]
+    except ValueError:
+        return None
 
 
 def _keys(space: spaces.Dict, actions: int) -> tuple[str, str]:
@@ -127,32 +129,6 @@ def _keys(space: spaces.Dict, actions: int) -> tuple[str, str]:
     return others[0], masks[0]
 
 
-def _why_another_space(space: spaces.Space[Any], game_id: str, observation: str | None) -> str:
-    own_spaces = _observation_spaces(game_id)
-    for kind, own in own_spaces.items():
-        if own == space:
-            return f"this model was made for another game or observation: it reads {kind!r}, not {observation!r}"
-    for own in own_spaces.values():
-        frames, rest = divmod(int(np.prod(space.shape or 0)), int(np.prod(own.shape)))
-        if frames > 1 and not rest:
-            return (
-                f"this model reads a stack of {frames} frames, and an agent is shown one: "
-                "use NetworkAgent, with the earlier frames as its memory"
-            )
-        if frames == 1 and not rest:
-            return (
-                f"this model was trained through a wrapper that changes observations: it reads {_describe(space)}, "
-                f"and {games.find(game_id).NAME} gives {_describe(own)}. {_CURE}"
-            )
-    return f"this model reads {_describe(space)}, which {game_id} does not give: a wrapper changed it. {_CURE}"
-
-
-def _describe(space: spaces.Space[Any]) -> str:
-    if not isinstance(space, spaces.Box):
-        return f"a {type(space).__name__} space"
-    return f"{space.dtype} of shape {space.shape} from {space.low.min():g} to {space.high.max():g}"
-
-
 def _check_last_observations(model: BaseAlgorithm, space: Any, key: str | None) -> None:
     """Refuse a loaded model that was trained under a wrapper, if its last observations show that."""
     last = last_observations(model)
@@ -163,14 +139,9 @@ def _check_last_observations(model: BaseAlgorithm, space: Any, key: str | None) 
     # A VecNormalize that scales only the rewards leaves the observations in their bounds, and is not needed here.
     if np.all((space.low <= last) & (last <= space.high)):
         return
-    if was_normalized(model):
-        raise ValueError(
-            "this model was trained under VecNormalize, which is not saved with it, so it would be scored on the "
-            "wrong input: pass normalizer=VecNormalize.load(path, env)"
-        )
     raise ValueError(
-        f"this model was trained through a wrapper that changes observations: the last that it saw lies outside "
-        f"the environment's space. {_CURE}"
+        "this model was trained under VecNormalize or another wrapper that changes observations, which is not saved "
+        "with it. Pass normalizer=VecNormalize.load(path, env) for the first. For another, pass a function as normalizer="
     )
 
 

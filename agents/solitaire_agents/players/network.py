@@ -1,7 +1,7 @@
 """`NetworkAgent`, which makes an agent of any function from observations to logits. It does not import torch."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
@@ -134,11 +134,7 @@ class NetworkAgent(Agent):
         """Return the network's move in each of `games`, from one call of the function."""
         if not games:
             return []
-        logits = self._game_logits(games)
-        if self.temperature:
-            actions = self._sample(logits, [self.chance(game) for game in games]).tolist()
-        else:
-            actions = logits.argmax(1).tolist()
+        actions = self._choose(self._game_logits(games), map(self.chance, games)).tolist()
         if self._memories is not None and not self.masked:
             for game, action in zip(games, actions, strict=True):
                 if not game.action_mask(no_repeat=False)[action]:
@@ -147,14 +143,10 @@ class NetworkAgent(Agent):
 
     def actions(self, states: States) -> Array:
         """Return the network's action in each of `states`, from one call of the function."""
-        if self._memories is not None or not len(checked_states(states)):
+        if self._memories is not None:
             return super().actions(states)
-        masks = self._state_masks(states)
-        logits = self._considered(self._logits(states.observe(self.observation), masks), masks)
-        if self.temperature:
-            return self._sample(logits, [random_bits(f"{self.seed} {key}".encode()) for key in states.keys().tolist()])
-        actions: Array = logits.argmax(1)
-        return actions
+        logits = self._state_logits(checked_states(states))
+        return self._choose(logits, (random_bits(f"{self.seed} {key}".encode()) for key in states.keys()))  # noqa: SIM118
 
     def predict(self, states: States) -> tuple[Array, Array]:
         """Run the network once on many games, for its policy and its value.
@@ -171,13 +163,13 @@ class NetworkAgent(Agent):
         """
         if not self.has_values:
             raise ValueError(f"{self.name} cannot predict: {self._why_no_values()}")
-        masks = self._state_masks(checked_states(states))
+        masks = self._masks(checked_states(states))
         if not len(states):
             return np.empty(masks.shape, np.float32), np.empty(0, np.float32)
         logits, values = self._logits_and_values(states, masks)
         if not np.isfinite(values).all():
             raise ValueError(f"{self.name} gave values that are NaN or infinite")
-        logits = self._checked_finite(np.where(masks, logits, -np.inf))
+        logits = self._considered(np.where(masks, logits, -np.inf), masks)
         return logits.astype(np.float32), values.astype(np.float32)
 
     def probabilities(self, game: Game) -> dict[str, float]:
@@ -199,16 +191,13 @@ class NetworkAgent(Agent):
         probs: Array = odds / odds.sum(1, keepdims=True)
         return probs
 
-    def _sample(self, logits: Array, bits: list[int]) -> Array:
-        """Draw an action for each row of `logits`, with that row's 64 random bits."""
-        uniform = (np.array(bits, np.uint64) >> np.uint64(11)) / 2**53
+    def _choose(self, logits: Array, bits: Iterable[int]) -> Array:
+        """Take each row's highest logit, or at a temperature draw an action with the row's 64 random bits."""
+        if not self.temperature:
+            return np.asarray(logits.argmax(1))
+        uniform = (np.fromiter(bits, np.uint64) >> np.uint64(11)) / 2**53
         cumulative = self._softmax(logits).cumsum(1)
-        actions: Array = (cumulative > (uniform * cumulative[:, -1])[:, None]).argmax(1)
-        return actions
-
-    def _logits(self, observations: Array, masks: Array) -> Array:
-        answer = self._call(observations, masks)
-        return _checked_logits(answer[0] if _is_pair(answer) else answer, masks.shape)
+        return np.asarray((cumulative > (uniform * cumulative[:, -1])[:, None]).argmax(1))
 
     def _logits_and_values(self, states: States, masks: Array) -> tuple[Array, Array]:
         """Return the logits of all actions, and the values in cards."""
@@ -224,50 +213,45 @@ class NetworkAgent(Agent):
         return None if self._memories is None else "it has a memory, which States do not hold"
 
     def _game_logits(self, games: Sequence[Game]) -> Array:
+        games = [playable(game) for game in games]
+        if self._memories is None:
+            return self._state_logits(States.of(games))
+        before = [self._memory_before(game, self._memories) for game in games]
+        return self._step_memory(games, before, self._memories)
+
+    def _state_logits(self, states: States) -> Array:
         """Return a row for each game, with -inf for the moves that the agent does not consider."""
-        masks = self._game_masks(games)
-        if self._memories is not None:
-            before = [self._memory_before(game, self._memories) for game in games]
-            return self._considered(self._step_memory(games, masks, before, self._memories), masks)
+        masks = self._masks(states)
         logits = np.zeros(masks.shape)
         # A forced move needs no call, unless the model may miss it.
-        rows = np.flatnonzero(masks.sum(1) > 1).tolist() if self.masked else list(range(len(games)))
-        if rows:
-            logits[rows] = self._logits(self._observe([games[row] for row in rows]), masks[rows])
+        asked = (masks.sum(1) > 1) | (not self.masked)
+        if asked.any():
+            answer = self._call(states[asked].observe(self.observation), masks[asked])
+            logits[asked] = _checked_logits(answer[0] if _is_pair(answer) else answer, masks[asked].shape)
         return self._considered(logits, masks)
 
     def _considered(self, logits: Array, masks: Array) -> Array:
-        return self._checked_finite(np.where(masks, logits, -np.inf) if self.masked else logits)
-
-    def _checked_finite(self, logits: Array) -> Array:
+        if self.masked:
+            logits = np.where(masks, logits, -np.inf)
         if not np.isfinite(logits.max(1)).all():
             raise ValueError(f"{self.name} gave logits that are NaN or infinite for the legal moves")
         return logits
 
-    def _game_masks(self, games: Sequence[Game]) -> Array:
-        for game in games:
-            self._check_game(playable(game).id)
-        return np.array([game.action_mask(no_repeat=self.no_repeat) for game in games])
-
-    def _state_masks(self, states: States) -> Array:
-        self._check_game(states.variant.game_id)
+    def _masks(self, states: States) -> Array:
+        if self.game_id not in (None, states.variant.game_id):
+            raise ValueError(f"this agent's weights are for {self.game_id}, not for {states.variant.game_id}")
         return states.action_masks(no_repeat=self.no_repeat)
-
-    def _check_game(self, game_id: str) -> None:
-        if self.game_id not in (None, game_id):
-            raise ValueError(f"this agent's weights are for {self.game_id}, not for {game_id}")
-
-    def _observe(self, games: Sequence[Game]) -> Array:
-        return np.array([game.observe(self.observation) for game in games])
 
     def _parts(self, memory: Any) -> Memory:
         parts = memory if self._memory_is_tuple else [memory]
         return tuple(to_numpy(part).copy() for part in parts)
 
-    def _step_memory(self, games: Sequence[Game], masks: Array, before: list[Memory], memories: "_Memories") -> Array:
+    def _step_memory(self, games: Sequence[Game], before: list[Memory], memories: "_Memories") -> Array:
         """Call a recurrent function, keep each game's new memory, and return the logits."""
         stacked = tuple(np.stack(part) for part in zip(*before, strict=True))
-        answer = self._call(self._observe(games), masks, stacked if self._memory_is_tuple else stacked[0])
+        states = States.of(games)
+        masks = self._masks(states)
+        answer = self._call(states.observe(self.observation), masks, stacked if self._memory_is_tuple else stacked[0])
         if not isinstance(answer, tuple | list) or len(answer) != 2:
             raise ValueError("with memory, a network's function must return a pair: (logits, memory)")
         after = self._parts(answer[1])
@@ -276,7 +260,7 @@ class NetworkAgent(Agent):
         if found != wanted:
             raise ValueError(f"the memory must come back in the shapes {wanted}, a row for each game, not {found}")
         memories.keep(games, list(zip(*after, strict=True)))
-        return _checked_logits(answer[0], masks.shape)
+        return self._considered(_checked_logits(answer[0], masks.shape), masks)
 
     def _memory_before(self, game: Game, memories: "_Memories") -> Memory:
         """Return the network's memory before this position. If that is not stored, the game is replayed to it."""
@@ -285,7 +269,7 @@ class NetworkAgent(Agent):
         earlier = game.rewound()
         memory = memories.first
         for move in game.moves:
-            self._step_memory([earlier], self._game_masks([earlier]), [memory], memories)
+            self._step_memory([earlier], [memory], memories)
             memory = memories.after(earlier)
             earlier.play(move)
         return memory

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from functools import cache, partial, update_wrapper
+from functools import cache, lru_cache, partial, update_wrapper
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ from solitaire_agents import shipped
 from solitaire_agents._extras import explained
 from solitaire_agents.players.base import GAME_METHODS, STATES_METHODS, Agent, checked_game, checked_states
 from solitaire_agents.players.value.agent import ValueAgent
-from solitaire_agents.players.value.files import load_shipped
+from solitaire_agents.players.value.files import ValueWeights, is_value_file
 from solitaire_agents.shipped import Selection
 from solitaire_env import Game, States
 from solitaire_env.engine.variant import Variant
@@ -38,18 +38,8 @@ class ShippedAgent(Agent):
         super().__init__()
         self.name = selection.name
         self.selection = selection
-        #: The agents that have been needed so far, by their files.
-        self._agents: dict[Path, Agent] = {}
         self.OPTIONS = self.delegate.OPTIONS
         self._configure()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_agents": {}}
-
-    def __copy__(self) -> Self:
-        agent = object.__new__(type(self))
-        vars(agent).update(vars(self), _agents=dict(self._agents))
-        return agent
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -61,9 +51,6 @@ class ShippedAgent(Agent):
             return update_wrapper(partial(self._ask_about_states, name), attribute)
         return attribute
 
-    def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *dir(self.delegate)})
-
     def _configure(self) -> None:
         self.trained_with = self.delegate.trained_with
         self.searches = self.delegate.searches
@@ -73,20 +60,20 @@ class ShippedAgent(Agent):
     @property
     def delegate(self) -> Agent:
         """The agent with the fixed weights for the selected game."""
-        return self._agent(self.selection)
+        return self._agent(self.selection.variant)
 
     def act(self, game: Game) -> str:
         """Return the move in `game` of the agent that is made for it."""
-        return self.act_batch([game])[0]
+        return self._agent(self._variant_for(game)).act(game)
 
     def act_batch(self, games: Sequence[Game]) -> list[str]:
         """Return the move in each of `games` of the agent that is made for it."""
-        groups: dict[Selection, list[int]] = {}
+        groups: dict[Variant, list[int]] = {}
         for row, game in enumerate(games):
-            groups.setdefault(self._selection_for(game), []).append(row)
+            groups.setdefault(self._variant_for(game), []).append(row)
         moves: dict[int, str] = {}
-        for selection, rows in groups.items():
-            moves.update(zip(rows, self._agent(selection).act_batch([games[row] for row in rows]), strict=True))
+        for variant, rows in groups.items():
+            moves.update(zip(rows, self._agent(variant).act_batch([games[row] for row in rows]), strict=True))
         return [moves[row] for row in range(len(games))]
 
     def actions(self, states: States) -> Array:
@@ -103,35 +90,25 @@ class ShippedAgent(Agent):
 
     def version_for(self, variant: Variant) -> str:
         """Return the version of the agent that plays this `variant`."""
-        return self._agent(self.selection._replace(variant=variant)).version_for(variant)
+        return self._agent(variant).version_for(variant)
 
     def _default_version(self) -> str:
         return self.delegate.version
 
-    def _agent(self, selection: Selection) -> Agent:
-        """Return the agent with these weights, and with this agent's name and options."""
-        path = selection.file
-        if path not in self._agents:
-            self._agents[path] = copy.copy(_load(path, selection.name, selection.variant.game_id))
-        agent = self._agents[path]
-        settings = {name: value for name, value in vars(self).items() if name in ("name", "seed", *agent.OPTIONS)}
-        if any(getattr(agent, name) != value for name, value in settings.items()):
-            agent = copy.copy(agent)
-            vars(agent).update(settings)
-            agent = self._agents[path] = agent.with_options()
-        return agent
+    def _agent(self, variant: Variant) -> Agent:
+        """Return the agent with the weights for this variant, and with this agent's name and options."""
+        path = self.selection._replace(variant=variant).file
+        options = {name: value for name, value in vars(self).items() if name in ("name", "seed", *self.OPTIONS)}
+        return _with_options(_load(path, variant.game_id), **options)
 
-    def _selection_for(self, game: Game) -> Selection:
+    def _variant_for(self, game: Game) -> Variant:
         selected = self.selection.variant
-        if checked_game(game).variant == selected:
-            return self.selection
         # A game that was set up from a position has a head start of 0, whichever deal the position came from.
-        if game.variant == selected.at(0) and game.rewound().cards >= _cards_given(selected):
-            return self.selection
-        return self.selection._replace(variant=game.variant)
+        is_at_zero = selected.head_start and checked_game(game).variant == selected.at(0)
+        return selected if is_at_zero and game.rewound().cards >= _cards_given(selected) else checked_game(game).variant
 
     def _ask_about_game(self, method: str, game: Game) -> Any:
-        return getattr(self._agent(self._selection_for(game)), method)(game)
+        return getattr(self._agent(self._variant_for(game)), method)(game)
 
     def _ask_about_states(self, method: str, states: States, **keywords: Any) -> Any:
         """Call a method of each agent on its own games, and put the rows of the answers back in order."""
@@ -153,7 +130,7 @@ class ShippedAgent(Agent):
             head_starts = np.where(from_positions, selected.head_start, head_starts)
         groups: dict[Agent, Array] = {}
         for head_start in np.flatnonzero(np.bincount(head_starts)).tolist():
-            agent = self._agent(self.selection._replace(variant=states.variant.at(head_start)))
+            agent = self._agent(states.variant.at(head_start))
             groups[agent] = groups.get(agent, False) | (head_starts == head_start)
         return groups
 
@@ -162,15 +139,27 @@ def _cards_given(variant: Variant) -> int:
     return variant.head_start * len(variant.engine.definition.FOUNDATION_SUITS)
 
 
+@lru_cache(maxsize=64, typed=True)
+def _with_options(agent: Agent, **options: Any) -> Agent:
+    agent = copy.copy(agent)
+    vars(agent).update(options)
+    return agent.with_options()
+
+
 @cache
-def _load(path: Path, name: str, game_id: str) -> Agent:
-    agent: Agent
-    if name == "value":
-        agent = ValueAgent(load_shipped(path, game_id))
-    else:
-        with explained():
-            from solitaire_agents.players.learned import PolicyAgent
-            from solitaire_agents.sb3.policy_files import load_weights
-        agent = PolicyAgent(load_weights(path, game_id, None), name)
+def _load(path: Path, game_id: str) -> Agent:
+    agent = read_agent(path, game_id)
     agent.trained_with = shipped.record_of(path)
     return agent
+
+
+def read_agent(path: Path, game_id: str, **own_class: Any) -> Agent:
+    """Make the agent that plays a file of weights. `own_class` has the `policy` and `policy_kwargs` of a user's run."""
+    if is_value_file(path):
+        if own_class:
+            raise ValueError(f"{' and '.join(own_class)} are for a PPO run, and {path} holds a value network")
+        return ValueAgent(ValueWeights.load(path, game_id))
+    with explained():
+        from solitaire_agents.players.learned import PolicyAgent
+        from solitaire_agents.sb3.policy_files import load_weights
+    return PolicyAgent(load_weights(path, game_id, None, **own_class))

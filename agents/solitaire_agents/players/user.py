@@ -56,25 +56,15 @@ class UserAgent(Agent):
         self.sees_stock = not fair
         self.no_repeat = no_repeat
         self.observation = observation
-        self._describe_inner()
-
-    def _describe_inner(self) -> None:
-        inner = self.inner
-        self.identified = bool(self._default_version())
         self.has_values = hasattr(inner, "predict")
-        if not isinstance(inner, Agent):
-            return
-        has_own_version_for = not type(inner).version_for.__module__.startswith("solitaire_agents.")
-        self.identified = has_own_version_for or bool(own_version(inner))
-        self.OPTIONS = inner.OPTIONS
-        self.seed = inner.seed
-        self.uses_seed = inner.uses_seed
-        # A user's planner may have attributes of these names that mean something else.
-        self.searches = inner.searches is True
-        if "temperature" in inner.OPTIONS:
-            self.temperature = inner.temperature
-        if self.searches and isinstance(inner.simulations, int):
-            self.simulations = inner.simulations
+        self.identified = bool(self.version)
+        if isinstance(inner, Agent):
+            has_own_version_for = not type(inner).version_for.__module__.startswith("solitaire_agents.")
+            self.identified = has_own_version_for or bool(own_version(inner))
+            self.seed = inner.seed
+            # A user's planner may have attributes of these names that mean something else.
+            self.searches = inner.searches is True
+            self.temperature = inner.temperature if "temperature" in inner.OPTIONS else 0.0
 
     def __getattr__(self, name: str) -> Any:
         if name not in (*GAME_METHODS, *STATES_METHODS) or not callable(getattr(self.inner, name, None)):
@@ -102,21 +92,15 @@ class UserAgent(Agent):
         actions: Array = self._ask("actions", states)
         return actions
 
-    def with_options(self, **options: Any) -> Self:
-        """Pass the `options` on to a subclass of one of this package's agents. Any other agent has none."""
-        if not (isinstance(self.inner, Agent) and (self.OPTIONS or self.uses_seed)):
-            if options.get("seed", self.seed) != self.seed:
-                raise ValueError(f"seed= cannot reach {self.name}, which is your own code: seed it where you make it")
-            return super().with_options(**options)
-        return self._around(self.inner.with_options(**options))
-
     def for_game(self, variant: Variant, deals: str = "random") -> Self:
         """Pass the `variant` and the `deals` on, if this wraps an `Agent` or one of its methods."""
         owner = getattr(self.inner, "__self__", self.inner)
         if not isinstance(owner, Agent):
             return self
         told = owner.for_game(variant, deals)
-        return self._around(told if owner is self.inner else getattr(told, self.inner.__name__))
+        agent = copy.copy(self)
+        agent.inner = told if owner is self.inner else getattr(told, self.inner.__name__)
+        return agent
 
     def batch_size(self, game: Definition) -> int:
         """Return 1 for any `game` unless the agent is made for batches, as it may remember things between moves."""
@@ -144,12 +128,6 @@ class UserAgent(Agent):
 
     def _overrides(self, method: str) -> bool:
         return isinstance(self.inner, Agent) and getattr(type(self.inner), method) is not getattr(Agent, method)
-
-    def _around(self, inner: Any) -> Self:
-        agent = copy.copy(self)
-        agent.inner = inner
-        agent._describe_inner()  # noqa: SLF001
-        return agent
 
     def _ask(self, method: str, position: Any, **keywords: Any) -> Any:
         """Call a method of the user's object on a copy of a `Game`, or on a `States`."""

@@ -93,7 +93,7 @@ def test_a_model_predicts_its_own_values_in_cards(algorithm):
 
 
 @pytest.mark.parametrize("keyed", [False, True])
-def test_qr_dqn_plays_its_best_legal_move(keyed, tmp_path):
+def test_qr_dqn_plays_its_best_legal_move(keyed):
     env = gym.make(LANES, no_repeat=True)
     env, policy = (DictObservation(env), "MultiInputPolicy") if keyed else (env, "MlpPolicy")
     model = QRDQN(policy, env, buffer_size=1, seed=0, policy_kwargs={"n_quantiles": 4})
@@ -104,9 +104,6 @@ def test_qr_dqn_plays_its_best_legal_move(keyed, tmp_path):
 
     report = evaluate(model, LANES, [1], max_episode_steps=30)
     assert report.games[0].moves == moves_in_env(env, best_allowed, 1, 30)
-    model.save(tmp_path / "model")
-    with pytest.raises(ValueError, match=r"QRDQN\.load"):
-        load_agent(tmp_path / "model.zip", LANES)
 
 
 def test_scaling_only_the_rewards_needs_no_normalizer(tmp_path):
@@ -118,11 +115,14 @@ def test_scaling_only_the_rewards_needs_no_normalizer(tmp_path):
 @pytest.mark.parametrize(
     ("wrap", "cause"),
     [
-        (lambda env: gym.wrappers.RescaleObservation(env, np.float32(-1), np.float32(1)), "wrapper.*from -1 to 1"),
-        (gym.wrappers.NormalizeObservation, "wrapper that changes observations"),
-        (lambda env: gym.wrappers.FrameStackObservation(env, 3), "stack of 3 frames"),
-        (lambda env: VecFrameStack(DummyVecEnv([lambda: env]), 2), "stack of 2 frames"),
-        (gym.wrappers.TimeAwareObservation, "a wrapper changed it"),
+        (
+            lambda env: gym.wrappers.RescaleObservation(env, np.float32(-1), np.float32(1)),
+            r"reads Box\(-1.0, 1.0.*wrapper",
+        ),
+        (gym.wrappers.NormalizeObservation, "reads Box.-inf.*normalizer="),
+        (lambda env: gym.wrappers.FrameStackObservation(env, 3), r"\(3, 464\).*stacked frames"),
+        (lambda env: VecFrameStack(DummyVecEnv([lambda: env]), 2), r"\(928,\).*stacked frames"),
+        (gym.wrappers.TimeAwareObservation, "a wrapper changed"),
     ],
 )
 def test_a_changed_space_is_refused_with_the_true_reason(wrap, cause):
