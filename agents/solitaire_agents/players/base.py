@@ -175,7 +175,9 @@ class Agent(ABC):
         agent.no_repeat = flag("no_repeat", agent.no_repeat)
         agent._configure()  # noqa: SLF001
         if agent.seed != self.seed and not agent.uses_seed:
-            cure = "give a temperature to sample its moves" if "temperature" in self.OPTIONS else "leave it out here"
+            cure = "leave it out, and seed any code of your own where you make it"
+            if "temperature" in self.OPTIONS:
+                cure = "give a temperature to sample its moves"
             raise ValueError(f"{self.name} takes no seed, so seed={agent.seed} would have no effect: {cure}")
         return agent
 

@@ -231,9 +231,9 @@ def find_weights(name: PathLike) -> Path:
     # SB3 and torch both write zip files of pickles, and SB3 adds .zip to the name that it is given.
     if zipfile.is_zipfile(path if path.is_file() else f"{path}.zip"):
         raise ValueError(
-            f"{path} is a Stable-Baselines3 model or a file of torch.save, and loading one can run code. Load it yourself "
-            "in Python, as by MaskablePPO.load, and evaluate the model or NetworkAgent(module); or load it in a "
-            "module, and give --agent module:name"
+            f"{path} is a Stable-Baselines3 model or a file of torch.save, and loading one can run code. Load it "
+            "yourself in Python, as by MaskablePPO.load, and evaluate the model or NetworkAgent(module); or load it "
+            "in a module, and give --agent module:name"
         )
     if not path.is_file():
         raise ValueError(

@@ -141,7 +141,7 @@ def _check_last_observations(model: BaseAlgorithm, space: Any, key: str | None) 
         return
     raise ValueError(
         "this model was trained under VecNormalize or another wrapper that changes observations, which is not saved "
-        "with it. Pass normalizer=VecNormalize.load(path, env) for the first. For another, pass a function as normalizer="
+        "with it. Pass normalizer=VecNormalize.load(path, env) for the first, and a function for another"
     )
 
 

@@ -103,9 +103,11 @@ class ShippedAgent(Agent):
 
     def _variant_for(self, game: Game) -> Variant:
         selected = self.selection.variant
+        variant = checked_game(game).variant
         # A game that was set up from a position has a head start of 0, whichever deal the position came from.
-        is_at_zero = selected.head_start and checked_game(game).variant == selected.at(0)
-        return selected if is_at_zero and game.rewound().cards >= _cards_given(selected) else checked_game(game).variant
+        if selected.head_start and variant == selected.at(0) and game.rewound().cards >= _cards_given(selected):
+            return selected
+        return variant
 
     def _ask_about_game(self, method: str, game: Game) -> Any:
         return getattr(self._agent(self._variant_for(game)), method)(game)

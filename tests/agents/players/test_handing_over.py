@@ -66,6 +66,8 @@ def test_every_form_plays_the_same_whole_games_with_one_worker_or_two(forms, mon
     for agent in ["ppo", *agents]:
         for workers in (1, 2) if options.get("head_start") else (1,):
             assert evaluate(agent, game_id, games=4, workers=workers, **options).games == expected
+    sampled = [evaluate("ppo", game_id, games=4, temperature=1, seed=2, workers=n, **options).games for n in (1, 2)]
+    assert sampled[0] == sampled[1] != expected
 
 
 class OwnPolicy(MaskableActorCriticPolicy):

@@ -84,11 +84,10 @@ class ValueWeights:
 def shipped_weights(variant: Variant) -> ValueWeights | None:
     """Return the shipped weights for a rule set and head start, or None if there are none."""
     path = shipped.find("value", variant)
-    return None if path is None else load_shipped(path, variant.game_id)
+    return None if path is None else _load_once(path, variant.game_id)
 
 
-#: Reads each shipped file once.
-load_shipped = cache(ValueWeights.load)
+_load_once = cache(ValueWeights.load)
 
 
 def own_weights(given: Any) -> ValueWeights:
