@@ -28,16 +28,18 @@ def batched_cartpole() -> Trial:
 def open_spiel_klondike() -> Trial:
     import pyspiel
 
-    game, choose = pyspiel.load_game("solitaire"), random.Random(0).choice
+    game = pyspiel.load_game("solitaire")
+    choose = random.Random(0).choice
     state = game.new_initial_state()
     script: list[int] = []
-    while len(script) < 10_000:
+    while len(script) < 4000:
         script.append(choose(state.legal_actions()))
         state.apply_action(script[-1])
         state = game.new_initial_state() if state.is_terminal() else state
 
     def trial() -> float:
-        state, steps = game.new_initial_state(), 0
+        state = game.new_initial_state()
+        steps = 0
         began = time.process_time()
         for action in script:
             # Turning a card up is an action of chance there, and no step of the agent's.
@@ -58,9 +60,10 @@ def pgx_2048() -> Trial:
     import pgx
     from pgx.experimental import auto_reset
 
-    env, noise = pgx.make("2048"), np.random.default_rng(0)
+    env = pgx.make("2048")
+    noise = np.random.default_rng(0)
     step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
-    keys = [jax.random.split(jax.random.PRNGKey(i), 1024) for i in range(201)]
+    keys = [jax.random.split(jax.random.PRNGKey(i), 1024) for i in range(101)]
     state = start = jax.jit(jax.vmap(env.init))(keys.pop())
     script: list[Any] = []
     for key in keys:

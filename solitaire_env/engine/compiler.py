@@ -69,10 +69,10 @@ class Engine:
             return (definition.FEATURES,), np.dtype(np.float32)
         if observation == "cards":
             return (len(definition.CARDS_HIGH),), np.dtype(np.uint8)
-        if not hasattr(definition, "card_at"):
+        if not hasattr(definition, "lay_out"):
             raise ValueError(
                 f"the state of {definition.NAME} is not laid out by zones, so its module must define the rule "
-                "card_at for observation='tokens'"
+                "lay_out for observation='tokens'"
             )
         return (definition.TOKEN_ROWS, len(definition.TOKEN_COLUMNS)), np.dtype(np.uint8)
 

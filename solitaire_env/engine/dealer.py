@@ -109,15 +109,6 @@ class Dealer:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(legacy.upgrade_dealer(state))
 
-    @property
-    def cursor(self) -> int:
-        """How many deals the first share has had."""
-        return self.dealt[0]
-
-    @cursor.setter
-    def cursor(self, count: int) -> None:
-        self.dealt[0] = count
-
     def rewind(self, key: int) -> None:
         """Go back to the start of the list, in the order that `key` shuffles."""
         self.key = key

@@ -2,11 +2,11 @@
 
 import math
 import weakref
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from solitaire_env.jit import Array
+from solitaire_env.jit import CACHE_LINE, Array
 
 #: Below this the allocator recycles memory well enough.
 _LARGE = 1 << 17
@@ -16,13 +16,11 @@ _SPARES = 3
 class Recycler:
     """Makes arrays of one shape. It uses an array's memory again only when nothing refers to it any more."""
 
-    def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
-        self._shape, self._dtype = shape, np.dtype(dtype)
+    def __init__(self, shape: tuple[int, ...], dtype: DTypeLike) -> None:
+        self._shape = shape
+        self._dtype = np.dtype(dtype)
         self._bytes = math.prod(shape) * self._dtype.itemsize
         self._lent: list[tuple[memoryview, weakref.ref[Array]]] = []
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Recycler, (self._shape, self._dtype)
 
     def empty(self) -> Array:
         """An array of this shape and type, with any contents."""
@@ -36,6 +34,6 @@ class Recycler:
         return owner.reshape(self._shape)
 
     def _allocate(self) -> memoryview:
-        block = np.empty(self._bytes + 64, np.uint8)
-        first = -block.ctypes.data % 64
+        block = np.empty(self._bytes + CACHE_LINE, np.uint8)
+        first = -block.ctypes.data % CACHE_LINE
         return block[first : first + self._bytes].data

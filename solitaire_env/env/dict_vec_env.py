@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import DTypeLike
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
@@ -29,11 +30,13 @@ class DictVecEnv(VecEnvWrapper):
         venv: VecEnv,
         observation_key: str = "observations",
         mask_key: str = "action_mask",
-        mask_dtype: Any = np.float32,
+        mask_dtype: DTypeLike = np.float32,
     ) -> None:
         if not (isinstance(venv.action_space, spaces.Discrete) and venv.has_attr("action_masks")):
             raise TypeError("DictObservation needs a solitaire environment")
-        self.observation_key, self.mask_key, self.mask_dtype = observation_key, mask_key, np.dtype(mask_dtype)
+        self.observation_key = observation_key
+        self.mask_key = mask_key
+        self.mask_dtype = np.dtype(mask_dtype)
         mask = spaces.Box(0, 1, (int(venv.action_space.n),), self.mask_dtype.type)
         super().__init__(venv, spaces.Dict({observation_key: venv.observation_space, mask_key: mask}))
 

@@ -1,6 +1,7 @@
 """The native Gymnasium vector environment."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Unpack
 
 import numpy as np
@@ -59,6 +60,10 @@ class SolitaireVectorEnv(BaseEnv, VectorEnv[Array, Any, Array]):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._observation_space: Any = None
 
+    @cached_property
+    def _everyone(self) -> Array:
+        return np.ones(self.num_envs, np.bool_)
+
     @property
     def observation_space(self) -> Any:
         """The space of a whole batch of observations."""
@@ -112,7 +117,7 @@ class SolitaireVectorEnv(BaseEnv, VectorEnv[Array, Any, Array]):
         view = self._batch.reset(seeds, [game] * self.num_envs if game else None, chosen)
         self._unseeded = False
         self._show()
-        return view.observations, _info(view, np.ones(self.num_envs, np.bool_) if chosen is None else chosen)
+        return view.observations, _info(view, self._everyone if chosen is None else chosen)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Play one action in every game. If any is refused, no game moves.
@@ -127,7 +132,7 @@ class SolitaireVectorEnv(BaseEnv, VectorEnv[Array, Any, Array]):
         if self.autoreset_mode is AutoresetMode.DISABLED and self._batch.over.any():
             raise ResetNeeded(f"game {self._batch.over.argmax()} is over: reset it with the option reset_mask")
         view, rewards, terminated, truncated = self._batch.step(actions, same_step)
-        info = _info(view, np.ones(self.num_envs, np.bool_))
+        info = _info(view, self._everyone)
         if same_step and (ended := terminated | truncated).any():
             info |= self._final_info(ended)
         self._show()

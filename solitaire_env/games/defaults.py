@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_env.cards import NAMES, NO_CARD, Card, rank, suit
-from solitaire_env.games.protocol import ONE, ZONE_NUMBERS, Definition, Piles, State
+from solitaire_env.cards import NAMES, Card, rank, suit
+from solitaire_env.games.protocol import ONE, Definition, Piles, State
 from solitaire_env.games.shuffles import mix
+from solitaire_env.games.tokens import CHUNK, piles_in_order
 from solitaire_env.jit import Array, clone, copy_bytes, routine, rule, view, wide
 
 definition: Definition = globals()["definition"]
@@ -75,18 +76,24 @@ def write_piles(state: State, piles: Piles) -> None:
 
 
 if all(zone.key in _FIELDS for zone in definition.ZONES):
-    #: By zone: where its sizes and its cards start in the state's bytes, and the room of a pile.
-    _PLACES = np.zeros((len(ZONE_NUMBERS), 3), np.int64)
-    for _zone in definition.ZONES:
-        _PLACES[ZONE_NUMBERS[_zone.key]] = _FIELDS[f"{_zone.key}_size"][1], _FIELDS[_zone.key][1], _zone.room
+    #: By pile: where its size and its cards are in the state's bytes.
+    _PLACES = np.array(
+        [
+            (_FIELDS[f"{zone.key}_size"][1] + pile, _FIELDS[zone.key][1] + pile * zone.room)
+            for zone, pile in piles_in_order(definition)
+        ],
+        np.uint16,
+    )
 
     @rule
-    def card_at(state: State, zone: int, pile: int, depth: int, above: Card) -> Card:
+    def lay_out(state: State, cards: Array, sizes: Array) -> None:
         memory = view(state, _BYTES, np.uint8)
-        index = wide(memory[np.uint64(_PLACES[zone, 0] + pile)]) - 1 - depth
-        if index < 0:
-            return NO_CARD
-        return wide(memory[np.uint64(_PLACES[zone, 1] + pile * _PLACES[zone, 2] + index)])
+        count = 0
+        for pile in range(len(_PLACES) - 1, -1, -1):
+            sizes[pile] = memory[_PLACES[pile, 0]]
+            for level in range(0, max(wide(sizes[pile]), 1), CHUNK):
+                copy_bytes(cards[count + level :], memory[_PLACES[pile, 1] + level :], CHUNK)
+            count += sizes[pile]
 
 
 def why_illegal(state: State, card: Card, move: str, top: Card) -> str:

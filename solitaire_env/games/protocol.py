@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from solitaire_env.cards import NO_CARD, Card
-from solitaire_env.games.shuffles import mix
+from solitaire_env.games.shuffles import STRIDE, mix
 from solitaire_env.jit import Array, Record, rule, wide
 
 State: TypeAlias = Record
@@ -14,7 +14,7 @@ State: TypeAlias = Record
 Piles: TypeAlias = dict[str, list[list[Card]]]
 Position: TypeAlias = dict[str, Any]
 
-#: Each zone's number, for `card_at` and in the `tokens` observation. The table is no pile: it stands for the redeals.
+#: Each zone's number in the `tokens` observation. The table is no pile: it stands for the redeals.
 ZONE_NUMBERS = {"table": 0, "tableau": 1, "waste": 2, "reserve": 3, "stock": 4, "foundations": 5}
 MAX_REDEALS = 100
 #: `state.redeals` when there is no limit.
@@ -27,6 +27,8 @@ PRIORITIES = 4096
 HOPELESS = -1
 #: In place of an action, where there is none.
 NO_MOVE = -1
+#: Odd numbers with no pattern, for `card_hash`.
+_FACTORS = mix(np.arange(1, 769, dtype=np.uint64) * STRIDE).reshape(3, 256) | np.uint64(1)
 
 
 class Zone(NamedTuple):
@@ -99,7 +101,7 @@ def offer(moves: Array, count: int, action: int, legal: bool) -> int:
 @rule
 def card_hash(card: Card, pile: int, level: int) -> Any:
     """A uint64 for a card in a place. The XOR of these over all cards is a Zobrist hash of a position."""
-    return mix(np.uint64(wide(card) << 16 | wide(pile) << 8 | wide(level)))
+    return _FACTORS[0, np.uint8(card)] * _FACTORS[1, np.uint8(pile)] * _FACTORS[2, np.uint8(level)]
 
 
 @rule
@@ -143,9 +145,9 @@ class Definition(Protocol):
     builds_on_tableau: Callable[[Card, Card], bool]
     read_piles: Callable[[State], Piles]
     write_piles: Callable[[State, Piles], None]
-    #: `card_at(state, zone, pile, depth, above)`: the card of a pile that `depth` others cover, or NO_CARD below its
-    #: bottom. `zone` is from ZONE_NUMBERS. `above` is the card at `depth - 1`, or NO_CARD.
-    card_at: Callable[[State, int, int, int, Card], Card]
+    #: `lay_out(state, cards, sizes)`, for `tokens`: write each pile's size, in the order of that observation's rows,
+    #: and all the cards in the opposite order: the last pile first, and each pile from its bottom.
+    lay_out: Callable[[State, Array, Array], None]
     why_illegal: Callable[[State, Card, str, Card], str]
     CARDS_HIGH: Array
     write_cards: Callable[[State, Array], None]

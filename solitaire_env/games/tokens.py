@@ -18,11 +18,19 @@ unlimited. The cards follow by zone, then by pile, each pile top first. The stoc
 """
 
 from solitaire_env.cards import KING, SUITS
-from solitaire_env.games.protocol import MAX_REDEALS, ZONE_NUMBERS, Definition
+from solitaire_env.games.protocol import MAX_REDEALS, ZONE_NUMBERS, Definition, Zone
 
 COLUMNS = ("rank", "suit", "zone", "pile", "depth", "distance", "source", "redeals")
 #: The zones that a move can take a card from.
 SOURCE_ZONES = ("tableau", "waste", "reserve")
+#: Piles are copied in whole chunks of this many cards, so each array of cards has that much room to spare.
+CHUNK = 16
+
+
+def piles_in_order(definition: Definition) -> list[tuple[Zone, int]]:
+    """Each pile's zone and its index there, in the order of the rows."""
+    zones = sorted(definition.ZONES, key=lambda zone: ZONE_NUMBERS[zone.key])
+    return [(zone, pile) for zone in zones for pile in range(zone.piles)]
 
 
 def column_sizes(definition: Definition) -> dict[str, int]:

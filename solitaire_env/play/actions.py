@@ -23,14 +23,15 @@ def checked_actions(given: Any, games: int, count: int) -> Array:
         raise ValueError(f"actions must have shape ({games},), not {actions.shape}")
     checked = actions.astype(np.int64)
     # As unsigned, a negative action is huge.
-    if games and checked.view(np.uint64).max() >= count:
-        index = int(np.argmax(checked.view(np.uint64) >= count))
+    unsigned = checked.view(np.uint64)
+    if games and unsigned[unsigned.argmax()] >= count:  # `max` takes three times as long.
+        index = int(np.argmax(unsigned >= count))
         raise ValueError(f"the action of game {index} must be from 0 to {count - 1}, not {actions[index]}")
     return checked
 
 
 def refuse_illegal(variant: Variant, records: Array, actions: Array, excused: Array | bool = False) -> None:
-    """Raise a ValueError for the first action that the mask does not offer, unless its game is `excused`."""
+    """Raise a ValueError for the first action that is illegal, unless its game is `excused`."""
     allowed = records["legal"][np.arange(len(records)), actions].astype(np.bool_) | excused
     allowed |= (records["choices"] == 0) & (actions == variant.engine.definition.ACTIONS - 1)
     if not allowed.all():

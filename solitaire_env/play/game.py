@@ -183,7 +183,7 @@ class Game:
         Raises:
             ValueError: If no move has been played.
         """
-        if not self.episode.actions:
+        if self.move_count == 0:
             raise ValueError("there is no move to undo")
         self.episode = self.rewound(self.move_count - 1).episode
 

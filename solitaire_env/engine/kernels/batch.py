@@ -23,7 +23,7 @@ from solitaire_env.engine.kernels.arguments import (
 )
 from solitaire_env.games.protocol import Definition
 from solitaire_env.games.templates import instantiate
-from solitaire_env.jit import Array, Record, claim, kernel, routine, wide
+from solitaire_env.jit import Array, Record, claim, kernel, rule, wide
 
 if TYPE_CHECKING:
     from solitaire_env.engine.kernels import play, repeats
@@ -100,7 +100,7 @@ def advance(
         claim(progress[FINISHED:], portion)
 
 
-@routine
+@rule
 def _play(episode: Record, history: Array, action: int, limit: int, skip_forced: bool, proof: Array) -> int:
     """Play the action if it is legal, and with `skip_forced` go on while there is no choice. Return the steps taken."""
     steps_before = wide(episode.steps)
@@ -120,7 +120,7 @@ def _play(episode: Record, history: Array, action: int, limit: int, skip_forced:
     return wide(episode.steps) - steps_before
 
 
-@routine
+@rule
 def _show(episode: Record, history: Array, observation: Array, mask: Array) -> None:
     play.observe(episode.state, observation)
     if len(history):

@@ -86,15 +86,6 @@ def deal_shuffled(episode: Record, blank: State, generator: Array, lowest: int, 
 
 
 @routine
-def deal_random(state: State, blank: State, generator: Array) -> None:
-    """Deal a bare state at random, with no head start."""
-    deck = stack(CARDS, np.uint8)
-    random_deck(deck, generator)
-    copy_bytes(state, blank, STATE_BYTES)
-    definition.deal(state, deck)
-
-
-@routine
 def list_moves(state: State, moves: Array) -> int:
     """The game's rule as a routine, so that a kernel which calls it shares one copy. `apply` is the same."""
     return definition.list_moves(state, moves)
@@ -260,7 +251,10 @@ def write_features(state: State, out: Array) -> None:
 
 @by_type
 def observe(state: Any, out: Any) -> Any:
-    """Write `tokens` if `out` has two dimensions, `cards` if it holds bytes, and else `features`."""
+    """Write `tokens` if `out` has two dimensions, `cards` if it holds bytes, and else `features`.
+
+    The state must be an episode's: for speed, some bytes past its end may be read.
+    """
     if out.ndim == 2:
         return tokens.write_tokens
     return definition.write_cards if out.dtype.bitwidth == 8 else write_features

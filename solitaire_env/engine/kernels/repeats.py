@@ -64,7 +64,7 @@ def _list_reversible(episode: Record, actions: Array) -> int:
             bits |= words[word] * _BYTES_TO_BITS >> np.uint64(56) << np.uint64(8 * (word - first))
         while bits:
             rest = bits & (bits - np.uint64(1))
-            action = 8 * first + bit_length(wide(bits ^ rest)) - 1
+            action = wide(np.uint8(8 * first + bit_length(wide(bits ^ rest)) - 1))  # A byte is quicker to divide.
             count = offer(actions, count, action, not definition.is_one_way(episode.state, action))
             bits = rest
     return count

@@ -1,16 +1,21 @@
-"""What an agent sees of Indefatigable. The layouts are in docs/indefatigable.md, and are frozen."""
+"""What an agent sees of Indefatigable. The layouts are in docs/observations.md, and are frozen."""
 
 import numpy as np
 
-from solitaire_env.cards import CODES, NO_CARD, rank
-from solitaire_env.games.indefatigable.rules import PILES, are_neighbours
+from solitaire_env.cards import ACE, CODES, DECK_SIZE, NO_CARD, card_of, rank
+from solitaire_env.games.indefatigable.rules import HOME, PILES
 from solitaire_env.games.protocol import ONE, UNLIMITED, State, four
-from solitaire_env.jit import Array, copy_bytes, keep_scalar, rule, stack, wide
+from solitaire_env.games.tokens import CHUNK
+from solitaire_env.jit import Array, bit_length, copy_bytes, count_bits, keep_scalar, rule, stack, view, wide
 
 CARDS_HIGH = np.array([PILES] * 52 + [26] * 52 + [UNLIMITED], np.uint8)
 FEATURE_SHAPE = (PILES, 28, 8)
 
 _ROOM = 72
+#: The card codes, rounded up to whole vector registers. The state's padding fills the rest.
+_LANES = 56
+_PILE_CODES = PILES + 1
+_IN_ORDER = np.arange(_ROOM, dtype=np.uint8)
 # By the number of cards that cover a card, and then by its pile's size and its level; level 0 is at home.
 _COVERED = [240, 150, 100, 70, 50, 40] + [30] * 26
 _NEAR = np.array([[_COVERED[size - level] * (level > 0) for level in range(32)] for size in range(27)], np.uint8)
@@ -28,13 +33,32 @@ def write_cards(state: State, out: Array) -> None:
 
 
 @rule
+def lay_out(state: State, cards: Array, sizes: Array) -> None:
+    count = 0
+    for home in range(3, -1, -1):
+        copy_bytes(cards[count:], _IN_ORDER[card_of(home, ACE) :], CHUNK)
+        sizes[PILES + home] = rank(wide(state.foundation[home]))
+        count += sizes[PILES + home]
+    beneath = stack(_PILE_CODES, np.uint8)  # By pile: the place in `cards` before its bottom card.
+    beneath[HOME] = DECK_SIZE
+    for pile in range(PILES, 0, -1):
+        beneath[pile] = count - 1
+        sizes[pile - 1] = state.size[pile]
+        count += state.size[pile]
+    for card in range(1, DECK_SIZE + 1):
+        keep_scalar()
+        cards[beneath[state.pile[card]] + state.level[card]] = card
+
+
+@rule
 def write_features(state: State, out: Array) -> None:
-    near, soon = stack(_ROOM, np.uint8), stack(_ROOM, np.uint8)
+    near = stack(_ROOM, np.uint8)
+    soon = stack(_ROOM, np.uint8)
     for card in range(1, CODES):
         keep_scalar()
         near[card] = _NEAR[state.size[state.pile[card]], state.level[card]]
-    for each in range(4):
-        copy_bytes(soon[state.foundation[each] + 1 :], _SOON, 16)
+    for home in range(4):
+        copy_bytes(soon[state.foundation[home] + 1 :], _SOON, 16)
 
     # Plain loops over bytes, which the compiler turns into a few vector instructions.
     described = stack(_ROOM, np.uint32)
@@ -47,17 +71,25 @@ def write_features(state: State, out: Array) -> None:
             ONE * ((under == np.uint8(card - 1)) | (under == np.uint8(card + 1))),
         )
     described[NO_CARD] = 0
+    on_higher = 0  # The cards that lie on the next card of their suit, as bits.
+    on_lower = 0
+    for card in range(_LANES):
+        under = wide(view(state.under, _LANES, np.uint8)[card])
+        on_higher |= wide(under == card + 1) << card
+        on_lower |= wide(under == card - 1) << card
 
     empty = 0
     for pile in range(1, PILES + 1):
         # Play leaves at most three cards under the run on top, so five cards describe a pile.
-        top = foot = wide(state.top[pile])
-        while are_neighbours(foot, state.under[foot]):
-            foot = wide(state.under[foot])
+        top = wide(state.top[pile])
+        # The foot is the first card from the top that lies on no neighbour. A run goes only one way.
+        rising = on_higher >> top
+        foot = bit_length(~on_lower & ((2 << top) - 1)) + count_bits(rising ^ (rising + 1)) - 2 & 63
         first = wide(state.under[foot])
         second = wide(state.under[first])
         third = wide(state.under[second])
-        size, buried = wide(state.size[pile]), wide(state.level[first])
+        size = wide(state.size[pile])
+        buried = wide(state.level[first])
         # A card blocks when it must move aside before a lower card of its suit can go home.
         blocks = _LOWER[foot] & (1 << first | 1 << second | 1 << third) != 0
         blocks_below = (_LOWER[first] & (1 << second | 1 << third)) | (_LOWER[second] & 1 << third) != 0

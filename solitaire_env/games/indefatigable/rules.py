@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from solitaire_env.cards import ACE, CODES, DECK_SIZE, NAMES, NO_CARD, Card, card_of, rank, suit
-from solitaire_env.games.protocol import UNLIMITED, ZONE_NUMBERS, Piles, State, Zone, card_hash, offer, state_dtype
+from solitaire_env.games.protocol import UNLIMITED, Piles, State, Zone, card_hash, offer, state_dtype
 from solitaire_env.jit import Array, clone, cold_routine, routine, rule, stack, wide
 
 NAME = "Indefatigable"
@@ -21,7 +21,6 @@ PILES = 12
 HOME = 0
 TARGETS = PILES + 1
 REDEAL = PILES * TARGETS
-_FOUNDATIONS = ZONE_NUMBERS["foundations"]
 
 # The tallest pile is three dealt cards under a run from two to king.
 ZONES = (Zone("tableau", PILES, tallest=15, room=26), Zone("foundations", 4, tallest=13, room=13))
@@ -77,8 +76,8 @@ def deal(state: State, deck: Array) -> None:
 def deal_with_head_start(state: State, deck: Array, head_start: int) -> None:
     """The aces and the next `head_start` ranks start at home. The rest is dealt round the piles."""
     highest_home = ACE + head_start
-    for each in range(4):
-        state.foundation[each] = card_of(each, highest_home)
+    for home in range(4):
+        state.foundation[home] = card_of(home, highest_home)
     state.cards = 4 * highest_home
     pile = 1
     for i in range(DECK_SIZE - 1, -1, -1):
@@ -90,8 +89,8 @@ def deal_with_head_start(state: State, deck: Array, head_start: int) -> None:
 @rule
 def list_moves(state: State, moves: Array) -> int:
     count = 0
-    for each in range(4):
-        wanted = state.foundation[each] + 1
+    for home in range(4):
+        wanted = state.foundation[home] + 1
         pile = wide(state.pile[wanted])
         count = offer(moves, count, move(pile, PILES + 1), state.top[pile] == wanted)
 
@@ -137,13 +136,15 @@ def apply(state: State, action: int) -> None:
     if action == REDEAL:
         redeal(state)
         return
-    source, target = divmod(action, TARGETS)
+    source, target = divmod(wide(np.uint8(action)), TARGETS)  # A byte is known not to be negative, which is quicker.
     card = take(state, source + 1)
     if target < PILES:
         put(state, target + 1, card)
     else:
         state.foundation[suit(card)] = card
-        state.pile[card], state.level[card], state.under[card] = HOME, 0, NO_CARD
+        state.pile[card] = HOME
+        state.level[card] = 0
+        state.under[card] = NO_CARD
         state.cards += 1
 
 
@@ -159,11 +160,11 @@ def redeal(state: State) -> None:
 
     for i in range(count):
         if state.rules == STANDARD:
-            put(state, i // 4 + 1, gathered[i])
+            put(state, i // 4 + 1, wide(gathered[i]))
         elif state.rules == PYSOL:
-            put(state, (count - 1 - i) // 4 + 1, gathered[count - 1 - i])
+            put(state, (count - 1 - i) // 4 + 1, wide(gathered[count - 1 - i]))
         else:
-            put(state, i % PILES + 1, gathered[i])
+            put(state, i % PILES + 1, wide(gathered[i]))
     if state.redeals != UNLIMITED:
         state.redeals -= 1
 
@@ -173,9 +174,9 @@ def hash_change(state: State, action: int) -> Any:
     if action == REDEAL:
         return hash_change_of_redeal(state)
     source, target = divmod(action, TARGETS)
-    card = state.top[source + 1]
-    lifted = card_hash(card, source + 1, state.size[source + 1])
-    return lifted ^ card_hash(card, target + 1, state.size[target + 1] + 1)
+    card = wide(state.top[source + 1])
+    lifted = card_hash(card, source + 1, wide(state.size[source + 1]))
+    return lifted ^ card_hash(card, target + 1, wide(state.size[target + 1]) + 1)
 
 
 @cold_routine
@@ -184,22 +185,14 @@ def hash_change_of_redeal(state: State) -> Any:
     redeal(after)
     change = np.uint64(0)
     for card in range(1, DECK_SIZE + 1):
-        change ^= card_hash(card, state.pile[card], state.level[card])
-        change ^= card_hash(card, after.pile[card], after.level[card])
+        change ^= card_hash(card, wide(state.pile[card]), wide(state.level[card]))
+        change ^= card_hash(card, wide(after.pile[card]), wide(after.level[card]))
     return change
 
 
 @rule
 def may_be_lost(state: State) -> bool:
     return wide(state.redeals) == 0 or wide(state.redeals) == UNLIMITED
-
-
-@rule
-def card_at(state: State, zone: int, pile: int, depth: int, above: Card) -> Card:
-    if zone == _FOUNDATIONS:
-        card = wide(state.foundation[pile]) - depth
-        return card if card >= card_of(pile, ACE) else NO_CARD
-    return wide(state.under[np.uint64(above)] if depth else state.top[pile + 1])
 
 
 def read_piles(state: State) -> Piles:
@@ -210,15 +203,15 @@ def read_piles(state: State) -> Piles:
     tops = state["foundation"].tolist()
     return {
         "tableau": tableau,
-        "foundations": [list(range(card_of(each, ACE), top + 1)) for each, top in enumerate(tops)],
+        "foundations": [list(range(card_of(home, ACE), top + 1)) for home, top in enumerate(tops)],
     }
 
 
 def write_piles(state: State, piles: Piles) -> None:
-    for each, foundation in enumerate(piles["foundations"]):
+    for home, foundation in enumerate(piles["foundations"]):
         if not foundation:
-            raise ValueError(f"foundations: {NAMES[card_of(each, ACE)]} must start on its foundation")
-        state.foundation[each] = foundation[-1]
+            raise ValueError(f"foundations: {NAMES[card_of(home, ACE)]} must start on its foundation")
+        state.foundation[home] = foundation[-1]
     for pile, cards in enumerate(piles["tableau"], 1):
         for card in cards:
             put(state, pile, card)

@@ -6,7 +6,7 @@ import numpy as np
 
 from solitaire_env.cards import ACE, CODES, KING, NAMES, NO_CARD, Card, card_of, is_red, rank, suit
 from solitaire_env.games.protocol import Piles, State, Zone, card_hash, offer, pop, push, state_dtype, top_of
-from solitaire_env.jit import Array, routine, rule, stack, wide
+from solitaire_env.jit import Array, bit_length, routine, rule, stack, wide
 
 NAME = "Shady Lanes"
 DECKS = 2
@@ -17,10 +17,13 @@ TURN = "draw"
 MOST_HEAD_START = 11
 
 CARDS = 104
-PILES, SLOTS, FOUNDATIONS = 4, 4, 8
+PILES = 4
+SLOTS = 4
+FOUNDATIONS = 8
 FULL_STOCK = CARDS - PILES - SLOTS
 # The sources of a move are the piles, then the waste, then the reserve's slots.
-WASTE, RESERVE = 4, 5
+WASTE = 4
+RESERVE = 5
 SOURCE_COUNT = 9
 TARGETS = PILES + 1
 DRAW = SOURCE_COUNT * TARGETS
@@ -95,10 +98,10 @@ FOUNDATION_TAKES = np.array(
     [
         [
             [
-                sum(1 << card for card in _DECK[height::13] if fits_on_foundation(rules, card, each, height))
+                sum(1 << card for card in _DECK[height::13] if fits_on_foundation(rules, card, pile, height))
                 for height in range(14)
             ]
-            for each in range(FOUNDATIONS)
+            for pile in range(FOUNDATIONS)
         ]
         for rules in (STANDARD, PYSOL)
     ]
@@ -109,8 +112,8 @@ FOUNDATION_TAKES = np.array(
 def foundation_taking(state: State, card: Card) -> int:
     """The first foundation that accepts the card."""
     found = -1
-    for each in range(FOUNDATIONS - 1, -1, -1):
-        found = each if FOUNDATION_TAKES[state.rules, each, state.foundations_size[each]] >> card & 1 else found
+    for pile in range(FOUNDATIONS - 1, -1, -1):
+        found = pile if FOUNDATION_TAKES[state.rules, pile, state.foundations_size[pile]] >> card & 1 else found
     return found
 
 
@@ -122,6 +125,12 @@ def showing(state: State, source: int) -> Card:
     if source == WASTE:
         return top_of(state.waste, state.waste_size, 0)
     return wide(state.reserve[source - RESERVE, 0])
+
+
+@rule
+def tableau_tops(state: State) -> tuple[Card, Card, Card, Card]:
+    piles, sizes = state.tableau, state.tableau_size
+    return top_of(piles, sizes, 0), top_of(piles, sizes, 1), top_of(piles, sizes, 2), top_of(piles, sizes, 3)
 
 
 @rule
@@ -146,9 +155,9 @@ def deal(state: State, deck: Array) -> None:
 @rule
 def deal_with_head_start(state: State, deck: Array, head_start: int) -> None:
     """The `head_start` lowest ranks start at home. The rest is dealt as usual, from the end of the deck."""
-    for each in range(FOUNDATIONS):
+    for foundation in range(FOUNDATIONS):
         for low in range(ACE, head_start + 1):
-            push(state.foundations, state.foundations_size, each, card_of(each // 2, low))
+            push(state.foundations, state.foundations_size, foundation, card_of(foundation // 2, low))
     state.cards = FOUNDATIONS * head_start
 
     dealt = stack(CARDS, np.uint8)
@@ -162,8 +171,8 @@ def deal_with_head_start(state: State, deck: Array, head_start: int) -> None:
         state.unseen[dealt[i]] += 1
     state.stock_size[0] = in_stock
     for i in range(PILES):
-        push(state.reserve, state.reserve_size, i, dealt[count - 1 - i])
-        push(state.tableau, state.tableau_size, i, dealt[count - 1 - SLOTS - i])
+        push(state.reserve, state.reserve_size, i, wide(dealt[count - 1 - i]))
+        push(state.tableau, state.tableau_size, i, wide(dealt[count - 1 - SLOTS - i]))
     if state.rules == PYSOL:
         push(state.waste, state.waste_size, 0, turn_up(state))
 
@@ -171,16 +180,28 @@ def deal_with_head_start(state: State, deck: Array, head_start: int) -> None:
 @rule
 def list_moves(state: State, moves: Array) -> int:
     rules = wide(state.rules)
-    tops = (showing(state, 0), showing(state, 1), showing(state, 2), showing(state, 3))
+    tops = tableau_tops(state)
     home = 0
-    for each in range(FOUNDATIONS):
-        home |= FOUNDATION_TAKES[rules, each, state.foundations_size[each]]
+    for foundation in range(FOUNDATIONS):
+        home |= FOUNDATION_TAKES[rules, foundation, state.foundations_size[foundation]]
+    # Few cards can move at all, so those are found first, as a bit for each source.
+    takes = TABLEAU_TAKES[rules]
+    playable = home | takes[0, tops[0]] | takes[0, tops[1]] | takes[0, tops[2]] | takes[0, tops[3]]
+    playable_from_reserve = takes[1, tops[0]] | takes[1, tops[1]] | takes[1, tops[2]] | takes[1, tops[3]]
+    playable_from_reserve |= home if may_go_home(rules, RESERVE) else 0
+    cards = stack(SOURCE_COUNT, np.uint8)
+    cards[WASTE] = top_of(state.waste, state.waste_size, 0)
+    sources = (playable >> cards[WASTE] & 1) << WASTE
+    for i in range(PILES):
+        cards[i] = tops[i]
+        cards[RESERVE + i] = state.reserve[i, 0]
+        sources |= (playable >> cards[i] & 1) << i | (playable_from_reserve >> cards[RESERVE + i] & 1) << RESERVE + i
+
     count = 0
-    for pile in range(PILES):
-        count = offer_card(moves, count, rules, pile, tops[pile], tops, home)
-    count = offer_card(moves, count, rules, WASTE, showing(state, WASTE), tops, home)
-    for slot in range(SLOTS):
-        count = offer_card(moves, count, rules, RESERVE + slot, wide(state.reserve[slot, 0]), tops, home)
+    while sources:
+        source = bit_length(sources & -sources) - 1
+        sources &= sources - 1
+        count = offer_card(moves, count, rules, source, wide(cards[np.uint64(source)]), tops, home)
 
     if state.when_stuck and not is_stuck(state, moves, count):
         return count
@@ -242,8 +263,8 @@ def hash_change(state: State, action: int) -> Any:
     """Only a move from pile to pile can lead back to an earlier position."""
     source, target = divmod(action, TARGETS)
     card = top_of(state.tableau, state.tableau_size, source)
-    lifted = card_hash(card, source, state.tableau_size[source])
-    return lifted ^ card_hash(card, target, state.tableau_size[target] + 1)
+    lifted = card_hash(card, source, wide(state.tableau_size[source]))
+    return lifted ^ card_hash(card, target, wide(state.tableau_size[target]) + 1)
 
 
 def write_piles(state: State, piles: Piles) -> None:
