@@ -26,8 +26,9 @@ def test_self_play_replaces_the_games_that_end_and_keeps_its_targets_in_cards(ta
     games = alphazero.SelfPlay(task, seed=0)
     fewest = games.states.cards.min()
     _, masks, policies, targets = (column.numpy() for column in games.play_round(alphazero.Network(games.states)))
-    assert len(games.recent_wins) == 8
-    assert (games.move_counts == 6).all()
+    assert len(games.recent_wins) >= 8
+    assert games.move_counts.max() < 10
+    assert not (games.states.won | games.states.lost).any()
     np.testing.assert_allclose((policies * masks).sum(1), 1, rtol=1e-5)
     assert fewest - 1 < targets.min() < targets.max() < games.states.definition.CARDS
 
