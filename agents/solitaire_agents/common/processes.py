@@ -21,8 +21,6 @@ import cloudpickle
 from solitaire_agents.common.signals import ignore_interrupts
 from solitaire_agents.common.tasks import pack, unpack
 
-#: Windows can wait for no more processes than this.
-_MAX_WINDOWS_WORKERS = 61
 #: How often the workers' reports are passed on.
 _POLL_SECONDS = 0.1
 
@@ -64,8 +62,6 @@ def run_locally(
         RuntimeError: If a worker dies.
     """
     workers = min(workers, len(chunks))
-    if sys.platform == "win32":
-        workers = min(workers, _MAX_WINDOWS_WORKERS)
     if workers > 1:
         yield from _run_pool(workers, pack(task), chunks, watch)
     elif watch:

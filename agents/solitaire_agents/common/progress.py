@@ -5,7 +5,7 @@ import sys
 import threading
 import warnings
 from contextlib import suppress
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -69,7 +69,7 @@ class _Stderr:
             if sys.stderr is sys.__stderr__ and isinstance(sys.stderr, io.TextIOWrapper):
                 # Text that failed would stay in the stream's buffer, and Python would then exit with status 120.
                 sys.stderr.flush()
-                raw = getattr(sys.stderr.buffer, "raw", sys.stderr.buffer)
+                raw: Any = getattr(sys.stderr.buffer, "raw", sys.stderr.buffer)
                 raw.write(text.encode(self.encoding, "replace"))
             else:
                 sys.stderr.write(text)

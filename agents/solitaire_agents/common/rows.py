@@ -30,11 +30,17 @@ Check: TypeAlias = Callable[[Row], Row]
 FORMAT = 3
 #: The limit for a `.json` file that another program has laid out anew, and that must therefore be read whole.
 MAX_JSON_BYTES = 1_000_000_000
-_MAX_EXACT = 2**sys.float_info.mant_dig
 #: In a row that is to be written again, this key holds the cells of the columns that a user has added.
 _ADDED_CELLS = "added cells"
 #: How each of our rows starts in JSON.
 _ROW_START = '{"deal'
+_LIST_MARKS = str.maketrans("[],'\"", "     ")
+_EXPECTED: dict[object, str] = {
+    bool: "true or false",
+    int: "a whole number with all its digits and no separators",
+    float: "a number",
+    str: "a text",
+}
 #: A spreadsheet runs a cell that starts with one of these as a formula, unless an apostrophe comes first.
 _FORMULA_STARTS = tuple("=+-@'\t\r\n ")
 
@@ -62,7 +68,7 @@ def read_rows(path: PathLike, columns: Columns, check: Check | None = None, *, r
     """
     kind = kind_of(path)
     table = _open_csv(path) if kind == ".csv" else None
-    records: Iterable[tuple[str, object]]
+    records: Iterable[tuple[str, Any]]
     if table:
         records = ((f"line {number}", cells) for number, cells in table.rows(skip_cut_row=resuming))
     elif kind == ".json":
@@ -70,12 +76,9 @@ def read_rows(path: PathLike, columns: Columns, check: Check | None = None, *, r
     else:
         records = _json_lines(enumerate(read_lines(path, longest=MAX_ROW_BYTES), 1), skip_cut_row=resuming)
 
-    parser = _RowParser(columns, table)
     for place, cells in records:
         where = f"{os.fspath(path)}, {place}"
-        if not isinstance(cells, dict):
-            raise ValueError(f"{where} is not a row of results, which is one whole JSON object")
-        row = parser.parse(cells, where)
+        row = _typed_row(cells, columns, table, where)
         try:
             row = check(row) if check else row
         except ValueError as error:
@@ -122,7 +125,6 @@ class RowFile:
     """
 
     def __init__(self, path: PathLike, columns: Columns, settings: Row, check: Check | None = None) -> None:
-        kind_of(path)
         check_writable(path)
         self.path = Path(path)
         self._columns = columns
@@ -172,7 +174,7 @@ class RowFile:
 
     def _check_settings(self, row: Row) -> None:
         for name, value in self._settings.items():
-            if row[name] != value and _normalized(str(row[name])) != _normalized(str(value)):
+            if row[name] not in (value, _plain_text(str(value))):
                 raise ValueError(
                     f"{self.path} holds results for {name}={row[name]!r}, not {value!r}: choose another file"
                 )
@@ -202,8 +204,9 @@ def _is_added(name: str, columns: Columns) -> bool:
     return name not in columns and name not in ("format", "")
 
 
-def _normalized(text: str) -> str:
-    return unicodedata.normalize("NFKC", text)
+def _plain_text(text: str) -> str:
+    """The text with whole accented letters and plain spaces, which other programs may have replaced."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _json_records(path: PathLike) -> Iterator[tuple[str, object]]:
@@ -242,76 +245,54 @@ def _json_lines(lines: Iterable[tuple[int, str]], skip_cut_row: bool = False) ->
         yield f"line {number}", cells
 
 
-class _RowParser:
-    """Gives the cells of one file's rows their types. `table` is the file if it is CSV, and None if it is JSON."""
+def _typed_row(cells: object, columns: Columns, table: CsvTable | None, where: str) -> Row:
+    """A row of today's format, with a value of the right type in every column. `table` is the file, if it is CSV."""
+    if not isinstance(cells, dict) or "format" not in cells:
+        raise ValueError(f"{where} is not a row of results: each is one CSV row or JSON object, with a format")
+    row: Row = {}
+    for name, kind in {"format": int, **columns}.items():
+        if name in cells:
+            try:
+                row[name] = _typed(cells[name], kind, table, exact=name == "deal")
+            except ValueError as expected:
+                raise ValueError(f"{where}: {name} must be {expected}, not {reprlib.repr(cells[name])}") from None
+        if name == "format":
+            check_format(where, row[name], FORMAT)
+    if row["format"] < FORMAT:
+        row = upgrade_row(row, row["format"])
+    try:
+        return {name: row[name] for name in columns}
+    except KeyError as missing:
+        raise ValueError(f"{where} has no column {missing}") from None
 
-    def __init__(self, columns: Columns, table: CsvTable | None) -> None:
-        self._table = table
-        self._types: dict[str, tuple[object, ...]] = {}
-        self._words: dict[str, tuple[str, ...]] = {}
-        for name, kind in columns.items():
-            if get_origin(kind) is Literal:
-                self._words[name] = get_args(kind)
-                self._types[name] = (str,)
-            else:
-                self._types[name] = get_args(kind) or (kind,)
-        #: Texts that differ only in Unicode's ways to write them get the spelling that came first.
-        self._spellings: dict[str, str] = {}
 
-    def parse(self, cells: Mapping[str, Any], where: str) -> Row:
-        """Return a row of today's format, with a value of the right type in every column."""
-        if "format" not in cells:
-            raise ValueError(f"{where} has no column 'format'")
-        version = self._converted(cells["format"], "format", int)
-        check_format(where, version, FORMAT)
-        row = {name: self._value(cells[name], name, where) for name in self._types if name in cells}
-        if version < FORMAT:
-            row = upgrade_row(row, version)
-        try:
-            return {name: row[name] for name in self._types}
-        except KeyError as missing:
-            raise ValueError(f"{where} has no column {missing}") from None
-
-    def _value(self, cell: object, name: str, where: str) -> object:
-        types = self._types[name]
-        value = self._converted(cell, name, types[0])
-        if type(value) not in types or (isinstance(value, list) and not set(map(type, value)) <= {str}):
-            is_formatted = int in types and re.fullmatch(r"[\d.,]+(?:[eE]\+?\d+)?", str(value))
-            cure = ": save it with all its digits, and no separators or decimals" if is_formatted else ""
-            raise ValueError(f"{where}: {name} cannot be {reprlib.repr(cell)}{cure}")
-        if name in self._words:
-            word = _normalized(value).strip().lower()
-            if word not in self._words[name]:
-                raise ValueError(f"{where}: {name} must be {' or '.join(self._words[name])}, not {reprlib.repr(cell)}")
-            return word
-        if isinstance(value, str):
-            return self._spellings.setdefault(_normalized(value), value)
-        if isinstance(value, list):
-            # There are few different moves. A string for each one played would take seven times the memory.
-            return list(map(sys.intern, value))
-        return value
-
-    def _converted(self, cell: Any, name: str, kind: object) -> Any:
-        """The cell as a value of this kind. One that cannot be converted comes back as it is."""
-        # Other programs may write 2 as 2.0, or the reverse. A number too large to be exact is left to be refused.
-        if type(cell) in (int, float) and kind in (int, float) and abs(cell) < _MAX_EXACT and cell == int(cell):
-            return float(cell) if kind is float else int(cell)
-        if not isinstance(cell, str):
-            return cell
-        if kind is str:
-            return _unescaped(cell.strip()) if self._table else cell
-        text = cell.strip()
-        if kind is list:
-            # pandas writes a list as ['t1-f', 'draw'].
-            return re.findall(r"[^\s\[\],'\"]+", text) if text.startswith("[") else text.split()
-        if kind is float and (real := parse_float(text)) is not None:
-            return real
-        if kind is int:
-            # A deal that a spreadsheet has rounded would be another deal.
-            number = parse_int(text, self._table.thousands_mark if self._table else "", exact=name == "deal")
-            if number is not None:
-                return number
-        return {"true": True, "false": False, "": None}.get(text.lower(), text)
+def _typed(cell: object, kind: object, table: CsvTable | None, exact: bool) -> Any:
+    """The cell as a value of this kind, or a ValueError that says what it must be. `exact` is as for `parse_int`."""
+    if kind is str and isinstance(cell, str):
+        return _plain_text(_unescaped(cell.strip()) if table else cell)
+    if kind is list:
+        # pandas writes a list as ['t1-f', 'draw']. A new string for each move would take seven times the memory.
+        moves = cell if isinstance(cell, list) else str(cell).translate(_LIST_MARKS).split()
+        return list(map(sys.intern, map(str, moves)))
+    if type(cell) is kind:
+        return cell
+    text = "" if cell is None else str(cell).strip().lower()
+    if get_origin(kind) is Literal:
+        if text not in get_args(kind):
+            raise ValueError(" or ".join(get_args(kind)))
+        return text
+    if get_args(kind):
+        return _typed(cell, get_args(kind)[0], table, exact) if text else None
+    value: object = None
+    if kind is bool:
+        value = {"true": True, "false": False}.get(text)
+    elif kind is int:
+        value = parse_int(text, table.thousands_mark if table else "", exact)
+    elif kind is float:
+        value = parse_float(text)
+    if value is None:
+        raise ValueError(_EXPECTED[kind])
+    return value
 
 
 class _Layout:

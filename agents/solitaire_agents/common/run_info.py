@@ -6,7 +6,7 @@ It reads `run.json` as plain data, so that evaluation can use it without importi
 import os
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -64,13 +64,12 @@ def finished_seeds(parent: Path) -> list[Path]:
     Raises:
         ValueError: If a seed is unfinished, or the runs differ in more than their seeds.
     """
-    if not (parent / RUN).exists() and (pending := pending_seeds(parent)):
-        folder, run = next(iter(pending.items()))
-        raise _unfinished_error(str(folder), run | {"steps_done": 0}, parent)
+    for folder, run in pending_seeds(parent).items():
+        raise _unfinished_error(folder, run | {"steps_done": 0})
     runs = {str(folder): read_run(folder) for folder in seed_folders(parent)}
     for name, run in runs.items():
-        if not _is_finished(run):
-            raise _unfinished_error(name, run, parent)
+        if run.get("finished") is False:
+            raise _unfinished_error(Path(name), run)
     return [Path(name) for name in distinct_seeds(runs)]
 
 
@@ -78,14 +77,10 @@ def distinct_seeds(runs: Mapping[str, RunRecord]) -> list[str]:
     """Return the names of `runs`, less those that repeat an earlier run.
 
     Raises:
-        ValueError: If the runs differ in more than their seeds, or in how far they came.
+        ValueError: If the runs differ in more than their seeds.
     """
     if found := differences(runs):
         raise ValueError(f"these runs are not seeds of one method, so give each its own name: {found}")
-    if len({run.get("steps_done") for run in runs.values()}) > 1:
-        for name, run in runs.items():
-            if not _is_finished(run):
-                raise _unfinished_error(name, run, None)
     names: dict[str, str] = {}
     for name, run in runs.items():
         names.setdefault(identity(run), name)
@@ -102,14 +97,13 @@ def differences(runs: Mapping[str, RunRecord]) -> str:
     """Say in words how runs differ besides their seeds, or return "" if they do not. `runs` has each by a name."""
     methods = {name: _method_of(run) for name, run in runs.items()}
     found = []
-    # A key that only some runs have belongs to another algorithm, or was not recorded.
-    for key in _shared_keys(methods.values()):
-        names_by_value: dict[str, list[str]] = {}
-        for name, method in methods.items():
-            names_by_value.setdefault(repr(method[key]), []).append(name)
-        if len(names_by_value) > 1:
-            cases = [f"{value[:_MAX_SHOWN_CHARACTERS]} in {_listed(names)}" for value, names in names_by_value.items()]
-            found.append(f"{key} is {' but '.join(cases)}")
+    for key in next(iter(methods.values()), {}):
+        # A key that only some runs have belongs to another algorithm, or was not recorded.
+        if all(key in method for method in methods.values()):
+            example_names = {repr(method[key]): name for name, method in methods.items()}
+            cases = [f"{value[:_MAX_SHOWN_CHARACTERS]} in {name}" for value, name in example_names.items()]
+            if len(cases) > 1:
+                found.append(f"{key} is {' but '.join(cases)}")
     return "; ".join(found)
 
 
@@ -132,26 +126,10 @@ def _method_of(run: RunRecord) -> dict[str, object]:
     }
 
 
-def _shared_keys(mappings: Iterable[Mapping[str, object]]) -> list[str]:
-    first, *others = list(mappings) or [{}]
-    return [key for key in first if all(key in other for other in others)]
-
-
-def _is_finished(run: RunRecord) -> bool:
-    return bool(run.get("finished", True))
-
-
-def _unfinished_error(name: str, run: RunRecord, folder: Path | None) -> ValueError:
-    """The error for an unfinished run. Resuming `folder`, where that is known, finishes it."""
-    if folder is None:
-        cure = "resuming it"
-    elif run.get("own"):
-        cure = f"resume({str(folder)!r}, {', '.join(f'{part}=...' for part in run['own'])})"
-    else:
-        cure = f"`solitaire train --resume {shlex.quote(str(folder))}`"
-    progress = f"{run.get('steps_done', 0):,} of {run['settings']['steps']:,} steps"
-    return ValueError(f"{name} is unfinished, at {progress}: finish it by {cure}")
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(names) if len(names) <= 2 else f"{names[0]} and {len(names) - 1} more"
+def _unfinished_error(folder: Path, run: RunRecord) -> ValueError:
+    parent = str(folder.parent)
+    cure = f"`solitaire train --resume {shlex.quote(parent)}`"
+    if run.get("own"):
+        cure = f"resume({parent!r}, {', '.join(f'{part}=...' for part in run['own'])})"
+    progress = f"{run['steps_done']:,} of {run['settings']['steps']:,} steps"
+    return ValueError(f"{folder} is unfinished, at {progress}: finish it by {cure}")

@@ -190,7 +190,8 @@ def _task_of(log: SeedLog, keyed_task: str) -> str:
                 f"{log.source} does not say its task, so pass a dict such as {{'ShadyLanesHard-v0': file}}"
             )
         return keyed_task
-    env = _env_of(*_games_of(log.run))
+    game_id, options = _games_of(log.run)
+    env = EnvOptions.of(game_id, dict(options))
     task = task_with(env.variant) if len(set(env.head_starts)) == 1 and env.deals != "winnable" else None
     if task is None:
         raise ValueError(f"{log.source} did not train on a task of the benchmark: {', '.join(BENCHMARK_TASKS)}")
@@ -255,7 +256,7 @@ def _draw_panels(panels: Sequence[_Panel], baselines: bool, legend_beside: Axes)
         color = f"C{len(names) + index}"
         for panel in shown:
             seeds = panel.references[name]
-            _draw_line(panel.axes, seeds, f"eval_{panel.column}", color, label=label, linestyle="--", linewidth=1.1)
+            _plot(panel.axes, seeds, f"eval_{panel.column}", color, label=label, dashes=(4, 2), linewidth=1.1)
 
     for panel in panels:
         if baselines:
@@ -276,12 +277,12 @@ def _draw_method(panel: _Panel, name: str, notes: list[str], color: str) -> None
     if panel.references and not is_evaluation and any(log.has_training_games for log in seeds):
         notes = [*notes, "training games"]
     label = _label(name or ("evaluation" if is_evaluation else "training"), notes)
-    _draw_line(panel.axes, seeds, column, color=color, label=label, linewidth=2.0 if panel.references else 1.2)
+    _plot(panel.axes, seeds, column, color=color, label=label, linewidth=2.0 if panel.references else 1.2)
     for column in dotted:
         if name:
-            _draw_dots(panel.axes, seeds, column, color=color)
+            _plot(panel.axes, seeds, column, color, dots=True)
         else:
-            _draw_dots(panel.axes, seeds, column, color="C1", label="evaluation")
+            _plot(panel.axes, seeds, column, "C1", dots=True, label="evaluation")
 
 
 def _columns_drawn(panel: _Panel, seeds: Sequence[SeedLog]) -> list[str]:
@@ -294,34 +295,20 @@ def _columns_drawn(panel: _Panel, seeds: Sequence[SeedLog]) -> list[str]:
     return [panel.column, evaluation]
 
 
-def _draw_line(axes: Axes, logs: Sequence[SeedLog], column: str, color: str, **style: Any) -> None:
-    """Draw the seeds' mean, and their band. What a seed has before or after the others is drawn faintly."""
+def _plot(axes: Axes, logs: Sequence[SeedLog], column: str, color: str, dots: bool = False, **style: Any) -> None:
+    """Draw the seeds' mean as a line in a band, or as dots. A seed's points that are not in it are drawn faintly."""
     seeds = [log.points(column) for log in logs if log.has(column)]
     if not seeds:
         return
-    mean = average(seeds, interpolate=True)
-    marker = "o" if len(mean.steps) == 1 else ""  # A line of one point would not show.
-    axes.plot(mean.moves, mean.values.mean(axis=0), color=color, marker=marker, markersize=4, **style)
-    if len(seeds) > 1:
+    mean = average(seeds, interpolate=not dots)
+    form = "o" if dots or len(mean.steps) == 1 else "-"  # A line of one point would not show.
+    axes.plot(mean.moves, mean.values.mean(axis=0), form, color=color, markersize=4, **style)
+    if len(seeds) > 1 and not dots:
         axes.fill_between(mean.moves, mean.values.min(axis=0), mean.values.max(axis=0), color=color, alpha=0.2, lw=0)
     for seed in seeds:
-        is_outside = ~np.isin(seed.steps, mean.steps)
-        if is_outside.any():
-            # The points next to those are drawn too, so that the line reaches the band.
-            is_drawn = np.convolve(is_outside, [True] * 3)[1:-1]
-            values = np.where(is_drawn, seed.values, np.nan)
-            axes.plot(seed.moves, values, color=color, alpha=0.5, linewidth=0.7, marker=".", markersize=2)
-
-
-def _draw_dots(axes: Axes, logs: Sequence[SeedLog], column: str, color: str, label: str | None = None) -> None:
-    """Draw the seeds' mean at the steps where each has a point. Their other points are drawn faintly."""
-    seeds = [log.points(column) for log in logs if log.has(column)]
-    mean = average(seeds, interpolate=False)
-    axes.plot(mean.moves, mean.values.mean(axis=0), "o", color=color, markersize=4, label=label)
-    for seed in seeds:
-        is_outside = ~np.isin(seed.steps, mean.steps)
-        if is_outside.any():
-            axes.plot(seed.moves[is_outside], seed.values[is_outside], "o", color=color, alpha=0.4, markersize=3)
+        if not (is_in_mean := np.isin(seed.steps, mean.steps)).all():
+            values = np.where(is_in_mean, np.nan, seed.values)
+            axes.plot(seed.moves, values, "o" if dots else ".-", color=color, alpha=0.5, linewidth=0.7, markersize=3)
 
 
 def _name_missing_seeds(panel: _Panel) -> None:
@@ -393,13 +380,9 @@ def _games_of(run: RunRecord) -> tuple[str, _GameOptions]:
     return run["game"], tuple(sorted(options.items()))
 
 
-def _env_of(game_id: str, options: _GameOptions) -> EnvOptions:
-    return EnvOptions.of(game_id, dict(options))
-
-
 @cache
 def _baseline_results(game_id: str, options: _GameOptions, count: int) -> dict[str, dict[str, float]]:
-    env = _env_of(game_id, options)
+    env = EnvOptions.of(game_id, dict(options))
     results = [play_out(agent, held_out_games(env, count)) for agent in (RandomAgent(), GreedyAgent())]
     results.append(_solver_result(env, count))
     return {

@@ -10,7 +10,6 @@ import pytest
 
 from helpers import INDEFATIGABLE, LANES, ROOT, blocks, lines_in
 from solitaire_agents import Report, evaluate, solve_deals
-from solitaire_agents.common import processes
 from solitaire_agents.common.parallel import run_job
 from solitaire_agents.common.rows import read_rows, set_aside
 from solitaire_agents.evaluation.intervals import share_interval
@@ -127,14 +126,6 @@ def test_a_solver_row_that_cannot_be_true_is_refused(tmp_path):
     path.write_text(path.read_text().replace("unwinnable", "winnable"))
     with pytest.raises(ValueError, match=r"line 2: .*is not won"):
         solve_deals(INDEFATIGABLE, [292], out=path)
-
-
-def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch):
-    monkeypatch.setattr(processes, "_run_pool", lambda workers, *_: [workers])
-    with monkeypatch.context() as patch:
-        patch.setattr(sys, "platform", "win32")
-        sizes = list(processes.run_locally(128, abs, [[1]] * 200))
-    assert sizes == [61]
 
 
 class Squares:

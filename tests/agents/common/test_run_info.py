@@ -44,8 +44,6 @@ def test_an_unfinished_seed_is_an_error_that_says_how_to_finish_it(tmp_path):
     write(tmp_path / "own", seed0=record(0, steps_done=0, own={"policy": "Mine"}))
     with pytest.raises(ValueError, match=r"resume\('.*own', policy=\.\.\.\)"):
         finished_seeds(tmp_path / "own")
-    with pytest.raises(ValueError, match="b is unfinished"):
-        distinct_seeds({"a": record(0), "b": record(1, steps_done=400)})
 
 
 def test_an_unfinished_seeds_folder_of_format_2_is_an_error_too():

@@ -65,7 +65,7 @@ def test_a_formatted_number_is_read_only_where_it_is_certain(cell, marks, expect
 
 def test_a_deal_that_a_spreadsheet_rounded_is_refused_with_the_cure(tmp_path):
     (tmp_path / "saved.csv").write_text((STORED / "report.csv").read_text().replace("\n1,", "\n1E+12,"))
-    with pytest.raises(ValueError, match=r"line 2: deal cannot be '1E\+12': save it with all its digits"):
+    with pytest.raises(ValueError, match=r"line 2: deal must be .* all its digits .* not '1E\+12'"):
         Report.load(tmp_path / "saved.csv")
 
 
