@@ -245,9 +245,16 @@ def test_a_kill_at_any_moment_loses_nothing_and_the_same_command_completes(tmp_p
 
 
 @pytest.mark.manual
-@pytest.mark.parametrize("seconds", [0.3, 1.5, 3.0])
-@pytest.mark.parametrize("call", ["train(TASK, out='run', **tiny)", "train_seeds(TASK, [0], 'run', **tiny)"])
-def test_stop_in_the_first_seconds_of_a_real_kernel_leaves_it_able_to_train(tmp_path, call, seconds):
+@pytest.mark.parametrize(
+    ("call", "after_the_start"),
+    [
+        ("train(TASK, out='run', **tiny)", False),
+        ("train(TASK, out='run', **tiny)", True),
+        ("train_seeds(TASK, [0], 'run', **tiny)", True),
+    ],
+    ids=["in torch's import", "in the first updates", "in the first updates of seeds"],
+)
+def test_stop_in_the_first_seconds_of_a_real_kernel_leaves_it_able_to_train(tmp_path, call, after_the_start):
     from jupyter_client.manager import start_new_kernel
 
     manager, client = start_new_kernel(cwd=str(tmp_path))
@@ -255,8 +262,11 @@ def test_stop_in_the_first_seconds_of_a_real_kernel_leaves_it_able_to_train(tmp_
         setup = f"from solitaire_agents import train, train_seeds; TASK = {LANES!r}; tiny = {TINY | {'steps': 12_800}}"
         assert client.execute_interactive(setup, timeout=120)["content"]["status"] == "ok"
         client.execute(call)
+        deadline = time.monotonic() + 300
+        while after_the_start and not any(tmp_path.rglob("run.json")) and time.monotonic() < deadline:
+            time.sleep(0.05)
         # Two presses, as an impatient user makes. The second would cut an import short if nothing held it back.
-        for pause in (seconds, 0.2):
+        for pause in (0.5, 0.2):
             time.sleep(pause)
             manager.interrupt_kernel()
         assert client.get_shell_msg(timeout=300)["content"].get("ename") == "KeyboardInterrupt"
