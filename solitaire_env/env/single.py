@@ -40,9 +40,8 @@ class SolitaireEnv(BaseEnv, gym.Env[Array, Any]):
     Args:
         game_id: `"ShadyLanes-v0"`, `"Indefatigable-v0"`, another registered game, or a task such as
             `"ShadyLanesEasy-v0"`, which fixes the rule options. `gym.make` fills it in.
-        **options: Any of those below. Another is refused, with a list of these.
 
-    Options:
+    Keyword Args:
         rules: The rule set: `"standard"` (the default), `"pysol"`, or for Indefatigable `"rows"`.
         redeals: For Indefatigable, 0 to 100 (default 2), or None for unlimited.
         when_stuck: Allow the draw or redeal only when every other move could be taken back.

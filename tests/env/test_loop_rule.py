@@ -157,3 +157,21 @@ def test_a_deterministic_policy_that_keeps_to_the_mask_does_not_loop():
         return (~finished).sum()
 
     assert truncated() < truncated(no_repeat=False) / 2
+
+
+def test_the_argmax_of_ppo_wins_in_the_plain_env_and_on_states():
+    from solitaire_agents import load_agent
+
+    easy = "ShadyLanesEasy-v0"
+    ppo, states = load_agent("ppo", easy), States.deal(easy, 100, deals=range(1, 101))
+    envs = gym.make_vec(easy, 100, deals=range(1, 101), deal_order="listed")
+    envs.reset()
+    won_in_env, playing = np.zeros(100, bool), np.ones(100, bool)
+    for _ in range(300):
+        actions = ppo.actions(states)
+        assert action_mask(envs)[playing, actions[playing]].all()
+        states = states.step(actions)
+        _, _, terminated, _, info = envs.step(np.where(playing, actions, action_mask(envs).argmax(1)))
+        won_in_env |= playing & info["is_success"]
+        playing &= ~terminated
+    assert won_in_env.sum() == states.won.sum() >= 95
