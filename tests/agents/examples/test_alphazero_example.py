@@ -17,7 +17,7 @@ def small(monkeypatch):
 
 def test_it_trains_and_scores_itself_with_and_without_search(small, capsys):
     alphazero.main([EASY, "--minutes", "1e-6", "--games", "1"])
-    assert "alphazero+search32" in capsys.readouterr().out
+    assert "alphazero+search" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("task", [EASY, "Indefatigable-v0"])

@@ -237,6 +237,8 @@ def test_logits_outside_the_mask_may_be_anything_and_values_may_be_a_column():
         (lambda states: tree_search("ppo", states), TypeError, "load_agent"),
         (lambda _: TreeSearchAgent(load_agent("greedy", LANES)), TypeError, "greedy has no policy and value head"),
         (lambda _: evaluate("random", LANES, games=1, simulations=4), TypeError, "no policy and value head"),
+        (lambda _: evaluate(NetworkAgent(blank), LANES, simulations=4, no_repeat=False), ValueError, "loop rule"),
+        (lambda states: tree_search(blank, states, value_weight=-1), ValueError, "value_weight"),
         (lambda _: TreeSearchAgent(NetworkAgent(blank, temperature=1)), ValueError, "temperature=1.0 would have no"),
     ],
 )
@@ -280,13 +282,27 @@ def test_a_module_is_searched_with_its_own_observation_and_its_weights_name_the_
 def test_a_shipped_name_searches_with_the_weights_for_each_game():
     agent = TreeSearchAgent("ppo", 2)
     report = evaluate(pickle.loads(pickle.dumps(agent)), EASY, games=2)
-    assert (report.agent, report.settings["simulations"], report.win_rate) == ("ppo+search2", 2, 1)
+    assert (report.agent, report.settings["simulations"], report.win_rate) == ("ppo+search", 2, 1)
     assert report == evaluate("ppo", EASY, games=2, simulations=2)
     for game in (Game(HARD, deal=1), Game("Indefatigable-v0", deal=1)):
         network = load_agent("ppo", game.id, **game.options)
         assert agent.probabilities(game) == TreeSearchAgent(network, 2).probabilities(game)
     others = (agent, agent.with_options(seed=1), TreeSearchAgent("ppo", 3), TreeSearchAgent("distilled", 2))
     assert len({other.version_for(Game(HARD).variant) for other in others}) == 4
+
+
+def test_the_values_count_for_less_in_a_network_that_learned_by_imitation():
+    states = States.deal("ShadyLanesPySol-v0", 4, seed=0)
+    for name, value_weight in (("ppo", 1), ("distilled", 0.15)):
+        network = load_agent(name, LANES)
+        assert_same(tree_search(network, states, 4), tree_search(network, states, 4, value_weight=value_weight))
+
+
+def test_with_a_value_weight_of_0_the_policy_is_the_networks():
+    states = positions(LANES)
+    logits = np.where(states.action_masks(), Arbitrary().predict(states)[0], -np.inf)
+    probs = np.exp(logits) / np.exp(logits).sum(1, keepdims=True)
+    np.testing.assert_allclose(tree_search(Arbitrary(), states, 8, value_weight=0).policy, probs, atol=1e-4)
 
 
 def test_a_run_and_an_sb3_model_can_be_searched_and_a_search_can_teach(tmp_path):
@@ -298,7 +314,7 @@ def test_a_run_and_an_sb3_model_can_be_searched_and_a_search_can_teach(tmp_path)
     train(EASY, 128, algorithm="imitation", teacher=teacher, out=tmp_path / "pupil", progress=False, **TINY)
     model = MaskablePPO("MlpPolicy", make_vec_env(EASY, 1), seed=0)
     game = Game(EASY, deal=1)
-    for network, name in ((tmp_path / "pupil", "pupil+search4"), (model, "MaskablePPO+search4")):
+    for network, name in ((tmp_path / "pupil", "pupil+search"), (model, "MaskablePPO+search")):
         agent = TreeSearchAgent(network, 4)
         assert agent.name == name
         assert agent.act(game) in game.legal_moves()

@@ -34,7 +34,7 @@ class TreeSearchAgent(Agent):
         simulations: How many positions to look at for each move, from 1 to 100,000. Default 64.
         seed: Seeds the order in which cards are tried, and breaks ties, from 0 (the default).
         value_weight: How far the values overrule the policy, as for `tree_search`.
-        name: What reports call the agent. The default is the network's name and the simulations, as in `ppo+search64`.
+        name: What reports call the agent. The default is the network's name and `+search`.
 
     Raises:
         TypeError: If `network` is none of those, or has no policy and value head. A name, a run or a model is loaded,
@@ -72,7 +72,7 @@ class TreeSearchAgent(Agent):
             network_name = type(network).__name__
         else:
             network_name = self._adopt(network).name
-        self.name = name or f"{network_name}+search{self.simulations}"
+        self.name = name or f"{network_name}+search"
 
     def act(self, game: Game) -> str:
         """Return the best move that a search finds in `game`.
@@ -132,7 +132,7 @@ class TreeSearchAgent(Agent):
 
     def _details(self, variant: Variant) -> list[str]:
         predictor = self._predictor_for(variant)
-        value_weight = checked_weight(self.value_weight, predictor)
+        value_weight = checked_weight(self.value_weight, predictor, variant)
         search = f"{self.simulations} simulations, value weight {value_weight}, seed {self.seed}"
         return [predictor.version_for(variant), search]
 

@@ -10,9 +10,11 @@ import numpy as np
 from solitaire_agents.players.base import Agent, checked_states
 from solitaire_agents.players.calling import NetworkCall, to_numpy
 from solitaire_agents.players.network import NetworkAgent
+from solitaire_agents.players.shipped_agent import ShippedAgent
 from solitaire_agents.players.tree.trees import halving_schedule, new_trees, tree_bytes
 from solitaire_agents.players.user import UserAgent
 from solitaire_env import States
+from solitaire_env.engine.variant import Variant
 from solitaire_env.games.protocol import Definition
 from solitaire_env.games.shuffles import generator_state
 from solitaire_env.games.templates import instantiate
@@ -87,7 +89,7 @@ def tree_search(
     agent = as_predictor(network)
     simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
     seed = whole_number("seed", seed, 0)
-    value_weight = checked_weight(value_weight, agent)
+    value_weight = checked_weight(value_weight, agent, states.variant)
     limit = max_games(checked_states(states).definition, simulations)
     if len(states) > limit:
         raise ValueError(
@@ -109,10 +111,12 @@ def tree_search(
     return result
 
 
-def checked_weight(value_weight: float | None, agent: Agent) -> float:
-    """Return the `value_weight` that was given, or else the default for this network."""
+def checked_weight(value_weight: float | None, agent: Agent, variant: Variant) -> float:
+    """Return the `value_weight` that was given, or else the default for the network that plays this `variant`."""
     if value_weight is not None:
         return real_number("value_weight", value_weight, 0, MAX_VALUE_WEIGHT)
+    if isinstance(agent, ShippedAgent) and agent.selection.variant.at(0) != variant.at(0):
+        agent = agent.for_game(variant)
     if agent.trained_with is not None and agent.trained_with.get("algorithm") == "imitation":
         return PUPIL_VALUE_WEIGHT
     return VALUE_WEIGHT
@@ -143,6 +147,8 @@ def as_predictor(network: Any) -> Agent:
         raise TypeError(f"{agent.name} has no policy and value head to search with: use a network, such as ppo")
     if agent.temperature:
         raise ValueError(f"a search plays its best move, so temperature={agent.temperature} would have no effect")
+    if not agent.no_repeat:
+        raise ValueError("a search always keeps to the loop rule, so no_repeat=False would have no effect")
     return agent
 
 
