@@ -67,18 +67,18 @@ def mctx_on_2048() -> Trial:
         )
         return output, states
 
-    @jax.jit
     def search(key: Any, states: Any) -> Any:
         root = mctx.RootFnOutput(prior_logits=jnp.zeros((TREES, env.num_actions)), value=values, embedding=states)
         illegal = ~states.legal_action_mask
         return mctx.gumbel_muzero_policy(None, key, root, step, SIMULATIONS, invalid_actions=illegal).action
 
+    compiled_search = jax.jit(search)
     key = jax.random.PRNGKey(0)
     states = jax.jit(jax.vmap(env.init))(jax.random.split(key, TREES))
 
     def trial() -> float:
         began = time.process_time()
-        search(key, states).block_until_ready()
+        compiled_search(key, states).block_until_ready()
         return (time.process_time() - began) / (TREES * SIMULATIONS)
 
     return trial
