@@ -33,11 +33,11 @@ from .sb3.policies import CardPolicy as CardPolicy
 from .sb3.policies import MaskedPolicy as MaskedPolicy
 from .sb3.policies import TokenPolicy as TokenPolicy
 from .sb3.vec_env import make_vec_env as make_vec_env
+from .training.algorithms import DQNSettings as DQNSettings
+from .training.algorithms import ImitationSettings as ImitationSettings
+from .training.algorithms import Settings as Settings
+from .training.algorithms import TDSettings as TDSettings
 from .training.api import resume as resume
 from .training.api import train as train
 from .training.curves import learning_curve as learning_curve
-from .training.dqn.settings import DQNSettings as DQNSettings
-from .training.imitation.settings import ImitationSettings as ImitationSettings
-from .training.ppo.settings import Settings as Settings
 from .training.seeds import train_seeds as train_seeds
-from .training.td.settings import TDSettings as TDSettings

@@ -12,8 +12,16 @@ from safetensors import SafetensorError, safe_open
 
 from solitaire_env.utils.files import read_json
 
-OLD_MODULES = ("runs", "training.settings", "training.td_settings")
-HOMES = {"Settings": "training.ppo.settings", "TDSettings": "training.td.settings"}
+OLD_MODULES = (
+    "runs",
+    "training.dqn.settings",
+    "training.imitation.settings",
+    "training.ppo.settings",
+    "training.settings",
+    "training.td.settings",
+    "training.td_settings",
+)
+HOMES = dict.fromkeys(("DQNSettings", "ImitationSettings", "Settings", "TDSettings"), "training.algorithms")
 
 _RUN = "run.json"
 _CHECKPOINT = "checkpoint.safetensors"

@@ -23,12 +23,17 @@ from solitaire_agents.cli.arguments import UNSET
 from solitaire_agents.cli.closing_table import print_closing_tables
 from solitaire_agents.common.run_info import RUN, seed_folders
 from solitaire_agents.training import run_folder
-from solitaire_agents.training.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
+from solitaire_agents.training.algorithms import (
+    ALGORITHMS,
+    CARD_PRESET,
+    DEFAULT_ALGORITHM,
+    HEAD_START_PRESET,
+    NO_STOCK_PRESET,
+)
 from solitaire_agents.training.api import resume, train
 from solitaire_agents.training.arguments import config_of_source
 from solitaire_agents.training.commands import as_flags, plain_path, shell_line
 from solitaire_agents.training.config import RunConfig, accepted_names
-from solitaire_agents.training.ppo.settings import CARD_PRESET, HEAD_START_PRESET, NO_STOCK_PRESET
 from solitaire_agents.training.process import keep_freed_memory
 from solitaire_agents.training.seeds import MAX_SEEDS, holds_seeds, resume_seeds, train_seeds
 from solitaire_agents.training.trainer import Execution
@@ -156,8 +161,8 @@ def _require_own_settings(folder: Path, args: argparse.Namespace, given: dict[st
 def _add_settings(group: Any) -> None:
     """Add a flag for each setting. One that is not typed stays unset, as its default depends on the others."""
     fields_by_name: dict[str, dict[str, Field[Any]]] = {}
-    for algorithm, entry in ALGORITHMS.items():
-        for field in fields(entry.settings):
+    for algorithm, settings_class in ALGORITHMS.items():
+        for field in fields(settings_class):
             fields_by_name.setdefault(field.name, {})[algorithm] = field
     for name, by_algorithm in fields_by_name.items():
         flag = "--" + name.replace("_", "-")
@@ -167,7 +172,7 @@ def _add_settings(group: Any) -> None:
             group.add_argument(flag, action=argparse.BooleanOptionalAction, default=UNSET, help=text)
             continue
         readers: dict[object, Callable[[str], object]] = {int: arguments.count, float: float}
-        has_choices = bool(ALGORITHMS[algorithm].settings.specs()[name].choices)
+        has_choices = bool(ALGORITHMS[algorithm].specs()[name].choices)
         reader = str.lower if has_choices else readers.get(field.type, str)
         group.add_argument(flag, type=reader, default=UNSET, help=text, metavar="X")
 
@@ -176,7 +181,7 @@ def _help(name: str, by_algorithm: dict[str, Field[Any]]) -> str:
     """Return each description of a setting once, followed by the algorithms that it holds for, with their defaults."""
     defaults_by_text: dict[str, list[str]] = {}
     for algorithm, field in by_algorithm.items():
-        text = ALGORITHMS[algorithm].settings.specs()[name].text
+        text = ALGORITHMS[algorithm].specs()[name].text
         defaults_by_text.setdefault(text, []).append(f"{algorithm} {field.default}")
     return " ".join(f"{text} (default: {', '.join(defaults)})" for text, defaults in defaults_by_text.items())
 

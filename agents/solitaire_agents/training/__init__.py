@@ -4,7 +4,7 @@ api.py             `train` and `resume`
 seeds.py           `train_seeds`, which maps `trainer.resume_run` over one folder for each seed
 arguments.py       from the arguments of `train` and `resume` to a `RunConfig`
 config.py          `RunConfig`: all that decides a run's result, as `run.json` holds it
-base_settings.py   the settings that algorithms share; each algorithm's folder adds its own
+algorithms.py      each algorithm's settings, on top of base_settings.py; its learner has a folder
 user_objects.py    the user's classes and functions, which `run.json` can only name
 sources.py         the agents that a run takes its first weights or its labels from
 run_folder.py      a run's files and its lock

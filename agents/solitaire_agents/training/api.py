@@ -7,9 +7,9 @@ from typing import Any
 from solitaire_agents.common.progress import say
 from solitaire_agents.common.signals import interruptible
 from solitaire_agents.training import run_folder
-from solitaire_agents.training.arguments import new_config, resumed_config
+from solitaire_agents.training.arguments import resumed_config
 from solitaire_agents.training.seeds import holds_seeds, resume_seeds
-from solitaire_agents.training.trainer import Execution, Trainer, resume_run, starting_up
+from solitaire_agents.training.trainer import Execution, new_trainer, resume_run, starting_up
 from solitaire_agents.training.user_objects import UserObjects
 from solitaire_env.env.options import DealsOption
 from solitaire_env.utils.checks import flag
@@ -85,27 +85,14 @@ def train(
     """
     flag("overwrite", overwrite)
     execution = Execution(device=device, minutes=minutes, progress=progress)
+    arguments = {"steps": steps, "seed": seed, "algorithm": algorithm, "start_from": start_from, "policy": policy}
+    arguments |= {"policy_kwargs": policy_kwargs, "wrapper": wrapper, "callback": callback}
     with interruptible():
-        with starting_up():
-            config = new_config(
-                game_id,
-                progress,
-                steps=steps,
-                seed=seed,
-                algorithm=algorithm,
-                start_from=start_from,
-                policy=policy,
-                policy_kwargs=policy_kwargs,
-                wrapper=wrapper,
-                callback=callback,
-                **options,
-            )
-            # This refuses whatever the learner cannot use, before any folder is touched.
-            trainer = Trainer(config, execution)
-            trainer.load()
+        trainer = new_trainer(game_id, arguments | options, execution)
         if out is None:
             trainer.train()
             return trainer.agent()
+        config = trainer.config
         del trainer  # A replay buffer is large, and `resume_run` makes its own.
 
         folder = Path(out)

@@ -23,26 +23,26 @@ from solitaire_env.engine.variant import RULE_OPTIONS
 from solitaire_env.env.options import DealsOption
 from solitaire_env.utils.checks import choice, is_sequence
 
-#: The arguments for which None means that they were left out. For others, such as `redeals`, it is a value.
+#: The settings for which None means that they were left out.
 _OPTIONAL = ("steps", "policy", "teacher")
 
 
-def new_config(game_id: str, progress: bool, **arguments: Any) -> RunConfig[Any]:
+def new_config(game_id: str, progress: bool, arguments: Mapping[str, Any]) -> RunConfig[Any]:
     """Return the config of a new run: the preset, then what `start_from` had, then the given values.
 
     Args:
         game_id: The game or the task.
         progress: Whether to say what was taken from `start_from`.
-        **arguments: The other arguments of `train` that decide the result.
+        arguments: The other arguments of `train` that decide the result.
     """
     given = {name: value for name, value in arguments.items() if value is not None or name not in _OPTIONAL}
-    algorithm = given.pop("algorithm")
-    start_from = given.pop("start_from")
+    algorithm = given.pop("algorithm", None)
+    start_from = given.pop("start_from", None)
     objects = UserObjects.of(
         policy=None if isinstance(given.get("policy"), str) else given.pop("policy", None),
-        policy_kwargs=given.pop("policy_kwargs"),
-        wrapper=given.pop("wrapper"),
-        callback=given.pop("callback"),
+        policy_kwargs=given.pop("policy_kwargs", None),
+        wrapper=given.pop("wrapper", None),
+        callback=given.pop("callback", None),
         teacher=given.get("teacher"),
         start_from=start_from,
     )
@@ -130,7 +130,7 @@ def _inherited(earlier: RunConfig[Any], game_id: str, algorithm: str, given: Map
     """Return the options and the settings that a run takes from the `earlier` one that it starts from."""
     if earlier.game_id != games.full_id(game_id):
         raise ValueError(f"start_from holds weights for {earlier.game_id}, not for {games.full_id(game_id)}")
-    settings_class = ALGORITHMS[algorithm].settings
+    settings_class = ALGORITHMS[algorithm]
     names = set(accepted_names(algorithm)) - {"seed"}
     if algorithm != earlier.algorithm:
         names -= settings_class.specs().keys() - set(settings_class.NETWORK)

@@ -41,6 +41,8 @@ def setting(default: Any, text: str, low: float = 0, high: float = 1, *, choices
 class RunSettings:
     """The settings that every algorithm has."""
 
+    #: The algorithm's `Learner`, as "module:class". It is imported on use, as it may need torch.
+    LEARNER: ClassVar[str]
     #: The environment's options, besides the rules, that the algorithm uses. Any other is refused.
     ENV_OPTIONS: ClassVar[tuple[str, ...]] = ()
     #: The settings that shape the network. `start_from` supplies them even from a run of another algorithm.

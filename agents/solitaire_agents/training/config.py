@@ -52,7 +52,7 @@ class RunConfig(Generic[SettingsT]):
     @staticmethod
     def of(game_id: str, algorithm: str, given: Mapping[str, Any]) -> "RunConfig[Any]":
         """Check the options and the settings in `given`, and take the others from the algorithm's preset."""
-        settings_class = ALGORITHMS[choice("algorithm", algorithm, ALGORITHMS)].settings
+        settings_class = ALGORITHMS[choice("algorithm", algorithm, ALGORITHMS)]
         _refuse_unused(given, algorithm)
         chosen = {name: value for name, value in given.items() if name in settings_class.specs()}
         options = {name: value for name, value in given.items() if name not in chosen}
@@ -78,6 +78,11 @@ class RunConfig(Generic[SettingsT]):
     def play_options(self) -> dict[str, Any]:
         """The options with which to load or score an agent for this run's games."""
         return self.rule_options | ({"deals": "winnable"} if self.options.get("deals") == "winnable" else {})
+
+    @property
+    def threads(self) -> int:
+        """The cores that the run keeps busy."""
+        return int(self.arguments.get("threads", 1))
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -177,7 +182,7 @@ class RunConfig(Generic[SettingsT]):
 
 def accepted_names(algorithm: str) -> tuple[str, ...]:
     """Return the names of all the options and settings that an algorithm uses."""
-    settings_class = ALGORITHMS[algorithm].settings
+    settings_class = ALGORITHMS[algorithm]
     return (*RULE_OPTIONS, *settings_class.ENV_OPTIONS, *settings_class.specs())
 
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
+from solitaire_agents.training.algorithms import RolloutSettings
 from solitaire_agents.training.base_settings import CARD_POLICIES
-from solitaire_agents.training.ppo.settings import RolloutSettings
 from solitaire_env.env.options import EnvOptions
 
 _FLOAT32_BYTES = 4

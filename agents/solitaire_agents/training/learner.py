@@ -109,5 +109,5 @@ class Learner(ABC, Generic[SettingsT]):
 def learner_class(algorithm: str) -> type[Learner[Any]]:
     """Import and return an algorithm's learner."""
     with explained():
-        found: type[Learner[Any]] = pkgutil.resolve_name(ALGORITHMS[algorithm].learner)
+        found: type[Learner[Any]] = pkgutil.resolve_name(ALGORITHMS[algorithm].LEARNER)
     return found

@@ -16,8 +16,8 @@ from solitaire_agents.common.rows import set_aside
 from solitaire_agents.common.run_info import CHECKPOINT, CURVE, LOG, RUN, TENSORBOARD, read_run, seed_folders
 from solitaire_agents.networks.files import read_arrays
 from solitaire_agents.networks.shape import WEIGHTS
+from solitaire_agents.training.algorithms import ImitationSettings
 from solitaire_agents.training.config import RunConfig
-from solitaire_agents.training.imitation.settings import ImitationSettings
 from solitaire_env.jit import Array
 from solitaire_env.utils.files import locked, write_text
 

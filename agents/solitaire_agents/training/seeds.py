@@ -1,7 +1,7 @@
 """One method, trained with several seeds side by side. Each seed's `run.json` is written before any of them trains."""
 
 import reprlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -15,12 +15,11 @@ from solitaire_agents.common.progress import Progress, say
 from solitaire_agents.common.run_info import differences, read_run, seed_folders
 from solitaire_agents.common.signals import deferred, interruptible
 from solitaire_agents.training import run_folder
-from solitaire_agents.training.arguments import new_config, resumed_config
-from solitaire_agents.training.base_settings import PolicySettings
+from solitaire_agents.training.arguments import resumed_config
 from solitaire_agents.training.commands import resume_hint
 from solitaire_agents.training.config import RunConfig
 from solitaire_agents.training.process import keep_freed_memory
-from solitaire_agents.training.trainer import SAVING_NOTE, Execution, Trainer, resume_run, starting_up
+from solitaire_agents.training.trainer import SAVING_NOTE, Execution, Trainer, new_trainer, resume_run, starting_up
 from solitaire_agents.training.user_objects import UserObjects
 from solitaire_env.env.options import DealsOption
 from solitaire_env.utils.checks import flag, whole_number
@@ -35,19 +34,12 @@ def train_seeds(
     seeds: Iterable[int],
     out: PathLike,
     *,
-    steps: int | None = None,
-    algorithm: str | None = None,
     workers: int | None = None,
     overwrite: bool = False,
-    start_from: object = None,
-    policy: str | type | None = None,
-    policy_kwargs: Mapping[str, Any] | None = None,
-    wrapper: Callable[[Any], Any] | None = None,
-    callback: object = None,
     device: str = "auto",
     minutes: float | None = None,
     progress: bool = True,
-    **options: Any,
+    **arguments: Any,
 ) -> list[Path]:
     """Train one run for each seed, in processes of their own. The same call again finishes what is unfinished.
 
@@ -58,23 +50,16 @@ def train_seeds(
         game_id: A game or a task, as for `train`.
         seeds: The seeds, such as `range(5)`. At most 1,000.
         out: A folder for one method, which gets a run's folder for each seed: `seed0`, `seed1` and so on.
-        steps: How long each run trains. The default is the algorithm's for the game.
-        algorithm: As for `train`. By default PPO.
         workers: How many runs train at once. By default one for each core, or for each `threads` cores. With 1 they
             train in this process.
         overwrite: Train these seeds anew. Their old runs, and any run of another method in `out`, are renamed to
             `seedK.bak-N`. If that is stopped, the same call goes on, unless it has objects of your own.
             Default False.
-        start_from: The weights that every run starts with, as for `train`. By default they are random.
-        policy: A policy's name, or your own class, as for `train`. It may be defined in a notebook.
-        policy_kwargs: Keyword arguments for the policy's class.
-        wrapper: A function that wraps the training `VecEnv`, as for `train`.
-        callback: Callbacks, as for `train`. With several workers, each calls a copy in its own process.
         device: A torch device. The default, "auto", is CUDA if there is one.
         minutes: Stop each run after this long, and save it. By default there is no limit.
         progress: Show one progress bar for all the runs. Default True.
-        **options: The options of `SolitaireEnv`, and the algorithm's settings: those of `Settings`, `DQNSettings`,
-            `ImitationSettings` or `TDSettings`.
+        **arguments: The other arguments of `train`, such as `steps`, `algorithm`, `start_from`, `policy`, and the
+            options and settings. With several workers, each calls its own copy of a `callback`.
 
     Returns:
         The runs' folders, in the order of `seeds`. `evaluate` takes each, and `learning_curve` all.
@@ -83,7 +68,7 @@ def train_seeds(
         TypeError: If an option is unknown or has the wrong type.
         ValueError: If a value is out of range, or `out` is in use or holds a run of another method.
     """
-    if "seed" in options:
+    if "seed" in arguments:
         raise TypeError("train_seeds takes seeds, and no seed")
     flag("overwrite", overwrite)
     parent = Path(out)
@@ -92,22 +77,8 @@ def train_seeds(
     if run_folder.holds_run(parent):
         raise ValueError(f"{parent} already holds a single run: choose another folder")
     with interruptible():
-        with starting_up():
-            config = new_config(
-                game_id,
-                progress,
-                steps=steps,
-                algorithm=algorithm,
-                start_from=start_from,
-                policy=policy,
-                policy_kwargs=policy_kwargs,
-                wrapper=wrapper,
-                callback=callback,
-                **options,
-            )
-            worker_count = _worker_count(workers, config)
-            # This refuses whatever the learner cannot use, before any folder is touched.
-            Trainer(config, execution).load()
+        config = new_trainer(game_id, arguments, execution).config
+        worker_count = _worker_count(workers, config)
         with _lock(parent):
             config = _make_room(parent, folders, config, overwrite)
             configs = {folder: run_folder.claim(folder, _for_folder(config, folder)) for folder in folders}
@@ -261,5 +232,4 @@ def _folders_of(parent: Path, seeds: object) -> list[Path]:
 def _worker_count(workers: int | None, config: RunConfig[Any]) -> int:
     if workers is not None:
         return whole_number("workers", workers, 1, MAX_SEEDS)
-    threads = config.settings.threads if isinstance(config.settings, PolicySettings) else 1
-    return max(1, all_cores() // threads)
+    return max(1, all_cores() // config.threads)

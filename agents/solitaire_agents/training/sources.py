@@ -10,9 +10,9 @@ from solitaire_agents.players.base import Agent
 from solitaire_agents.players.loading import as_agent, find_weights, load_agent, shipped_name
 from solitaire_agents.players.shipped_agent import ShippedAgent
 from solitaire_agents.players.user import UserAgent
+from solitaire_agents.training.algorithms import ImitationSettings
 from solitaire_agents.training.config import RunConfig
 from solitaire_agents.training.digests import code_digest
-from solitaire_agents.training.imitation.settings import ImitationSettings
 from solitaire_agents.training.user_objects import UserObjects
 
 

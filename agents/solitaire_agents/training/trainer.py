@@ -3,7 +3,7 @@
 import math
 import multiprocessing
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,7 @@ from solitaire_agents.networks.shape import WEIGHTS
 from solitaire_agents.players.base import Agent
 from solitaire_agents.players.loading import run_name
 from solitaire_agents.training import run_folder
-from solitaire_agents.training.base_settings import PolicySettings
+from solitaire_agents.training.arguments import new_config
 from solitaire_agents.training.commands import resume_hint
 from solitaire_agents.training.config import RunConfig
 from solitaire_agents.training.evaluations import Evaluator
@@ -60,6 +60,14 @@ def starting_up() -> Iterator[None]:
         yield
 
 
+def new_trainer(game_id: str, arguments: Mapping[str, Any], execution: Execution) -> "Trainer":
+    """Return the trainer of a new run with no folder. So bad `arguments` are refused before any folder is touched."""
+    with starting_up():
+        trainer = Trainer(new_config(game_id, execution.progress, arguments), execution)
+        trainer.load()
+    return trainer
+
+
 def resume_run(folder: Path, config: RunConfig[Any], execution: Execution) -> Agent:
     """Train the run in `folder` from its checkpoint, or from its start, and return its agent.
 
@@ -70,7 +78,7 @@ def resume_run(folder: Path, config: RunConfig[Any], execution: Execution) -> Ag
     if run_folder.steps_done(folder) >= config.settings.steps and not legacy.is_half_replaced(folder):
         # A finished run is only read, so it needs no lock, and its folder may be read-only.
         trainer.load()
-        trainer.complete_log()
+        Logs(folder, config.to_json()).catch_up(trainer.rows)
         return trainer.agent()
     with run_folder.lock(folder):
         if run_folder.read_config(folder).differences(config):
@@ -127,11 +135,6 @@ class Trainer:
             agent = self.learner.agent(name)
         agent.trained_with = run_folder.make_record(config, self.learner.steps, self.learner.moves)
         return agent
-
-    def complete_log(self) -> None:
-        """Write `progress.csv` if it lacks rows, as when another program held it open at the end of the run."""
-        if self._logs:
-            self._logs.catch_up(self.rows)
 
     def _learn(self, evaluator: Evaluator, bar: Progress, interrupts: list[KeyboardInterrupt]) -> None:
         learner = self.learner
@@ -203,8 +206,7 @@ class Trainer:
         is_one_of_many = self.execution.report is not None or multiprocessing.parent_process() is not None
         if is_one_of_many or self.config.objects.names():
             return False
-        settings = self.config.settings
-        return all_cores() > (settings.threads if isinstance(settings, PolicySettings) else 1)
+        return all_cores() > self.config.threads
 
     def _restore(self, arrays: dict[str, Any], notes: dict[str, Any]) -> None:
         try:

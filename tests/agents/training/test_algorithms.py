@@ -11,7 +11,7 @@ from helpers import LANES
 from solitaire_agents import DQNSettings, ImitationSettings, Settings, TDSettings, resume, train
 from solitaire_agents.cli import build_parser, main
 from solitaire_agents.players.baselines import RandomAgent
-from solitaire_agents.training.algorithms import ALGORITHMS, Algorithm
+from solitaire_agents.training.algorithms import ALGORITHMS
 from solitaire_agents.training.base_settings import RunSettings, documented, setting
 from solitaire_agents.training.learner import Learner
 from solitaire_agents.training.run_folder import read_config
@@ -24,6 +24,8 @@ pytestmark = pytest.mark.usefixtures("no_curve")
 @dataclass(frozen=True, kw_only=True)
 class CountSettings(RunSettings):
     """The settings of an algorithm that only counts."""
+
+    LEARNER = f"{__name__}:Counter"
 
     width: int = setting(7, "The width of a count.", 1, 100)
     stride: int = setting(1, "By default twice the width, if that is given.", 1, 100)
@@ -61,7 +63,7 @@ class Counter(Learner):
 
 @pytest.fixture(autouse=True)
 def count(monkeypatch):
-    monkeypatch.setitem(ALGORITHMS, "count", Algorithm(CountSettings, f"{__name__}:Counter"))
+    monkeypatch.setitem(ALGORITHMS, "count", CountSettings)
 
 
 def test_its_settings_become_flags_and_its_saved_command_gives_the_same_config(tmp_path, capsys):

@@ -11,8 +11,8 @@ from solitaire_agents.players.learned import PolicyAgent
 from solitaire_agents.sb3.policy_files import settings_of
 from solitaire_agents.sb3.q_policy import policy_of
 from solitaire_agents.sb3.stepped_dqn import SteppedDQN
+from solitaire_agents.training.algorithms import DQNSettings
 from solitaire_agents.training.dqn.replay import replay_state, restore_replay
-from solitaire_agents.training.dqn.settings import DQNSettings
 from solitaire_agents.training.policy_learner import PolicyLearner, shape_settings
 from solitaire_agents.training.user_objects import UserObjects
 from solitaire_env import DictObservation

@@ -8,8 +8,8 @@ import numpy as np
 from solitaire_agents.players.base import Agent
 from solitaire_agents.sb3 import stepped_imitation
 from solitaire_agents.sb3.stepped_imitation import SteppedImitation, by_game
+from solitaire_agents.training.algorithms import ImitationSettings
 from solitaire_agents.training.imitation.labels import labels
-from solitaire_agents.training.imitation.settings import ImitationSettings
 from solitaire_agents.training.ppo.learner import RolloutLearner
 from solitaire_agents.training.sources import load_teacher
 from solitaire_env import States

@@ -15,11 +15,11 @@ from solitaire_agents.networks.soap import Soap
 from solitaire_agents.sb3.distribution import MaskedDistribution
 from solitaire_agents.sb3.stepped_ppo import SteppedPPO
 from solitaire_agents.training import hardware
+from solitaire_agents.training.algorithms import RolloutSettings, Settings
 from solitaire_agents.training.config import RunConfig
 from solitaire_agents.training.envs import Shaping
 from solitaire_agents.training.policy_learner import PolicyLearner
 from solitaire_agents.training.ppo import network
-from solitaire_agents.training.ppo.settings import RolloutSettings, Settings
 
 #: Those of SB3's own figures that the log leaves out.
 _UNLOGGED = {f"train/{name}" for name in ("policy_gradient_loss", "loss", "n_updates", "clip_range")}

@@ -10,10 +10,10 @@ import numpy as np
 from solitaire_agents.players.value.agent import ValueAgent
 from solitaire_agents.players.value.files import ValueWeights
 from solitaire_agents.players.value.searcher import Searcher, new_searcher
+from solitaire_agents.training.algorithms import TDSettings
 from solitaire_agents.training.config import RunConfig
 from solitaire_agents.training.learner import Learner
 from solitaire_agents.training.td.fitting import Fitter
-from solitaire_agents.training.td.settings import TDSettings
 from solitaire_agents.training.user_objects import UserObjects
 from solitaire_env.games.shuffles import generator_state
 from solitaire_env.jit import Array
