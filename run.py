@@ -9,7 +9,7 @@ For contributors:
 
 python run.py lint                ruff, import-linter and mypy
 python run.py test-manual [ARGS]  the slow tests: the manual's code, and the notebooks from an installed wheel
-python run.py test-recipes [ARGS] docs/recipes.md, against the real libraries
+python run.py test-recipes [ARGS] docs/recipes.md, against the real libraries; and the lowest Stable-Baselines3
 python run.py test-ray [ARGS]     the Ray tests, on a loopback cluster
 python run.py test-lowest [ARGS]  the tests of solitaire_env, on the lowest versions that it declares
 python run.py test-newest [ARGS]  the same on the newest Python that its dependencies support, found on PATH
@@ -51,6 +51,9 @@ COLAB_TESTS = [
     "tests/agents/sb3/test_sb3.py",
     "tests/agents/training/test_training.py",
 ]
+RECIPE_TESTS = ["tests/test_recipes.py", "tests/agents/evaluation/test_datasets.py"]
+#: The environment of the recipes has the lowest Stable-Baselines3 that we declare. These tests use its private names.
+OLDEST_SB3_TESTS = ["tests/agents/sb3/test_masked_dqn.py", "tests/agents/training/test_golden_runs.py"]
 RAY_TESTS = ["tests/agents/common"]
 
 
@@ -193,7 +196,7 @@ ENVIRONMENTS = {**PINNED, "colab": colab}
 
 def docs(*arguments: str) -> int:
     """Build the site. With `--serve` among Sphinx's `arguments`, also serve it to this machine until Ctrl-C."""
-    environment, for_sphinx = main_environment(), [each for each in arguments if each != "--serve"]
+    environment, for_sphinx = main_environment(), [word for word in arguments if word != "--serve"]
     strict = ["--fail-on-warning", "--fresh-env", "--quiet"]
     if status := environment.run("sphinx", *strict, "--conf-dir", "docs", ".", str(SITE), *for_sphinx):
         return status
@@ -232,7 +235,8 @@ def main(task: str = "", *arguments: str) -> int:
     if task == "test-manual":
         return main_environment().run("pytest", *PARALLEL, "--dist", "worksteal", "-m", "manual", *arguments)
     if task == "test-recipes":
-        return neighbours().run("pytest", "-m", "recipe", "tests/test_recipes.py", *arguments)
+        recipes = neighbours().run("pytest", "-m", "recipe", *RECIPE_TESTS, *arguments)
+        return recipes or neighbours().run("pytest", *OLDEST_SB3_TESTS, *arguments)
     if task == "test-ray":
         return neighbours().run("pytest", "-m", "ray", *RAY_TESTS, *arguments)
     if task in ("test-lowest", "test-newest"):
@@ -240,7 +244,8 @@ def main(task: str = "", *arguments: str) -> int:
         # Two versions of Numba would keep replacing each other's files in one cache.
         return environment.run("pytest", *CORE_TESTS, *arguments, NUMBA_CACHE_DIR=str(environment.folder / "numba"))
     if task == "test-colab":
-        return colab().run("pytest", *COLAB_TESTS, *arguments)
+        environment = colab()
+        return environment.run("pytest", *COLAB_TESTS, *arguments, NUMBA_CACHE_DIR=str(environment.folder / "numba"))
     if task == "install" and set(arguments) <= set(ENVIRONMENTS):
         for name in arguments or ["dev"]:
             ENVIRONMENTS[name]()

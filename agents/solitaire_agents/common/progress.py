@@ -62,18 +62,19 @@ class _Stderr:
         self.encoding = getattr(sys.stderr, "encoding", None) or "ascii"
 
     def write(self, text: str) -> None:
-        if sys.stderr is None:
+        stream: Any = sys.stderr
+        if stream is None:
             return
         # RuntimeError: a signal's handler has cut into another write.
         with suppress(OSError, ValueError, RuntimeError):
-            if sys.stderr is sys.__stderr__ and isinstance(sys.stderr, io.TextIOWrapper):
+            if stream is sys.__stderr__ and isinstance(stream, io.TextIOWrapper):
                 # Text that failed would stay in the stream's buffer, and Python would then exit with status 120.
-                sys.stderr.flush()
-                raw: Any = getattr(sys.stderr.buffer, "raw", sys.stderr.buffer)
+                stream.flush()
+                raw: Any = getattr(stream.buffer, "raw", stream.buffer)
                 raw.write(text.encode(self.encoding, "replace"))
             else:
-                sys.stderr.write(text)
-                sys.stderr.flush()
+                stream.write(text)
+                stream.flush()
 
     def isatty(self) -> bool:
         with suppress(ValueError, AttributeError):
