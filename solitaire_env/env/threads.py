@@ -4,13 +4,13 @@ import os
 import threading
 import time
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any, TypeAlias
 
 MAX_THREADS = 256
 
-Call: TypeAlias = tuple[Callable[..., None], tuple[Any, ...]]
+Inbox: TypeAlias = SimpleQueue[Callable[[], None]]
 
 
 def run_all(kernel: Callable[..., None], calls: Sequence[tuple[Any, ...]], is_finished: Callable[[], bool]) -> None:
@@ -19,31 +19,40 @@ def run_all(kernel: Callable[..., None], calls: Sequence[tuple[Any, ...]], is_fi
     The calls share the work, and any one of them can do all that is left. So an interruption need not leave it half
     done, and nobody waits for a thread that starts late. The caller's thread takes the first call.
     """
+    errors: list[Exception] = []
+
+    def run(arguments: tuple[Any, ...]) -> None:
+        try:
+            kernel(*arguments)
+        except MemoryError:  # Kernels allocate nothing, so this one has not begun.
+            raise
+        except Exception as error:  # A game's rule has failed, so the work will never be finished.
+            errors.append(error)
 
     def finish() -> None:
-        kernel(*calls[0])
-        while not is_finished():
+        run(calls[0])
+        while not (is_finished() or errors):
             time.sleep(0)
 
     try:
         for index, arguments in enumerate(calls[1:]):
-            _inbox(os.getpid(), index).put((kernel, arguments))
+            _inbox(os.getpid(), index).put(partial(run, arguments))
         finish()
     except BaseException:
         finish()
         raise
+    if errors:
+        raise errors[0]
 
 
 @cache
-def _inbox(process: int, index: int) -> "SimpleQueue[Call]":
+def _inbox(process: int, index: int) -> Inbox:
     """Start a worker, and return its queue. Threads don't survive a fork, so each process has its own."""
-    inbox: SimpleQueue[Call] = SimpleQueue()
+    inbox: Inbox = SimpleQueue()
     threading.Thread(target=_serve, args=(inbox,), name=f"solitaire-{index}", daemon=True).start()
     return inbox
 
 
-def _serve(inbox: "SimpleQueue[Call]") -> None:
+def _serve(inbox: Inbox) -> None:
     while True:
-        kernel, arguments = inbox.get()
-        kernel(*arguments)
-        del arguments  # An idle worker must not keep a batch's arrays alive.
+        inbox.get()()

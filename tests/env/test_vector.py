@@ -13,6 +13,7 @@ from gymnasium.vector import AutoresetMode
 
 from helpers import IDS, INDEFATIGABLE, LANES, assert_same, indefatigable, label, lanes, sample
 from solitaire_env import Game, action_mask
+from solitaire_env.env.threads import run_all
 
 pytestmark = pytest.mark.filterwarnings("ignore:100 illegal actions")
 MODES = [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP]
@@ -156,6 +157,16 @@ def test_threads_work_after_a_fork():
     assert ours.poll(30)
     assert_same(ours.recv(), envs.step([45] * 4)[0])
     child.join()
+
+
+@pytest.mark.parametrize("failing", [0, 1])
+def test_a_rule_that_fails_on_any_thread_raises_in_the_caller(failing):
+    def kernel(thread):
+        if thread == failing:
+            raise IndexError("out of bounds")
+
+    with pytest.raises(IndexError, match="out of bounds"):
+        run_all(kernel, [(0,), (1,)], is_finished=lambda: False)
 
 
 def test_a_pickled_batch_continues_alike():
