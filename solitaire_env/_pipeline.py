@@ -19,6 +19,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
 from numba.core.runtime import rtsys
 from numba.core.targetconfig import ConfigStack
+from numba.core.types.containers import BaseNamedTuple
 
 from solitaire_env._fingerprint import fingerprint
 from solitaire_env.utils.files import replacing
@@ -32,35 +33,19 @@ _THIS_FILE = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
 class _RuleLibrary(JITCodeLibrary):  # type: ignore[misc]
     """A rule's LLVM code, kept for linking into kernels.
 
-    Numba would link each rule with all that it calls, optimise that, and make machine code of it that nothing ever
-    runs. That is half of the time to compile a kernel.
+    Numba would optimise each rule with all that it calls, and make machine code of it that nothing ever runs. That is
+    half of the time to compile a kernel. The quick passes over each function stay.
     """
 
-    def finalize(self) -> None:
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
         self._finalized = True
-        self._linked: llvm.ModuleRef | None = None
-
-    def _get_module_for_linking(self) -> llvm.ModuleRef:
-        """Return the rule with all that it calls. Only a function that Numba compiles in its own way asks for this."""
-        if self._linked is None:
-            self._linked = self.own_module().clone()
-            for module in _called_modules(self):
-                self._linked.link_in(module, preserve=True)
-        return self._linked
-
-    def own_module(self) -> llvm.ModuleRef:
-        """Return the rule alone."""
-        return super()._get_module_for_linking()
 
 
 class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """A kernel's LLVM code, into which each rule that it reaches is linked once."""
-
-    def finalize(self) -> None:
-        for module in _called_modules(self):
-            self._final_module.link_in(module, preserve=True)
-        self._linking_libraries = []
-        super().finalize()
+    """A kernel's LLVM code, with its own copy of each rule that it reaches."""
 
     def _optimize_final_module(self) -> None:
         super()._optimize_final_module()
@@ -68,25 +53,6 @@ class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
         for function in self._final_module.functions:
             if function.linkage == llvm.Linkage.linkonce_odr:
                 function.linkage = llvm.Linkage.internal
-
-
-def _called_modules(library: JITCodeLibrary) -> list[llvm.ModuleRef]:
-    """Return the code of all that `library` calls. Callers come first, as the linker drops what nothing calls yet."""
-    modules = {}
-
-    def visit(callee: JITCodeLibrary) -> None:
-        if callee in modules:
-            return
-        if isinstance(callee, _RuleLibrary):
-            for inner in callee._linking_libraries:
-                visit(inner)
-            modules[callee] = callee.own_module()
-        else:
-            modules[callee] = callee._get_module_for_linking()
-
-    for callee in library._linking_libraries:
-        visit(callee)
-    return list(reversed(modules.values()))
 
 
 class _HeaplessCompiler(Compiler):  # type: ignore[misc]
@@ -204,6 +170,6 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
 def _describe_types(signature: tuple[types.Type, ...]) -> tuple[object, ...]:
     """Return the types as text, with the fields of named tuples, which Numba's names for them leave out."""
     return tuple(
-        (kind.instance_class, _describe_types(kind.types)) if isinstance(kind, types.BaseNamedTuple) else str(kind)
+        (kind.instance_class, _describe_types(kind.types)) if isinstance(kind, BaseNamedTuple) else str(kind)
         for kind in signature
     )
