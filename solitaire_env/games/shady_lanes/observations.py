@@ -173,14 +173,14 @@ def write_features(state: State, out: Array) -> None:
         out[at + 8] = _STRANDED[np.uint64(stranded)]
     for pile in range(PILES):
         size, bottom = min(wide(state.tableau_size[pile]), 12), wide(state.tableau[pile, 0])
-        out[pile * 9 + 8] |= four(size * 20, rank(bottom) * 18, _SOON[gap_below(heights, bottom)], 0)
+        out[pile * 9 + 8] |= four(size * 20, rank(bottom) * 18, wide(_SOON[gap_below(heights, bottom)]), 0)
 
     at = _ROWS * 9
     empty = (tops[0] == NO_CARD) + (tops[1] == NO_CARD) + (tops[2] == NO_CARD) + (tops[3] == NO_CARD)
     stock, waste = wide(state.stock_size[0]), wide(state.waste_size[0])
     out[at] = four(stock * 5 // 2, min(waste, 80) * 3, state.cards * 30 // 13, empty * _COPY)
-    kings = (by_colour[KING] & 255) + (by_colour[26 + KING] & 255)
-    aces = (by_colour[ACE] & 255) + (by_colour[26 + ACE] & 255)
+    kings = wide((by_colour[KING] & 255) + (by_colour[26 + KING] & 255))
+    aces = wide((by_colour[ACE] & 255) + (by_colour[26 + ACE] & 255))
     out[at + 1] = four(ONE * (stock == 0), min(waste, 8) * 30, kings // 2, aces // 2)
     for red in range(2):
         built, in_stock, in_waste = 0, 0, 0
