@@ -3,13 +3,16 @@
 import numpy as np
 
 from solitaire_env import Game, States
-from solitaire_env.games.protocol import Definition
 from solitaire_env.jit import Array
 
 #: A win counts as this many cards more.
 _WIN_BONUS = 20
 #: A rollout is cut off after this many moves.
 _MAX_MOVES = 500
+#: A rollout draws after this many moves with no card drawn or sent home.
+_IDLE_MOVES_TO_DRAW = 4
+#: If it cannot draw, it stops after this many.
+_IDLE_MOVES_TO_STOP = 24
 #: The rollouts that are played side by side.
 _BATCH_SIZE = 4096
 
@@ -35,28 +38,30 @@ def best_by_rollouts(game: Game, actions: list[int], rollouts: int, seed: int) -
         children = States.concatenate([worlds] * len(actions)).step(np.repeat(actions, shuffles))
         totals += _play_out(children, random).reshape(len(actions), shuffles).sum(1)
         shuffles_left -= shuffles
-    return actions[int(totals.argmax())]
+    # Of equals the last is taken, which is the draw if that is among them, so the game moves on.
+    return actions[np.flatnonzero(totals == totals.max())[-1]]
 
 
 def _play_out(states: States, random: np.random.Generator) -> Array:
-    """Play as `greedy` does until each game ends, and return its cards with the bonus for a win."""
-    ranks = _action_ranks(states.definition)
+    """Play as `greedy` does until each game ends or stalls, and return its cards with the bonus for a win."""
+    definition = states.definition
+    draw = definition.ACTION_OF[definition.TURN]
+    goes_home = np.array([move.endswith("-f") for move in definition.MOVES])
     scores = np.empty(len(states))
     rows = np.arange(len(states))
+    idle_moves = np.zeros(len(states), np.int64)
     for _ in range(_MAX_MOVES):
         scores[rows] = np.where(states.won, states.cards + _WIN_BONUS, states.cards)
-        playing = ~(states.won | states.lost)
+        playing = ~(states.won | states.lost) & (idle_moves < _IDLE_MOVES_TO_STOP)
         if not playing.any():
             break
         states = states[playing]
         rows = rows[playing]
-        preferences = ranks + random.random(len(ranks))
-        states = states.step(np.where(states.action_masks(), preferences, -1).argmax(1))
+        idle_moves = idle_moves[playing]
+
+        preferences = np.tile(np.where(goes_home, 3, 1) + random.random(definition.ACTIONS), (len(states), 1))
+        preferences[:, draw] = np.where(idle_moves < _IDLE_MOVES_TO_DRAW, 0, 2)
+        actions = np.where(states.action_masks(), preferences, -1).argmax(1)
+        idle_moves = np.where(goes_home[actions] | (actions == draw), 0, idle_moves + 1)
+        states = states.step(actions)
     return scores
-
-
-def _action_ranks(definition: Definition) -> Array:
-    """Rank a foundation move above any other card move, and that above the draw."""
-    ranks = np.array([2 if move.endswith("-f") else 1 for move in definition.MOVES])
-    ranks[definition.ACTION_OF[definition.TURN]] = 0
-    return ranks

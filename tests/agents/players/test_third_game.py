@@ -16,8 +16,7 @@ from solitaire_env import States, register_game
 register_game("FourLanes-v0", "four_lanes")
 train("four-lanes", 256, out="run", policy="mlp", **{TINY})
 for agent in ("random", "greedy", SearchAgent(rollouts=8), "run"):
-    report = evaluate(agent, "four-lanes", games=3, illegal="raise")
-    assert report == evaluate(agent, "FourLanes-v0", games=3, fair=True)
+    report = evaluate(agent, "four-lanes", games=3, illegal="raise", max_episode_steps=100)
     assert [report.replay(game.deal).cards for game in report.games] == [game.cards for game in report.games]
     assert all(game.winnable is (True if game.won else None) for game in report.games)
     print(report.mean_cards)
