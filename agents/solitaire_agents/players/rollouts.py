@@ -39,7 +39,7 @@ def best_by_rollouts(game: Game, actions: list[int], rollouts: int, seed: int) -
         totals += _play_out(children, random).reshape(len(actions), shuffles).sum(1)
         shuffles_left -= shuffles
     # Of equals the last is taken, which is the draw if that is among them, so the game moves on.
-    return actions[np.flatnonzero(totals == totals.max())[-1]]
+    return actions[int(np.flatnonzero(totals == totals.max())[-1])]
 
 
 def _play_out(states: States, random: np.random.Generator) -> Array:
