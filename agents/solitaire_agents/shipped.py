@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import solitaire_env
-from solitaire_agents._legacy_training import upgrade_run
+from solitaire_agents.legacy import upgrade_run
 from solitaire_env.engine.variant import Variant
 from solitaire_env.utils.files import read_json
 

@@ -17,8 +17,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, TypeAlias, get_args, get_origin
 
-from solitaire_agents._legacy_evaluation import upgrade_row
 from solitaire_agents.common.spreadsheets import MAX_ROW_BYTES, CsvTable, open_table, parse_float, parse_int
+from solitaire_agents.legacy import upgrade_row
 from solitaire_env.utils.files import PathLike, check_format, check_writable, locked, read_json, read_lines, replacing
 
 Row: TypeAlias = dict[str, Any]

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from solitaire_agents._legacy_training import pending_seeds, run_file, upgrade_run
+from solitaire_agents.legacy import pending_seeds, run_file, upgrade_run
 from solitaire_env.utils.files import PathLike, check_format, read_json
 
 #: The files of a run's folder.

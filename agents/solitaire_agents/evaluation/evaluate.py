@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-from solitaire_agents._legacy_evaluation import is_same_agent_name
 from solitaire_agents.common.parallel import MAX_DEALS, distinct_deals, run_job, variant_cells
 from solitaire_agents.common.rows import Row
 from solitaire_agents.evaluation.records import COLUMNS, CONDITION_COLUMNS, Played, checked_row, starting_game
@@ -12,6 +11,7 @@ from solitaire_agents.evaluation.report import Report
 from solitaire_agents.evaluation.tables import printable
 from solitaire_agents.evaluation.verdicts import BENCHMARK_DEALS
 from solitaire_agents.evaluation.winnability import is_winnable
+from solitaire_agents.legacy import is_same_agent_name
 from solitaire_agents.players.base import Agent
 from solitaire_agents.players.loading import as_agent
 from solitaire_agents.players.playing import play

@@ -9,7 +9,6 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from solitaire_agents._extras import explained
-from solitaire_agents._legacy_evaluation import upgrade_report_settings
 from solitaire_agents.common.parallel import VARIANT_COLUMNS
 from solitaire_agents.common.rows import FORMAT, Row, read_rows, write_rows
 from solitaire_agents.evaluation import datasets
@@ -28,6 +27,7 @@ from solitaire_agents.evaluation.records import (
 from solitaire_agents.evaluation.survey import Survey
 from solitaire_agents.evaluation.tables import Table
 from solitaire_agents.evaluation.winnability import solver_cards
+from solitaire_agents.legacy import upgrade_report_settings
 from solitaire_env import Game
 from solitaire_env.games import STEP_LIMIT
 from solitaire_env.jit import Array

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from solitaire_agents._legacy_evaluation import upgrade_benchmark_settings
 from solitaire_agents.common.parallel import variant_cells
 from solitaire_agents.common.rows import Row
 from solitaire_agents.evaluation.benchmark_tasks import VERSION, TaskReports, task_named
 from solitaire_agents.evaluation.records import CONDITION_COLUMNS, Played, checked_row, replayed
 from solitaire_agents.evaluation.report import Report
+from solitaire_agents.legacy import upgrade_benchmark_settings
 from solitaire_env.engine.variant import Variant
 from solitaire_env.games import STEP_LIMIT
 from solitaire_env.utils.checks import flag, whole_number

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-from solitaire_agents._legacy_evaluation import upgrade_benchmark_settings
 from solitaire_agents.evaluation import score_files
 from solitaire_agents.evaluation.benchmark_tasks import (
     BENCHMARK_TASKS,
@@ -23,6 +22,7 @@ from solitaire_agents.evaluation.report import Report, conditions, report_list
 from solitaire_agents.evaluation.seeds import without_copies
 from solitaire_agents.evaluation.tables import Table
 from solitaire_agents.evaluation.verdicts import BENCHMARK_DEALS
+from solitaire_agents.legacy import upgrade_benchmark_settings
 from solitaire_agents.shipped import REFERENCE
 from solitaire_env.engine.variant import Variant
 from solitaire_env.games import STEP_LIMIT

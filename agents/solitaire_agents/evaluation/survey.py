@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple, Self, Unpack, get_args
 
-from solitaire_agents._legacy_evaluation import was_optimal
 from solitaire_agents.common.parallel import VARIANT_COLUMNS, distinct_deals, run_job, variant_cells
 from solitaire_agents.common.rows import Columns, Row
 from solitaire_agents.evaluation.intervals import average, bounded_mean, percent, share_interval
 from solitaire_agents.evaluation.records import cards_at_start, check_result
+from solitaire_agents.legacy import was_optimal
 from solitaire_agents.players.value.beam import widening_beam
 from solitaire_agents.players.value.files import shipped_weights
 from solitaire_env import Game, RuleOptions, Solution, solve

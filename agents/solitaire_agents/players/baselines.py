@@ -1,6 +1,6 @@
 """The agents that any other should beat."""
 
-from solitaire_agents._legacy_players import restore_agent
+from solitaire_agents.legacy import restore_agent
 from solitaire_agents.players.base import Agent
 from solitaire_env import Game
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from solitaire_agents import shipped
-from solitaire_agents._legacy_training import run_file
 from solitaire_agents.common.run_info import RUN, read_method, seed_folders
+from solitaire_agents.legacy import run_file
 from solitaire_agents.networks.shape import WEIGHTS
 from solitaire_agents.players.base import Agent
 from solitaire_agents.players.baselines import GreedyAgent, RandomAgent

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from solitaire_agents._legacy_players import restore_agent
+from solitaire_agents.legacy import restore_agent
 from solitaire_agents.players.base import Agent, checked_states, playable, random_bits
 from solitaire_agents.players.calling import NetworkCall, to_numpy
 from solitaire_env import Game, States

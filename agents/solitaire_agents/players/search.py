@@ -4,7 +4,7 @@ import copy
 from typing import Any, Self
 
 from solitaire_agents import shipped
-from solitaire_agents._legacy_players import restore_agent
+from solitaire_agents.legacy import restore_agent
 from solitaire_agents.players.base import Agent, playable
 from solitaire_agents.players.baselines import GreedyAgent
 from solitaire_agents.players.following import PlanFollower, TurnFollower, without_history

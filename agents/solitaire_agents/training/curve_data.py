@@ -11,9 +11,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from solitaire_agents._legacy_training import run_file
 from solitaire_agents.common.run_info import CHECKPOINT, FORMAT, LOG, RunRecord, read_method, read_run, seed_folders
 from solitaire_agents.common.spreadsheets import CsvTable, open_table, parse_float, parse_int
+from solitaire_agents.legacy import run_file
 from solitaire_agents.networks.files import read_notes
 from solitaire_env.jit import Array
 from solitaire_env.utils.files import check_format

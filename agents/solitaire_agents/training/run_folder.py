@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from solitaire_agents import _legacy_training as legacy
+from solitaire_agents import legacy
 from solitaire_agents.common.progress import say
 from solitaire_agents.common.rows import set_aside
 from solitaire_agents.common.run_info import CHECKPOINT, CURVE, LOG, RUN, TENSORBOARD, read_run, seed_folders

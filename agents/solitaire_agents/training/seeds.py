@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from solitaire_agents import _legacy_training as legacy
+from solitaire_agents import legacy
 from solitaire_agents.common.processes import all_cores, in_worker, run_locally
 from solitaire_agents.common.progress import Progress, say
 from solitaire_agents.common.run_info import differences, read_run, seed_folders

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from solitaire_agents import _legacy_training as legacy
+from solitaire_agents import legacy
 from solitaire_agents._extras import explained
 from solitaire_agents.common.processes import all_cores
 from solitaire_agents.common.progress import Progress, say

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from solitaire_agents._legacy_players import restore_agent
+from solitaire_agents.legacy import restore_agent
 from solitaire_agents.players.base import Agent, checked_game, checked_states
 from solitaire_agents.players.following import TurnFollower
 from solitaire_agents.players.value.files import ValueWeights

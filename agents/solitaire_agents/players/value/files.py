@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from solitaire_agents import shipped
-from solitaire_agents._legacy_training import run_file
+from solitaire_agents.legacy import run_file
 from solitaire_agents.networks.files import read_arrays, read_notes, write_arrays
 from solitaire_agents.networks.shape import WEIGHTS
 from solitaire_agents.players.value.network import MAX_WIDTH, WIDTH_STEP, ValueNetwork, aligned, layer_shapes
