@@ -209,6 +209,16 @@ def test_the_other_pickles_of_the_third_release_open():
     assert unpickled(THIRD, "imitation-settings") == ImitationSettings(width=8)
 
 
+def test_the_other_pickles_of_the_second_release_open():
+    assert "25.0" in repr(unpickled(SECOND, "seed-comparison"))
+    assert "greedy" in str(unpickled(SECOND, "table"))
+    assert unpickled(SECOND, "mistake").move == "t6-t10"
+    assert unpickled(SECOND, "review")[0].best == "t11-f"
+    assert not unpickled(SECOND, "text-env").step("redeal")[4]["illegal"]
+    envs = unpickled(SECOND, "sb3-vec")
+    assert [info["illegal"] for info in envs.step(envs.action_masks().argmax(1))[3]] == [False, False]
+
+
 def test_a_pickled_text_env_and_sb3_env_step():
     text = unpickled(THIRD, "text-env")
     assert text.unwrapped.game.position() == EXPECTED[THIRD]["text-env"]
