@@ -12,10 +12,10 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from solitaire_agents.players.calling import NetworkCall, to_numpy, weights_digest
+from solitaire_agents.players.compiled_piles import compiled_forward
 from solitaire_agents.players.model_input import ModelInput
 from solitaire_agents.players.network import NetworkAgent
-from solitaire_agents.players.tree.compiled_piles import compiled_forward
-from solitaire_agents.players.tree.units import ValueUnits
+from solitaire_agents.players.value_units import ValueUnits
 from solitaire_agents.sb3.policy_files import NORMALIZER, Network
 from solitaire_agents.sb3.traces import was_normalized
 from solitaire_agents.sb3.vec_env import SolitaireVecEnv

@@ -17,7 +17,7 @@ from solitaire_agents.networks.files import read_notes
 from solitaire_agents.players.loading import NAMES
 from solitaire_agents.players.playing import play
 from solitaire_agents.players.search import SearchAgent
-from solitaire_agents.players.tree.units import ValueUnits
+from solitaire_agents.players.value_units import ValueUnits
 from solitaire_agents.sb3.q_policy import MaskedQNetwork
 from solitaire_env import Game, States
 

@@ -8,11 +8,9 @@ import numpy as np
 import pytest
 
 from helpers import IDS, LANES, ROOT, blocks, lanes, python
-from solitaire_agents import NetworkAgent, evaluate, load_agent, train
-from solitaire_agents.players.tree.agent import TreeSearchAgent
-from solitaire_agents.players.tree.search import tree_search
+from solitaire_agents import NetworkAgent, TreeSearchAgent, evaluate, load_agent, train, tree_search
 from solitaire_agents.players.tree.trees import halving_schedule
-from solitaire_agents.players.tree.units import ValueUnits
+from solitaire_agents.players.value_units import ValueUnits
 from solitaire_env import Game, States
 from tiny_runs import TINY
 
@@ -363,7 +361,7 @@ def test_a_registered_game_is_searched_even_if_its_draw_turns_two_cards(tmp_path
     (tmp_path / "two_cards.py").write_text(source.replace(draw, 2 * draw))
     code = """
 import numpy as np
-from solitaire_agents.players.tree.search import tree_search
+from solitaire_agents import tree_search
 from solitaire_env import States, register_game
 
 register_game("TwoCards-v0", "two_cards")
@@ -388,7 +386,7 @@ print(*(len(set(cards)) for cards in zip(*pairs)))
 def test_the_compiled_forward_pass_is_torchs_and_has_the_same_bits_in_any_batch(game_id):
     import torch
 
-    from solitaire_agents.players.tree.compiled_piles import compiled_forward
+    from solitaire_agents.players.compiled_piles import compiled_forward
 
     policy = load_agent("ppo", game_id).policy
     features = positions(game_id).observe()

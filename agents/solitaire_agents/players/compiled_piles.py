@@ -11,7 +11,7 @@ import numpy as np
 from solitaire_agents.networks.piles import POOLING_POWER, PileNetwork
 from solitaire_agents.players.calling import to_numpy
 from solitaire_agents.players.value.network import aligned
-from solitaire_env.jit import Array, kernel, routine, rule, stack
+from solitaire_env.jit import Array, kernel, routine, rule, stack, wide
 from solitaire_env.simd import LANES, add_scaled_rows
 
 #: The most inputs of a layer.
@@ -98,7 +98,9 @@ def compiled_forward(policy: Any) -> CompiledPiles | None:
     network = policy.mlp_extractor
     if type(network) is not PileNetwork:
         return None
-    if network.encode_pile.out_features % LANES or network.gather[0].in_features > _MAX_INPUTS:
+    width = network.encode_pile.out_features
+    gather_inputs = (len(network.member) + 2) * width
+    if width % LANES or gather_inputs > _MAX_INPUTS:
         return None
     return CompiledPiles(policy)
 
@@ -115,7 +117,7 @@ def _linear(out: Array, layer: Array, inputs: Array) -> None:
         count += np.uint64(inputs[unit] != 0)  # A branch here would be mispredicted.
     for unit in range(layer.shape[1]):
         out[unit] = layer[len(inputs), unit]
-    add_scaled_rows(out, layer, units, levels, count)
+    add_scaled_rows(out, layer, units, levels, wide(count))
 
 
 @rule
