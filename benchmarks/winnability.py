@@ -16,7 +16,7 @@ def main() -> None:
     parser.add_argument("--deals", type=int, default=100_000, help="how many, from deal 1")
     parser.add_argument("--workers", type=int, default=all_cores())
     args = parser.parse_args()
-    print_header("Definition", "Redeals", "Winnable", "Unknown", "Winnable with `when_stuck`", "Unknown")
+    print_header("Rules", "Redeals", "Winnable", "Unknown", "Winnable with `when_stuck`", "Unknown")
     for rules in ("standard", "pysol", "rows"):
         for redeals in range(3):
             cells = []

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helpers import DATA, LANES, RANKS, lanes
+from solitaire_agents import benchmark_verdicts
 from solitaire_agents.common.rows import read_rows
 from solitaire_agents.evaluation.survey import COLUMNS
 from solitaire_agents.evaluation.verdicts import verdict_file
@@ -24,7 +25,7 @@ guide = instantiate(DEFINITION.SOLVER_GUIDE, DEFINITION)
 KEY_WORDS = guide.KEY_WORDS
 apply = DEFINITION.apply
 REFERENCE = json.loads((DATA / "shady-lanes-verdicts.json").read_text())
-SHIPPED = [{"rules": "pysol"}, *({"head_start": head_start} for head_start in (0, 6, 7, 8))]
+SHIPPED = [{"rules": "pysol"}, *({"head_start": head_start} for head_start in range(9))]
 
 
 def replayed(game, moves):
@@ -117,6 +118,16 @@ def test_pruned_and_unpruned_searches_agree_on_thousands_of_small_positions():
     for rules in ("standard", "pysol"):
         assert outcomes[rules, "winnable", "by trying all"] >= 200, outcomes
         assert outcomes[rules, "unwinnable", "by the bound"] >= 100, outcomes
+
+
+@pytest.mark.parametrize(
+    "reference", REFERENCE[1:], ids=lambda reference: f"{reference['rules']}-{reference['head_start']}"
+)
+def test_the_shipped_verdicts_agree_with_a_separate_programs(reference):
+    survey = benchmark_verdicts(LANES, rules=reference["rules"], head_start=reference["head_start"])
+    statuses = {verdict.deal: verdict.status for verdict in survey.verdicts}
+    assert {statuses[deal] for deal in reference["lost"]} <= {"unwinnable"}
+    assert "unwinnable" not in {statuses[deal] for deal in reference["won"]}
 
 
 def test_a_search_that_is_cut_short_is_never_a_loss():

@@ -106,7 +106,7 @@ def test_unwinnable_deals_without_a_reference_file_agree_with_exhaustive_search(
 @pytest.mark.parametrize("game_id", [LANES, INDEFATIGABLE])
 @pytest.mark.parametrize("budget", [1, 2, 50])
 def test_out_of_budget_is_unknown(game_id, budget):
-    game = wander(Game(game_id, deal=1), 2)
+    game = wander(Game(game_id, deal=27), 2)
     before = game.position(), game.moves
     solution = checked(game, max_nodes=budget)
     assert (solution.status, game.position(), game.moves) == ("unknown", *before)
@@ -151,7 +151,7 @@ def test_ctrl_c_stops_a_long_search():
 
 @pytest.mark.parametrize(
     ("game_id", "rules", "head_start"),
-    [*((*rule_set, 0) for rule_set in RULE_SETS), *((LANES, "standard", k) for k in (6, 7, 8))],
+    [*((*rule_set, 0) for rule_set in RULE_SETS), *((LANES, "standard", k) for k in range(1, 9))],
 )
 def test_every_shipped_verdict_replays(game_id, rules, head_start):
     rows = list(read_rows(verdict_file(Game(game_id, rules=rules, head_start=head_start).variant), COLUMNS))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple, Self, Unpack, get_args
 
@@ -29,15 +30,14 @@ COLUMNS: Columns = {
 }
 #: Deals to a chunk in a game whose deals are solved in about a tenth of a millisecond.
 _QUICK_DEALS = 500
-#: The value network's beam gets one in this many of the budget's positions, as each takes ten times as long.
-_VALUED_SHARE = 10
+#: The value network's beam gets one in this many of the budget's positions.
+_VALUED_SHARE = 3
 
 
 class _VerdictFields(NamedTuple):
     deal: int
     status: str
     cards: int
-    optimal: bool
 
 
 class Verdict(_VerdictFields):
@@ -47,19 +47,21 @@ class Verdict(_VerdictFields):
         deal: The deal number.
         status: "winnable", "unwinnable" (which is proved), or "unknown" if the budget ran out.
         cards: The cards on the foundations at the end of the best line found.
-        optimal: Whether it is proved that no line brings more cards home.
     """
 
-    __slots__ = ()
-
-    def __new__(cls, deal: int, status: str, cards: int, optimal: bool | None = None) -> Self:
-        """Pickle calls this with the fields that were stored, and `optimal` may not be among them."""
-        return super().__new__(cls, deal, status, cards, was_optimal(status) if optimal is None else optimal)
+    @cached_property
+    def optimal(self) -> bool:
+        """Whether it is proved that no line brings more cards home. It is not one of the tuple's three items."""
+        return was_optimal(self.status)
 
     @classmethod
     def from_row(cls, row: Row) -> Self:
         """Return the verdict in a `row` of the file that `solve_deals` writes."""
-        return cls(row["deal"], row["status"], row["cards"], row["optimal"])
+        verdict = cls(row["deal"], row["status"], row["cards"])
+        # Only the exceptions are stored, which keeps millions of verdicts small.
+        if row["optimal"] != was_optimal(verdict.status):
+            verdict.optimal = row["optimal"]
+        return verdict
 
 
 @dataclass(frozen=True, repr=False)

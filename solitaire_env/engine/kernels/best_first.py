@@ -1,4 +1,4 @@
-"""Best-first search over a pool of distinct positions. It is exhaustive, so running dry is a proof."""
+"""The exhaustive search of a game without a stock, best position first. Running out of positions is a proof."""
 
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 definition: Definition = globals()["definition"]
 if not TYPE_CHECKING:
     play = instantiate("solitaire_env.engine.kernels.play", definition)
-KEY_WORDS, MOVE_ROOM, STATE_BYTES = definition.KEY_WORDS, play.MOVE_ROOM, play.STATE_BYTES
+KEY_WORDS = definition.KEY_WORDS
+MOVE_ROOM = play.MOVE_ROOM
+STATE_BYTES = play.STATE_BYTES
 
 NONE = -1
 #: The action of a node that no move led to.
@@ -29,9 +31,10 @@ QUEUE = np.dtype([("count", "i8"), ("lowest", "i8"), ("best", "i8"), ("heads", "
 
 
 @routine
-def add(queue: Record, nodes: Array, slots: Array, state: State, parent: int, action: int) -> bool:
+def _add(queue: Record, nodes: Array, slots: Array, state: State, parent: int, action: int) -> None:
     """Queue the position unless its whole key is in the pool. The pool must have room."""
-    key, other = stack(KEY_WORDS, np.uint64), stack(KEY_WORDS, np.uint64)
+    key = stack(KEY_WORDS, np.uint64)
+    other = stack(KEY_WORDS, np.uint64)
     definition.write_key(state, key)
     mark = wide(hash_words(key, KEY_WORDS)) & 0x7FFFFFFF
     slot = mark & (len(slots) - 1)
@@ -40,23 +43,25 @@ def add(queue: Record, nodes: Array, slots: Array, state: State, parent: int, ac
         if known.hash == mark:
             definition.write_key(known.state, other)
             if same_words(key, other, KEY_WORDS):
-                return False
+                return
         slot = (slot + 1) & (len(slots) - 1)
 
     node = nodes[queue.count]
     copy_bytes(node.state, state, STATE_BYTES)
     priority = min(max(definition.priority(state), 0), PRIORITIES - 1)
-    node.hash, node.parent, node.action, node.next = mark, parent, action, queue.heads[priority]
+    node.hash = mark
+    node.parent = parent
+    node.action = action
+    node.next = queue.heads[priority]
     if state.cards > nodes[queue.best].state.cards:
         queue.best = queue.count
     queue.count += 1
     slots[slot] = queue.heads[priority] = queue.count
     queue.lowest = min(queue.lowest, priority)
-    return True
 
 
 @rule
-def take(queue: Record, nodes: Array) -> int:
+def _take(queue: Record, nodes: Array) -> int:
     """The most promising node that waits, the newest among equals; or NONE."""
     while queue.lowest < PRIORITIES:
         index = wide(queue.heads[queue.lowest]) - 1
@@ -70,13 +75,14 @@ def take(queue: Record, nodes: Array) -> int:
 @kernel
 def explore(queues: Array, nodes: Array, slots: Array, start: Array, pause: int, budget: int) -> int:
     """Search until the verdict, or until the pool holds `pause` nodes. It needs room for MOVE_ROOM more."""
-    queue, moves = queues[0], stack(MOVE_ROOM, np.uint8)
+    queue = queues[0]
+    moves = stack(MOVE_ROOM, np.uint8)
     if queue.count == 0:
-        add(queue, nodes, slots, start[0], wide(NONE), wide(NO_ACTION))
+        _add(queue, nodes, slots, start[0], wide(NONE), wide(NO_ACTION))
     while nodes[queue.best].state.cards < definition.CARDS:
         if queue.count >= pause:
             return PAUSED
-        index = take(queue, nodes)
+        index = _take(queue, nodes)
         if index == NONE:
             return DRY
         node = nodes[index]
@@ -84,13 +90,13 @@ def explore(queues: Array, nodes: Array, slots: Array, start: Array, pause: int,
         if node.parent == NONE or node.action == play.TURN:
             narrowed = clone(node.state)
             if queue.count < budget and definition.narrow(narrowed):
-                add(queue, nodes, slots, narrowed, index, wide(NO_ACTION))
+                _add(queue, nodes, slots, narrowed, index, wide(NO_ACTION))
         for i in range(play.useful_moves(node.state, moves)):
             if queue.count >= budget:
                 return WON if nodes[queue.best].state.cards == definition.CARDS else SPENT
             child = clone(node.state)
             play.apply(child, wide(moves[i]))
-            add(queue, nodes, slots, child, index, wide(moves[i]))
+            _add(queue, nodes, slots, child, index, wide(moves[i]))
     return WON
 
 

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 definition: Definition = globals()["definition"]
 if not TYPE_CHECKING:
     play = instantiate("solitaire_env.engine.kernels.play", definition)
-MOVE_ROOM, TARGETS, TURN, PILES = play.MOVE_ROOM, play.TARGETS, play.TURN, definition.PILES
+MOVE_ROOM = play.MOVE_ROOM
+TARGETS = play.TARGETS
+TURN = play.TURN
+PILES = definition.PILES
 _WORDS = play.STATE_BYTES // 8
 #: Stands in a line for a move that has been cut.
 _CUT = 255
@@ -24,8 +27,8 @@ _CUT = 255
 @kernel
 def shorten(start: Array, line: Array) -> int:
     """Where a card moves twice and one move would do, join the two. Return the new length."""
-    length, again = len(line), True
-    while again:
+    length = len(line)
+    while True:
         state = clone(start[0])
         for i in range(length):
             while line[i] != _CUT and _skip_stopover(state, line, i, length):
@@ -34,10 +37,12 @@ def shorten(start: Array, line: Array) -> int:
                 play.apply(state, wide(line[i]))
         kept = 0
         for i in range(length):
-            line[kept] = line[i]
-            kept += line[i] != _CUT
-        length, again = kept, kept < length
-    return length
+            if line[i] != _CUT:
+                line[kept] = line[i]
+                kept += 1
+        if kept == length:
+            return length
+        length = kept
 
 
 @routine
@@ -66,9 +71,15 @@ def _touches(action: int, pile: int) -> bool:
 @routine
 def _substitute(state: State, line: Array, i: int, j: int, early: int, late: int) -> bool:
     """Put two actions at `i` and `j`, if play is then legal and reaches the same position."""
-    old, new, moves = clone(state), clone(state), stack(MOVE_ROOM, np.uint8)
+    old = clone(state)
+    new = clone(state)
+    moves = stack(MOVE_ROOM, np.uint8)
     for k in range(i, j + 1):
-        action = early if k == i else late if k == j else wide(line[k])
+        action = wide(line[k])
+        if k == i:
+            action = early
+        elif k == j:
+            action = late
         if action != _CUT:
             legal = False
             for n in range(play.list_moves(new, moves)):
@@ -80,5 +91,6 @@ def _substitute(state: State, line: Array, i: int, j: int, early: int, late: int
             play.apply(old, wide(line[k]))
     if not same_words(view(old, _WORDS, np.uint64), view(new, _WORDS, np.uint64), _WORDS):
         return False
-    line[i], line[j] = early, late
+    line[i] = early
+    line[j] = late
     return True

@@ -113,7 +113,8 @@ def _add(
             return
         slot = (slot + 1) & index_bits
 
-    stock = wide(state.stock_size[0])
+    # In a game that turns its waste over, the stock can grow beyond its size at the start.
+    stock = min(wide(state.stock_size[0]), len(stages) - 1)
     priority = guide.win_priority(memory, state, node.key) if progress.for_win else definition.priority(state)
     if progress.for_win and priority == HOPELESS:
         if stock < progress.dropped_stock:

@@ -29,7 +29,8 @@ def is_one_way(state: State, action: int) -> bool:
 @rule
 def write_key(state: State, key: Array) -> None:
     """The card under each card and the foundations determine the piles. The top cards determine their order."""
-    key[6], key[7], key[8] = 0, 0, 0
+    for word in range(_KEY_REDEALS // 8, KEY_WORDS):
+        key[word] = 0
     out = view(key, 8 * KEY_WORDS, np.uint8)
     copy_bytes(out, state.under[2:], _KEY_REDEALS)
     out[_KEY_REDEALS] = state.redeals
@@ -50,9 +51,12 @@ def is_hopeless(state: State) -> bool:
         return False
     tops = stack(PILES, np.uint8)
     copy_bytes(tops, state.top[1:], PILES)
-    uncovered, before, way_out = 0, 0, 1 << NO_CARD
-    for each in range(4):
-        way_out |= 2 << state.foundation[each]
+    # Sets of cards, one bit a card.
+    uncovered = 0
+    before = 0
+    way_out = 1 << NO_CARD
+    for suit in range(4):
+        way_out |= 2 << state.foundation[suit]
     for pile in range(PILES):
         uncovered |= 1 << tops[pile]
     while uncovered != before:
@@ -78,7 +82,7 @@ def narrow(state: State) -> bool:
 
 @rule
 def prune(state: State, moves: Array, count: int) -> int:
-    """Drop moves that cannot matter once no redeal is left. docs/solver.md has the proofs."""
+    """Drop moves that cannot matter once no redeal is left. docs/methods.md has the proofs."""
     if state.redeals > 0:
         return count
     first_empty = PILES
@@ -107,8 +111,8 @@ def priority(state: State) -> int:
     for pile in range(1, PILES + 1):
         used += state.size[pile] > 0
     digging = 0
-    for each in range(4):
-        wanted = state.foundation[each] + 1
+    for suit in range(4):
+        wanted = state.foundation[suit] + 1
         digging += wide(state.size[state.pile[wanted]]) - state.level[wanted]
     distance = 4 * (52 - wide(state.cards)) + 6 * breaks + 6 * used + digging
     return distance + (_WITH_REDEALS if state.redeals > 0 else 0)

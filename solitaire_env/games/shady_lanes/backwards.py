@@ -5,11 +5,12 @@ The deal that a seed gives must never change, so neither may any random choice m
 
 import numpy as np
 
-from solitaire_env.cards import NO_CARD, Card, card_of
-from solitaire_env.games.protocol import State, pop, push, top_of
+from solitaire_env.cards import ACE, KING, NO_CARD, Card, card_of
+from solitaire_env.games.protocol import NO_MOVE, State, pop, push, top_of
 from solitaire_env.games.shady_lanes.rules import (
     CARDS,
     DRAW,
+    FOUNDATIONS,
     FULL_STOCK,
     PILES,
     PYSOL,
@@ -30,8 +31,11 @@ from solitaire_env.jit import Array, clone, copy_bytes, routine, rule, stack, vi
 
 BUILDS_WINNABLE = True
 #: The most moves in a line.
-_LONGEST = 600
+_MAX_LINE = 600
 _BYTES = STATE.itemsize
+_MOVE_ROOM = DRAW + 2
+#: By rules and `when_stuck`: the random games that must all lose a deal.
+_RANDOM_TRIES = np.array([[0, 150], [40, 500]])
 
 
 @routine
@@ -53,24 +57,26 @@ def build_winnable(state: State, generator: Array, line: Array) -> int:
 @routine
 def _play_at_random(state: State, generator: Array, line: Array, step: int) -> int:
     """Go on with `line` from `step`. Return its length when the last card went home."""
-    moves, length = stack(64, np.uint8), step
-    while step < _LONGEST:
-        count, cards = list_moves(state, moves), wide(state.cards)
+    moves = stack(_MOVE_ROOM, np.uint8)
+    length = step
+    while step < _MAX_LINE:
+        count = list_moves(state, moves)
+        cards = wide(state.cards)
         if count == 0:
             break
         line[step] = moves[below(generator, count)]
         apply(state, wide(line[step]))
         step += 1
-        length = step if state.cards > cards else length
+        if state.cards > cards:
+            length = step
     return length
 
 
 @routine
 def _is_trivial(start: State, generator: Array) -> bool:
     """Whether random play wins in a few tries. It plays better under `when_stuck`, so it gets more tries there."""
-    line = stack(_LONGEST, np.uint8)
-    tries = (500 if start.when_stuck else 40) if start.rules == PYSOL else 150 * wide(start.when_stuck)
-    for _ in range(tries):
+    line = stack(_MAX_LINE, np.uint8)
+    for _ in range(_RANDOM_TRIES[start.rules, start.when_stuck]):
         state = clone(start)
         _play_at_random(state, generator, line, 0)
         if state.cards == CARDS:
@@ -81,18 +87,21 @@ def _is_trivial(start: State, generator: Array) -> bool:
 @routine
 def _find_win(start: State, generator: Array, line: Array) -> int:
     """Cut the best line so far at random and play on at random, again and again. Return a win's length, or 0."""
-    trial = stack(_LONGEST, np.uint8)
-    length = most = 0
+    trial = stack(_MAX_LINE, np.uint8)
+    length = 0
+    best_cards = 0
     for _ in range(100):
-        state, kept = clone(start), below(generator, length + 1)
+        state = clone(start)
+        kept = below(generator, length + 1)
         copy_bytes(trial, line, kept)
         for step in range(kept):
             apply(state, wide(line[step]))
         tried = _play_at_random(state, generator, trial, kept)
-        if state.cards >= most:
-            length, most = tried, wide(state.cards)
+        if state.cards >= best_cards:
+            length = tried
+            best_cards = wide(state.cards)
             copy_bytes(line, trial, length)
-        if most == CARDS:
+        if best_cards == CARDS:
             return length
     return 0
 
@@ -100,36 +109,42 @@ def _find_win(start: State, generator: Array, line: Array) -> int:
 @routine
 def _play_backwards(state: State, generator: Array, line: Array) -> int:
     """Undo random moves from the won position. Return the number of moves, or 0 if it did not end in a deal."""
-    for each in range(8):
-        for rank in range(1, 14):
-            push(state.foundations, state.foundations_size, each, card_of(each // 2, rank))
+    for foundation in range(FOUNDATIONS):
+        for rank in range(ACE, KING + 1):
+            push(state.foundations, state.foundations_size, foundation, card_of(foundation // 2, rank))
     state.cards = CARDS
     # The slower cards return from the waste to the stock, the deeper the winner has to dig. The longer one
     # foundation is unplayed, the less the stock is sorted by rank. The easier pysol rules need much of both.
-    # Both are chances in a hundred.
-    haste = 3 + below(generator, 10) if state.rules == PYSOL else 30 + below(generator, 50)
-    persistence = 90 if state.rules == PYSOL else 0
+    if state.rules == PYSOL:
+        undraw_percent = 3 + below(generator, 10)
+        same_foundation_percent = 90
+    else:
+        undraw_percent = 30 + below(generator, 50)
+        same_foundation_percent = 0
     # Forced moves spoil nearly every standard deal, except where most cards go home straight from the stock.
     gentle = state.when_stuck and state.rules != PYSOL
     if gentle:
-        haste, persistence = 100, 50
+        undraw_percent = 100
+        same_foundation_percent = 50
 
-    count = foundation = 0
-    for _ in range(20 * _LONGEST):
+    count = 0
+    foundation = 0
+    for _ in range(20 * _MAX_LINE):
         if _is_a_deal(state):
             return count
-        if count >= _LONGEST:
+        if count >= _MAX_LINE:
             break
-        source = WASTE if gentle and state.cards > 12 and below(generator, 10) < 7 else _pick_source(generator)
-        if state.waste_size[0] > 0 and below(generator, 100) < haste:
+        from_waste = gentle and state.cards > 12 and below(generator, 10) < 7
+        source = WASTE if from_waste else _pick_source(generator)
+        if state.waste_size[0] > 0 and below(generator, 100) < undraw_percent:
             action = _undraw(state)
         elif below(generator, 100) < 60:
-            if below(generator, 100) >= persistence:
-                foundation = below(generator, 8)
+            if below(generator, 100) >= same_foundation_percent:
+                foundation = below(generator, FOUNDATIONS)
             action = _unplay_foundation(state, foundation, source)
         else:
             action = _unplay_tableau(state, below(generator, PILES), source)
-        if action >= 0:
+        if action != NO_MOVE:
             line[count] = action
             count += 1
     return 0
@@ -139,7 +154,11 @@ def _play_backwards(state: State, generator: Array, line: Array) -> int:
 def _pick_source(generator: Array) -> int:
     """A pile three times in five, else the waste or the reserve alike."""
     roll = below(generator, 20)
-    return roll % PILES if roll < 12 else WASTE if roll < 16 else RESERVE + roll % 4
+    if roll < 12:
+        return roll % PILES
+    if roll < 16:
+        return WASTE
+    return RESERVE + roll % 4
 
 
 @rule
@@ -147,7 +166,12 @@ def _is_a_deal(state: State) -> bool:
     for pile in range(PILES):
         if state.tableau_size[pile] != 1 or state.reserve_size[pile] != 1:
             return False
-    return wide(state.cards) == 0 and wide(state.waste_size[0]) == (state.rules == PYSOL)
+    return wide(state.cards) == 0 and wide(state.waste_size[0]) == _dealt_to_waste(state)
+
+
+@rule
+def _dealt_to_waste(state: State) -> int:
+    return 1 if state.rules == PYSOL else 0
 
 
 @rule
@@ -158,10 +182,10 @@ def _turn_down(state: State, card: Card) -> None:
 
 @rule
 def _undraw(state: State) -> int:
-    if state.stock_size[0] == FULL_STOCK - (state.rules == PYSOL):
-        return -1
+    if state.stock_size[0] == FULL_STOCK - _dealt_to_waste(state):
+        return NO_MOVE
     if not _reserve_is_full(state):
-        return -1
+        return NO_MOVE
     _turn_down(state, pop(state.waste, state.waste_size, 0))
     return DRAW
 
@@ -204,7 +228,7 @@ def _give_back(state: State, card: Card, source: int) -> bool:
 def _unplay_foundation(state: State, foundation: int, source: int) -> int:
     card = top_of(state.foundations, state.foundations_size, foundation)
     if card == NO_CARD or not may_go_home(state.rules, source) or not _give_back(state, card, source):
-        return -1
+        return NO_MOVE
     pop(state.foundations, state.foundations_size, foundation)
     state.cards -= 1
     return source * TARGETS + PILES
@@ -212,11 +236,12 @@ def _unplay_foundation(state: State, foundation: int, source: int) -> int:
 
 @rule
 def _unplay_tableau(state: State, pile: int, source: int) -> int:
-    card, under = showing(state, pile), beneath(state, pile)
+    card = showing(state, pile)
+    under = beneath(state, pile)
     if card == NO_CARD or source == pile or not fits_on_tableau(state.rules, card, source, under):
-        return -1
+        return NO_MOVE
     # With the foundations nearly bare, nothing could fill the space again.
     if (under == NO_CARD and state.cards < 12) or not _give_back(state, card, source):
-        return -1
+        return NO_MOVE
     pop(state.tableau, state.tableau_size, pile)
     return source * TARGETS + pile

@@ -64,14 +64,14 @@ MEMORY = np.dtype(
 
 def new_memory(start: Array, budget: int) -> Array:
     """Return the memory for a search of up to `budget` positions from the one state in `start`."""
-    state = Fields(start)
-    piles = definition.read_piles(state)
+    rules = int(start["rules"][0])
+    piles = definition.read_piles(Fields(start))
     stock = piles["stock"][0]
     order = piles["waste"][0] + stock[::-1]
     memory = np.zeros(1, MEMORY)
     packing.note_start(memory, start, piles)
-    room.note_start(memory, state.rules, piles)
-    outlook.note_start(memory, state.rules, order, len(stock))
+    room.note_start(memory, rules, piles)
+    outlook.note_start(memory, rules, order, len(stock))
     memory["places"] = len(order)
     memory["first_stock"] = len(stock)
     in_stock = np.zeros((len(stock) + 1, CODES), np.int64)

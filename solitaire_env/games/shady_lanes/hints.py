@@ -54,7 +54,9 @@ _HELD_UP = np.array([0] + [(14 - (ranks & -ranks).bit_length()) ** 2 // 4 for ra
 @rule
 def priority(state: State) -> int:
     """Low cards in the waste hurt most, and more so with their twins. The weights were fitted on deals above 30,000."""
-    buried = used = uneven = held_up = once = twice = 0
+    buried = used = uneven = held_up = 0
+    # The cards that are in the waste at least once, and twice, one bit a card.
+    once = twice = 0
     for i in range(state.waste_size[0]):
         card = wide(state.waste[0, i])
         buried += 14 - rank(card)
@@ -62,10 +64,11 @@ def priority(state: State) -> int:
         once |= 1 << card
     for pile in range(PILES):
         used += state.tableau_size[pile] > 0
-    for each in range(8):
-        missing = 13 - wide(state.foundations_size[each])
+    for foundation in range(8):
+        missing = 13 - wide(state.foundations_size[foundation])
         uneven += missing * missing
-        held_up += _HELD_UP[(once if each & 1 else twice) >> (1 + 13 * (each // 2)) & 0x1FFF]
+        needed = once if foundation & 1 else twice
+        held_up += _HELD_UP[needed >> (1 + 13 * (foundation // 2)) & 0x1FFF]
     if state.rules == PYSOL:
         return 800 + (80 * used - 6 * buried + 4 * uneven + 13 * held_up + _pysol_terms(state)) // 32
     return buried + 8 * used + uneven // 4 + 3 * held_up // 4
@@ -74,17 +77,20 @@ def priority(state: State) -> int:
 @rule
 def _pysol_terms(state: State) -> int:
     """Foundations build by colour, so a card has three twins. Low cards in view help, as all can go home from there."""
-    total, lowest = -182 * wide(state.cards), 13
+    total = -182 * wide(state.cards)
+    lowest = 13
     counts = stack(32, np.uint8)
     for kind in range(32):
         counts[kind] = 0
     for i in range(state.waste_size[0]):
         card = wide(state.waste[0, i])
-        kind, lowest = 16 * is_red(card) + rank(card), min(lowest, rank(card))
+        kind = 16 * is_red(card) + rank(card)
+        lowest = min(lowest, rank(card))
         total += 44 * wide(counts[kind]) * (14 - rank(card)) + 8 * (rank(card) - lowest) - 10
         counts[kind] += 1
     for pile in range(PILES):
-        top, spare = showing(state, pile), showing(state, RESERVE + pile)
+        top = showing(state, pile)
+        spare = showing(state, RESERVE + pile)
         if top != NO_CARD:
             total += 17 * rank(wide(state.tableau[pile, 0])) - 23 * (14 - rank(top))
         if spare != NO_CARD:

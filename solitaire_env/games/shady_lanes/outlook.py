@@ -131,7 +131,8 @@ def waste_cost(memory: Record, state: State, size: int) -> int:
         alike[cell_of(card)] += 1
         lowest = min(lowest, rank(card))
         under = card
-    return cost + memory.top_depth * _depth(under) + memory.held_up * _held_up(wide(state.rules), once, twice)
+    cost += memory.top_depth * _depth(under) + memory.held_up * _held_up(wide(state.rules), once, twice)
+    return wide(cost)
 
 
 @rule
@@ -214,4 +215,4 @@ def table_cost(memory: Record, state: State) -> int:
     for turn in range(min(stock, _SOON)):
         weight = memory.next_fits if turn < 2 else memory.soon_fits
         cost += weight * (playable >> wide(state.stock[0, stock - 1 - turn]) & 1)
-    return cost
+    return wide(cost)

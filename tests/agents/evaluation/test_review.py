@@ -5,7 +5,7 @@ from statistics import fmean
 
 import pytest
 
-from helpers import INDEFATIGABLE, LANES, endgame, wander
+from helpers import INDEFATIGABLE, LANES, endgame, lanes, wander
 from solitaire_agents import evaluate, load_agent, review
 from solitaire_agents.cli.play import Table
 from solitaire_agents.evaluation.review import Adviser
@@ -143,3 +143,39 @@ def test_rules_without_weights_get_the_search_agents_hint_and_no_review(monkeypa
     assert Table(game).obey("hint").removeprefix("Hint: ") in game.legal_moves()
     with pytest.raises(ValueError, match="none is shipped for Shady Lanes"):
         review(game)
+
+
+def blind_value(game):
+    """The cards to expect with two cards hidden: the next to be turned tells both, so try every way to get there."""
+    best = game.cards
+    seen = set()
+    waiting = [game]
+    while waiting:
+        now = waiting.pop()
+        position = now.position()
+        key = str(position | {"tableau": sorted(position["tableau"])})
+        if key in seen:
+            continue
+        seen.add(key)
+        other = Game(LANES, position=position | {"stock": position["stock"][::-1]})
+        for move in now.legal_moves():
+            child = after(now, move)
+            if child.stock_size == 2:
+                waiting.append(child)
+                best = max(best, child.cards)
+            else:
+                best = max(best, fmean([solve(child).cards, solve(after(other, move)).cards]))
+    return best
+
+
+def test_a_mean_of_plays_that_see_the_stock_is_not_called_exact():
+    game = lanes(
+        "KD KS / / / KD KC",
+        reserve="TC KS QD QH",
+        waste="JH JC QC TH JD JS QD KC KH JS JC QS QH KH TC TD JD QS JH",
+        stock="QC TH",
+        tops="9C 9C TS TS 9H 9H TD 9D",
+    )
+    [step] = review(after(game, "t1-t2"))
+    assert (step.expected, blind_value(game)) == (104, 94)
+    assert not step.exact

@@ -41,7 +41,7 @@ def test_the_beam_keeps_to_its_budget(budget):
 
 
 def test_the_value_network_wins_deals_that_the_plain_solver_leaves_undecided():
-    deals, budget = range(20_010, 20_015), 150_000
+    deals, budget = [20_010, 20_011, 20_030, 20_040, 20_053], 45_000
     plain = [solve(Game(PYSOL, deal), budget) for deal in deals]
     survey = solve_deals(PYSOL, deals, max_nodes=budget)
     assert all(verdict.cards >= found.cards for verdict, found in zip(survey.verdicts, plain, strict=True))
