@@ -26,8 +26,11 @@ def test_a_task_plays_as_its_game_does_with_its_options(task, name, options):
         envs = make(task), make(task, **options, when_stuck=False), make(LANES, **options)
         first, *others = ([env.reset(seed=3), env.step(draw)] for env in envs)
         assert_same(others, [first] * 2)
-    game = Game(LANES, seed=3, **options)
-    for twin in Game(name, seed=3), States.deal(name, 1, seed=3).game(0):
+    dealt = States.deal(LANES, 1, seed=3, **options).game(0)
+    for twin, game in (
+        (Game(name, seed=3), Game(LANES, seed=3, **options)),
+        (States.deal(name, 1, seed=3).game(0), dealt),
+    ):
         assert (twin.variant, twin.position()) == (game.variant, game.position())
 
 

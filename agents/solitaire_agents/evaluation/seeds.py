@@ -27,6 +27,10 @@ def distinct_runs(names: Sequence[str], records: Sequence[Mapping[str, Any] | No
         raise ValueError(f"{' and '.join(different)} are not seeds of one method. Score each by itself.")
     labels = [f"{name} (number {place})" for place, name in enumerate(names, 1)]
     runs = {label: record for label, record in zip(labels, records, strict=True) if record}
+    for label, run in runs.items():
+        if len(names) > 1 and run.get("finished") is False:
+            progress = f"{run['steps_done']:,} of {run['settings']['steps']:,} steps"
+            raise ValueError(f"{label} is unfinished, at {progress}: finish it with resume, or leave it out")
     kept = distinct_seeds(runs)
     return [index for index, label in enumerate(labels) if label in kept or label not in runs]
 

@@ -73,7 +73,7 @@ def test_the_page_has_the_judges_verdicts():
     game = wander(Game(INDEFATIGABLE, deal=617, redeals=1), 200)
     steps, data = review(game), page_data(show(game).to_html())
     assert any(step.cost for step in steps)
-    assert [(frame["best"], frame["cost"], frame["exact"]) for frame in data["frames"][:-1]] == [
+    assert [(frame["best"], frame.get("cost", 0), frame["exact"]) for frame in data["frames"][:-1]] == [
         (step.best, step.cost, step.exact) for step in steps
     ]
     assert data["expected"][: len(steps)] == [step.expected for step in steps]
