@@ -130,7 +130,7 @@ def test_a_head_start_is_played_stored_and_replayed(tmp_path, deals):
 def test_the_verdicts_of_the_plain_deal_are_not_taken_for_a_head_start():
     assert evaluate("random", INDEFATIGABLE, [292]).games[0].winnable is False
     assert evaluate("random", INDEFATIGABLE, [292], head_start=8).games[0].winnable is True
-    assert solve_deals(INDEFATIGABLE, [292], head_start=8).verdicts == [(292, "winnable", 52, True)]
+    assert solve_deals(INDEFATIGABLE, [292], head_start=8).verdicts == [(292, "winnable", 52)]
 
 
 def test_an_emptied_column_of_moves_is_refused_with_its_line(tmp_path):

@@ -11,6 +11,7 @@ from helpers import INDEFATIGABLE, LANES, indefatigable, wander
 from solitaire_agents import NetworkAgent, evaluate, load_agent, review, show
 from solitaire_agents.cli import main
 from solitaire_env import Game, first_mistake
+from solitaire_env.render.timeline import in_cards
 
 
 def page_data(markup):
@@ -73,8 +74,8 @@ def test_the_page_has_the_judges_verdicts():
     game = wander(Game(INDEFATIGABLE, deal=617, redeals=1), 200)
     steps, data = review(game), page_data(show(game).to_html())
     assert any(step.cost for step in steps)
-    assert [(frame["best"], frame.get("cost", 0), frame["exact"]) for frame in data["frames"][:-1]] == [
-        (step.best, step.cost, step.exact) for step in steps
+    assert [(frame["best"], frame.get("cost", 0), frame["outlook"]) for frame in data["frames"][:-1]] == [
+        (step.best, step.cost, in_cards(step.expected, step.exact)) for step in steps
     ]
     assert data["expected"][: len(steps)] == [step.expected for step in steps]
 
