@@ -18,8 +18,9 @@ from solitaire_agents.cli import arguments
 from solitaire_agents.evaluation.compare import compare
 from solitaire_agents.evaluation.evaluate import evaluate
 from solitaire_agents.evaluation.report import Report, table
+from solitaire_agents.players.adapters import as_agent
 from solitaire_agents.players.base import BATCH_SIZE, Agent
-from solitaire_agents.players.loading import NAMES, as_agent, shipped_name
+from solitaire_agents.players.loading import NAMES, shipped_name
 from solitaire_env import games
 from solitaire_env.games import STEP_LIMIT
 

@@ -16,8 +16,9 @@ import colorama
 
 from solitaire_agents.cli import arguments
 from solitaire_agents.evaluation.showing import show
+from solitaire_agents.players.adapters import as_agent
 from solitaire_agents.players.base import Agent
-from solitaire_agents.players.loading import NAMES, as_agent
+from solitaire_agents.players.loading import NAMES
 from solitaire_agents.players.playing import play_steps
 from solitaire_env import Game, solve
 from solitaire_env.render import draw_text, write_gif

@@ -16,8 +16,9 @@ from solitaire_agents.evaluation.report import Report
 from solitaire_agents.evaluation.scores import MIN_GAMES, Scores
 from solitaire_agents.evaluation.seeds import distinct_runs
 from solitaire_agents.evaluation.verdicts import BENCHMARK_DEALS
+from solitaire_agents.players.adapters import as_agent
 from solitaire_agents.players.base import Agent
-from solitaire_agents.players.loading import as_agent, shipped_name
+from solitaire_agents.players.loading import shipped_name
 from solitaire_env.games import plain_name
 from solitaire_env.utils.checks import choice, is_sequence, whole_number
 from solitaire_env.utils.files import PathLike

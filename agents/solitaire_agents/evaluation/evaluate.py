@@ -12,8 +12,8 @@ from solitaire_agents.evaluation.tables import printable
 from solitaire_agents.evaluation.verdicts import BENCHMARK_DEALS
 from solitaire_agents.evaluation.winnability import is_winnable
 from solitaire_agents.legacy import is_same_agent_name
+from solitaire_agents.players.adapters import as_agent
 from solitaire_agents.players.base import Agent
-from solitaire_agents.players.loading import as_agent
 from solitaire_agents.players.playing import play
 from solitaire_env import RuleOptions
 from solitaire_env.engine.variant import Variant

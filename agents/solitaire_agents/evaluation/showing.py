@@ -4,8 +4,8 @@ import reprlib
 from typing import Any
 
 from solitaire_agents.evaluation.review import can_judge, review
+from solitaire_agents.players.adapters import as_agent
 from solitaire_agents.players.base import Agent
-from solitaire_agents.players.loading import as_agent
 from solitaire_env import Game, first_mistake
 from solitaire_env.play.notation import as_action
 from solitaire_env.render import Replay

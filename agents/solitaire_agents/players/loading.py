@@ -1,10 +1,8 @@
-"""Getting an agent from a name, a folder, or whatever a user has."""
+"""Getting an agent from a shipped name or a run's folder."""
 
-import copy
 import os
 import re
 import reprlib
-import sys
 import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,13 +17,12 @@ from solitaire_agents.players.base import Agent
 from solitaire_agents.players.baselines import GreedyAgent, RandomAgent
 from solitaire_agents.players.search import SearchAgent
 from solitaire_agents.players.shipped_agent import ShippedAgent, read_agent
-from solitaire_agents.players.user import UserAgent, import_agent, is_import_path
 from solitaire_agents.players.value.agent import ValueAgent
 from solitaire_agents.shipped import Selection
 from solitaire_env import EnvKeywords
 from solitaire_env.engine.variant import Variant
 from solitaire_env.env.options import EnvOptions
-from solitaire_env.utils.checks import flag, whole_number
+from solitaire_env.utils.checks import whole_number
 from solitaire_env.utils.files import PathLike
 
 NAMES = ("random", "greedy", *shipped.NETWORKS, "search")
@@ -68,11 +65,11 @@ def load_agent(
     checked = EnvOptions.of(game_id, options)
     if not isinstance(name, str | os.PathLike):
         raise TypeError(f"an agent is loaded by a name or a path, not {reprlib.repr(name)}")
-    own_class = _given(policy=policy, policy_kwargs=policy_kwargs)
+    own_class = given_keywords(policy=policy, policy_kwargs=policy_kwargs)
     if known := shipped_name(name):
         if own_class:
             raise ValueError(f"{' and '.join(own_class)} are for a run of your own, not for the shipped {known!r}")
-        selection = Selection(known, *_game_of(checked))
+        selection = Selection(known, *game_of(checked))
         agent = _UNTRAINED[known]().for_game(selection.variant) if known in _UNTRAINED else ShippedAgent(selection)
     else:
         path = find_weights(name)
@@ -84,109 +81,34 @@ def load_agent(
         if isinstance(agent, ValueAgent) and ("rules" in options or checked.task):
             agent.weights.check_rules(checked.variant, os.fspath(path))
     if hasattr(agent, "observation"):
-        _check_observation(agent, options.get("observation"))
-    return _with_given_options(agent, seed, temperature)
+        check_observation(agent, options.get("observation"))
+    return with_given_options(agent, seed, temperature)
 
 
-def as_agent(
-    agent: Any,
-    game_id: str,
-    seed: int = 0,
-    normalizer: Any = None,
-    *,
-    fair: bool = True,
-    temperature: float | None = None,
-    simulations: int | None = None,
-    policy: type | None = None,
-    policy_kwargs: Mapping[str, Any] | None = None,
-    **options: Any,
-) -> Agent:
-    """Make an `Agent` of anything that `evaluate` takes, and tell it the game. `evaluate` explains the arguments.
-
-    A user's own code is wrapped in a `UserAgent`, so that whatever it is asked later, it is handed fair copies.
-    """
-    checked = EnvOptions.of(game_id, options)
-    no_repeat = flag("no_repeat", options.get("no_repeat", True))
-    fair = flag("fair", fair)
-    own_class = _given(policy=policy, policy_kwargs=policy_kwargs)
-    name = None
-    if is_import_path(agent) and not shipped_name(agent):
-        name = agent.strip().rpartition(":")[2]
-        agent = import_agent(agent)
-    elif isinstance(agent, UserAgent):
-        name = agent.name
-        agent = agent.inner
-
-    if normalizer is not None and not _is_sb3(agent):
-        raise TypeError("normalizer is for a Stable-Baselines3 model, and this agent is none")
-    if isinstance(agent, str | os.PathLike):
-        player = load_agent(agent, game_id, **own_class, **options)
-    elif own_class:
-        raise TypeError(f"only the folder of a run takes {' and '.join(own_class)}, and this agent is none")
-    elif _is_sb3(agent):
-        from solitaire_agents.players.learned import ModelAgent
-
-        player = ModelAgent(agent, game_id, options.get("observation"), normalizer=normalizer)
-        player.name = name or player.name
-    elif isinstance(agent, Agent) and type(agent).__module__.startswith("solitaire_agents."):
-        player = agent
-        if name and agent.name == "network":
-            player = copy.copy(agent)
-            player.name = name
-    else:
-        name = getattr(_checked_user_agent(agent), "name", None) or name
-        if isinstance(agent, Agent) and not no_repeat and "no_repeat" in agent.OPTIONS:
-            agent = agent.with_options(no_repeat=False)
-        player = UserAgent(agent, name, fair=fair, no_repeat=no_repeat, observation=checked.observation)
-
-    _check_observation(player, options.get("observation"))
-    if not no_repeat and "no_repeat" in player.OPTIONS:
-        player = player.with_options(no_repeat=False)
-    player = player.for_game(*_game_of(checked))
-    if simulations is not None:
-        from solitaire_agents.players.tree.agent import TreeSearchAgent
-
-        player = TreeSearchAgent(player, simulations=simulations).for_game(*_game_of(checked))
-    return _with_given_options(player, seed, temperature)
-
-
-def _given(**keywords: Any) -> dict[str, Any]:
+def given_keywords(**keywords: Any) -> dict[str, Any]:
+    """Return the keywords that are not None."""
     return {name: value for name, value in keywords.items() if value is not None}
 
 
-def _with_given_options(agent: Agent, seed: int, temperature: float | None) -> Agent:
+def with_given_options(agent: Agent, seed: int, temperature: float | None) -> Agent:
     """Apply the options that were given. A seed of 0 is the default, and leaves an agent's own seed as it is."""
-    options = _given(seed=whole_number("seed", seed, 0) or None, temperature=temperature)
+    options = given_keywords(seed=whole_number("seed", seed, 0) or None, temperature=temperature)
     return agent.with_options(**options) if options else agent
 
 
-def _game_of(options: EnvOptions) -> tuple[Variant, str]:
+def game_of(options: EnvOptions) -> tuple[Variant, str]:
     """Return the arguments of `Agent.for_game`. A range of head starts counts as its highest."""
     deals = "winnable" if options.deals == "winnable" else "random"
     return options.variant.at(options.head_starts[1]), deals
 
 
-def _check_observation(agent: Agent, observation: str | None) -> None:
+def check_observation(agent: Agent, observation: str | None) -> None:
+    """Refuse an `observation` that the agent would not read."""
     own = getattr(agent, "observation", None)
     if own is None and observation not in (None, "features"):
         raise ValueError(f"{agent.name} reads no observation, so observation={observation!r} would have no effect")
     if own is not None and observation not in (None, own):
         raise ValueError(f"{agent.name} has weights for observation={own!r}, not {observation!r}")
-
-
-def _is_sb3(agent: object) -> bool:
-    return "stable_baselines3" in sys.modules and hasattr(agent, "predict") and hasattr(agent, "observation_space")
-
-
-def _checked_user_agent(agent: Any) -> Any:
-    if isinstance(agent, type) or not (hasattr(agent, "act") or callable(agent)):
-        raise TypeError(
-            f"an agent is a name, a run's folder, an SB3 model, an object with act(game) or a function, "
-            f"not {reprlib.repr(agent)}"
-        )
-    if hasattr(agent, "state_dict") and not hasattr(agent, "act"):
-        raise TypeError("a torch module is not a function of the game: evaluate NetworkAgent(module)")
-    return agent
 
 
 def run_name(folder: PathLike) -> str:

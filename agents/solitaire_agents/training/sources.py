@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from solitaire_agents.networks.files import read_notes
+from solitaire_agents.players.adapters import as_agent
 from solitaire_agents.players.base import Agent
-from solitaire_agents.players.loading import as_agent, find_weights, load_agent, shipped_name
+from solitaire_agents.players.loading import find_weights, load_agent, shipped_name
 from solitaire_agents.players.shipped_agent import ShippedAgent
 from solitaire_agents.players.user import UserAgent
 from solitaire_agents.training.algorithms import ImitationSettings

@@ -9,7 +9,7 @@ import torch
 import solitaire_agents
 from helpers import DATA, INDEFATIGABLE, LANES, python
 from solitaire_agents import NetworkAgent, evaluate, load_agent
-from solitaire_agents.players.loading import as_agent
+from solitaire_agents.players.adapters import as_agent
 from solitaire_env import Game
 
 

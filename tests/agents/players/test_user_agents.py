@@ -8,8 +8,8 @@ import pytest
 
 from helpers import LANES, lanes, wander
 from solitaire_agents import Agent, SearchAgent
+from solitaire_agents.players.adapters import as_agent
 from solitaire_agents.players.base import teacher_values
-from solitaire_agents.players.loading import as_agent
 from solitaire_agents.players.playing import play
 from solitaire_env import Game, States
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from solitaire_agents.players.base import BATCH_SIZE, Agent, checked_states, playable
-from solitaire_agents.players.loading import as_agent, run_name, shipped_name
+from solitaire_agents.players.loading import load_agent, run_name, shipped_name
 from solitaire_agents.players.tree.search import (
     MAX_SIMULATIONS,
     MAX_VALUE_WEIGHT,
@@ -116,15 +116,11 @@ class TreeSearchAgent(Agent):
     def for_game(self, variant: Variant, deals: str = "random") -> Self:
         """Return the agent that searches with the network for this `variant` and such `deals`."""
         agent = copy.copy(self)
-        if self._predictor is None:
-            told = as_agent(self._source, variant.game_id, deals=deals, **variant.options)
-        else:
-            told = self._predictor.for_game(variant, deals)
-        agent._adopt(told)  # noqa: SLF001
+        agent._adopt(agent._predictor_for(variant).for_game(variant, deals))  # noqa: SLF001
         return agent
 
     def batch_size(self, game: Definition) -> int:
-        """Return how many games to search together: 250, or as many as fit in memory."""
+        """Return how many deals of this `game` to search together: 250, or as many as fit in memory."""
         return min(BATCH_SIZE, max_games(game, self.simulations))
 
     def _default_version(self) -> str:
@@ -150,7 +146,11 @@ class TreeSearchAgent(Agent):
     def _predictor_for(self, variant: Variant) -> Agent:
         if self._predictor is not None:
             return self._predictor
-        return self._adopt(as_agent(self._source, variant.game_id, **variant.options))
+        if isinstance(self._source, str | os.PathLike):
+            return self._adopt(load_agent(self._source, variant.game_id, **variant.options))
+        from solitaire_agents.players.learned import ModelAgent
+
+        return self._adopt(ModelAgent(self._source, variant.game_id))
 
     def _adopt(self, network: Any) -> Agent:
         self._predictor = as_predictor(network)
