@@ -8,7 +8,6 @@ Only finished tasks are shipped, and the reference row is replaced once all six 
 
 import argparse
 import lzma
-import math
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -45,7 +44,8 @@ def main() -> None:
     for task_id, (result,) in row.results.items():
         anchor = BENCHMARK_TASKS[task_id].search
         print(f"{task_id}: the games give {result}, and the anchor is {anchor}")
-        if not math.isclose(result, anchor):
+        # An anchor has three significant digits.
+        if float(f"{result:.3g}") != anchor:
             parser.exit(1, "They differ, so nothing is shipped.\n")
 
     with tempfile.TemporaryDirectory() as folder:

@@ -48,4 +48,4 @@ __all__ = [
     "winnable_deal",
     "write_gif",
 ]
-__version__ = "0.2.0"
+__version__ = "0.3.0"

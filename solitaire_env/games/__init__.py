@@ -113,11 +113,6 @@ def plain_name(game_id: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name).lower()
 
 
-def is_built_in(game_id: str) -> bool:
-    """Return whether the game ships with this package. Any other is compiled with bounds checks."""
-    return REGISTRY[game_id].startswith(f"{__name__}.")
-
-
 def find(name: str) -> "Definition":
     """The definition of the game with this id or plain name, or of a task's game."""
     return _complete(full_id(name))
@@ -146,6 +141,7 @@ def _complete(game_id: str) -> "Definition":
     if len(moves) > _MAX_ACTIONS:
         raise ValueError(f"{game_id} has {len(moves)} actions, and the limit is {_MAX_ACTIONS}")
     definition.ID = game_id
+    definition.IS_BUILT_IN = module.__name__.startswith(f"{__name__}.")
     definition.MOVES = moves
     definition.ACTIONS = len(moves)
     definition.ACTION_OF = {move: action for action, move in enumerate(moves)}

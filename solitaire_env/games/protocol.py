@@ -182,6 +182,8 @@ class Definition(Protocol):
 
     # These are derived.
     ID: str
+    #: Whether the game comes with this package. Any other is compiled with bounds checks.
+    IS_BUILT_IN: bool
     CARDS: int
     PILES: int
     ACTIONS: int

@@ -10,7 +10,6 @@ import threading
 from types import ModuleType
 from typing import Any, cast
 
-from solitaire_env.games import is_built_in
 from solitaire_env.games.protocol import Definition
 
 _LOCK = threading.RLock()
@@ -24,7 +23,7 @@ def instantiate(template: str, definition: Definition) -> Any:
             spec = importlib.util.find_spec(template)
             assert spec and spec.loader, f"no template {template}"
             module = ModuleType(name)
-            vars(module).update(definition=definition, CHECK_BOUNDS=not is_built_in(definition.ID))
+            vars(module).update(definition=definition, CHECK_BOUNDS=not definition.IS_BUILT_IN)
             sys.modules[name] = module
             try:
                 exec(spec.loader.get_code(template), vars(module))  # type: ignore[attr-defined]

@@ -373,6 +373,9 @@ def test_the_spread_of_seeds_widens_a_comparison_of_scores(scores):
 def test_the_shipped_games_of_search_give_the_anchors_and_its_reference_row():
     scores = search_scores()
     assert scores.games == 1000
-    assert scores.task_scores == dict.fromkeys(TASKS, pytest.approx(1))
+    rounding = 0.05 / (23.7 - 8.6)  # The anchor in cards has one decimal.
+    assert scores.task_scores == {
+        task: pytest.approx(1, abs=rounding if task == "ShadyLanes-v0" else 1e-9) for task in TASKS
+    }
     (shipped,) = (row for row in reference_results() if row.name == "search")
     assert result_of(scores).cells() == shipped.cells()
