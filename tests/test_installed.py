@@ -30,10 +30,11 @@ def test_a_git_url_installs_the_same_files_as_the_wheel(from_wheel, install, tmp
 def test_the_wheel_trains_evaluates_and_draws(from_wheel, wheel_environ, tmp_path):
     options = {"cwd": tmp_path, "env": wheel_environ}
     code = (
-        "import solitaire_agents.players.search as s, solitaire_agents.evaluation.verdicts as v, solitaire_env as e\n"
-        "print(e.__file__, s.__file__, v.FOLDER, sep='\\n')\n"
-        "assert len(v.benchmark_verdicts('shady-lanes').verdicts) == 1000\n"
-        "assert s.rollout_weights('ShadyLanes-v0', 'pysol').any()"
+        "import solitaire_agents as a, solitaire_agents.shipped as s, solitaire_env as e\n"
+        "from solitaire_agents.evaluation.scores import SEARCH_FILE\n"
+        "print(e.__file__, a.__file__, s.VERDICTS, SEARCH_FILE, sep='\\n')\n"
+        "assert len(a.benchmark_verdicts('shady-lanes').verdicts) == 1000\n"
+        "assert SEARCH_FILE.is_file()"
     )
     assert all(line.startswith(str(from_wheel)) for line in run(sys.executable, "-c", code, **options).splitlines())
     solitaire = [sys.executable, from_wheel / "bin" / "solitaire"]

@@ -378,6 +378,8 @@ def test_the_last_move_is_marked(open_page):
     page = open_page(Replay(game), reduced_motion="reduce")
     assert page.locator(".arrived").count() == 0
     page.keyboard.press("ArrowRight")
+    # Firefox ignores reduced_motion here, so the card may still be on its way.
+    page.locator(".arrived").evaluate("mark => Promise.all(mark.getRootNode().getAnimations().map(a => a.finished))")
     mark, card = (page.locator(part).bounding_box() for part in (".arrived", "[data-card=QC]"))
     assert mark == pytest.approx(card, abs=12)
     assert page.locator("[data-zone=tableau][data-index='1'] .left").count() == 1

@@ -348,8 +348,14 @@ def test_a_plain_return_is_the_cards_still_to_come():
 def test_the_values_of_ppo_foretell_its_cards_and_search_improves_on_it():
     deals = range(20_001, 20_201)
     plain = evaluate("ppo", HARD, deals=deals)
-    values = load_agent("ppo", HARD).predict(States.deal(HARD, len(deals), deals=deals))[1]
-    assert values.mean() == pytest.approx(plain.mean_cards, abs=2)
+    ppo, states = load_agent("ppo", HARD), States.deal(HARD, len(deals), deals=deals)
+    values, playing = [], []
+    while not (over := states.won | states.lost).all():
+        values.append(ppo.predict(states)[1])
+        playing.append(~over)
+        states = states.step(ppo.actions(states))
+    errors = np.array(values) - states.cards
+    assert errors[np.array(playing)].mean() == pytest.approx(0, abs=2)
     assert evaluate("ppo", HARD, deals=deals, simulations=16).mean_cards > plain.mean_cards + 1
 
 

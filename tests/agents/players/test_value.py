@@ -135,7 +135,7 @@ def test_the_look_ahead_prefers_the_turns_that_the_network_does_on_average(depth
     assert fmean(losses) < 1
 
 
-@pytest.mark.manual
+@pytest.mark.slow
 def test_search_beats_value():
     """The lead is about 5 cards, and one deal's difference has a standard deviation of about 20."""
     reports = [evaluate(name, LANES, range(20_001, 20_161), rules="pysol") for name in ("search", "value")]
