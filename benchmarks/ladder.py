@@ -18,7 +18,7 @@ from solitaire_agents.evaluation.intervals import percent, share_interval
 from timing import print_header, print_row
 
 GAME = "ShadyLanes-v0"
-HEAD_STARTS = range(8, -1, -1)
+HEAD_STARTS = range(9, -1, -1)
 AGENTS = {"random": "#6b6b6b", "greedy": "#c48a00", "ppo": "#1f6fd0", "value": "#14683a"}
 #: For each status, from the bottom of a bar to its top: its label and colour.
 VERDICTS = {

@@ -25,7 +25,7 @@ guide = instantiate(DEFINITION.SOLVER_GUIDE, DEFINITION)
 KEY_WORDS = guide.KEY_WORDS
 apply = DEFINITION.apply
 REFERENCE = json.loads((DATA / "shady-lanes-verdicts.json").read_text())
-SHIPPED = [{"rules": "pysol"}, *({"head_start": head_start} for head_start in range(9))]
+SHIPPED = [{"rules": "pysol"}, *({"head_start": head_start} for head_start in range(10))]
 
 
 def replayed(game, moves):
@@ -121,7 +121,7 @@ def test_pruned_and_unpruned_searches_agree_on_thousands_of_small_positions():
 
 
 @pytest.mark.parametrize(
-    "reference", REFERENCE[1:], ids=lambda reference: f"{reference['rules']}-{reference['head_start']}"
+    "reference", REFERENCE, ids=lambda reference: f"{reference['rules']}-{reference['head_start']}"
 )
 def test_the_shipped_verdicts_agree_with_a_separate_programs(reference):
     survey = benchmark_verdicts(LANES, rules=reference["rules"], head_start=reference["head_start"])

@@ -151,7 +151,7 @@ def test_ctrl_c_stops_a_long_search():
 
 @pytest.mark.parametrize(
     ("game_id", "rules", "head_start"),
-    [*((*rule_set, 0) for rule_set in RULE_SETS), *((LANES, "standard", k) for k in range(1, 9))],
+    [*((*rule_set, 0) for rule_set in RULE_SETS), *((LANES, "standard", k) for k in range(1, 10))],
 )
 def test_every_shipped_verdict_replays(game_id, rules, head_start):
     rows = list(read_rows(verdict_file(Game(game_id, rules=rules, head_start=head_start).variant), COLUMNS))

@@ -38,7 +38,7 @@ def benchmark_verdicts(game_id: str, **options: Unpack[RuleOptions]) -> Survey:
     Args:
         game_id: The game or task, such as `"Indefatigable-v0"` or `"shady-lanes-hard"`.
         **options: `rules` and `head_start`, as for `Game`. Each rule set and each task has verdicts, and so has
-            `standard` Shady Lanes at head starts 1 to 8.
+            `standard` Shady Lanes at head starts 1 to 9.
 
     Returns:
         A verdict for each deal.
