@@ -21,7 +21,6 @@ SHORTER = {
     '"steps": 48_000': '"steps": 4_000',
     '"steps": 80_000': '"steps": 4_000',
     "eval_games=50": "eval_games=2",
-    "games=50": "games=4",
     "range(20_001, 20_201)": "range(20_001, 20_005)",
     "(500, 256)": "(5, 256)",
 }

@@ -346,7 +346,7 @@ def test_a_plain_return_is_the_cards_still_to_come():
 
 @pytest.mark.manual
 def test_the_values_of_ppo_foretell_its_cards_and_search_improves_on_it():
-    deals = range(20_001, 20_201)
+    deals = range(20_001, 20_601)  # Search gains about 2 cards, and on 200 deals the standard error is 0.8.
     plain = evaluate("ppo", HARD, deals=deals)
     ppo, states = load_agent("ppo", HARD), States.deal(HARD, len(deals), deals=deals)
     values, playing = [], []
