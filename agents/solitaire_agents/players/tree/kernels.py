@@ -10,10 +10,24 @@ from typing import Any
 import numpy as np
 
 from solitaire_agents.players.tree.trees import MAX_CONSIDERED, NO_NODE, Tree
-from solitaire_env.games.protocol import Definition, offer
+from solitaire_env.games.protocol import Definition
 from solitaire_env.games.shuffles import mix
 from solitaire_env.games.templates import instantiate
-from solitaire_env.jit import Array, Record, clone, copy_bytes, kernel, routine, rule, stack, wide
+from solitaire_env.jit import (
+    CACHE_LINE,
+    Array,
+    Record,
+    bit_length,
+    clone,
+    copy_bytes,
+    keep_scalar,
+    kernel,
+    prefetch,
+    routine,
+    rule,
+    stack,
+    wide,
+)
 
 definition: Definition = globals()["definition"]
 play = instantiate("solitaire_env.engine.kernels.play", definition)
@@ -23,7 +37,6 @@ stock = instantiate("solitaire_env.engine.kernels.stock", definition)
 ACTIONS = definition.ACTIONS
 CARDS = definition.CARDS
 MAX_HISTORY = repeats.MAX_HISTORY
-_ACTION_ROOM = play.MOVE_ROOM
 _EPISODE_BYTES = play.EPISODE.itemsize
 
 #: An edge ends after this many forced moves, since they could go round for ever.
@@ -32,6 +45,12 @@ _MAX_FORCED = 256
 _TIE_BREAK = 1e-4
 #: Stands for a logit of minus infinity, so that scores can be subtracted.
 _LOWEST_LOGIT = -1e30
+#: Taken off a score, this puts it below all others.
+_RULED_OUT = 1e100
+#: So much of the start of a tree's nodes and table is loaded ahead of its turn.
+_PREFETCHED_BYTES = 512
+#: The bits of an int64, without its sign.
+_WORD_BITS = 63
 
 
 def _stride(size: int) -> int:
@@ -72,22 +91,29 @@ def _arrange_stock(state: Record, action: int, sample: int, luck: Any) -> tuple[
 @rule
 def _forced_action(mask: Array) -> int:
     """Return the only action of `mask`, or -1 if there is a choice."""
-    count = 0
-    total = 0
+    count = np.uint8(0)  # A vector register holds the most of these.
+    total = np.uint8(0)
     for action in range(ACTIONS):
-        count += mask[action]
-        total += mask[action] * action
-    return total if count == 1 else -1
+        count = np.uint8(count + mask[action])
+        total = np.uint8(total + mask[action] * action)
+    return wide(total) if count == 1 else -1
 
 
 @routine
 def _play_edge(game: Record, history: Array, edge: Record, luck: Any, mask: Array, proof: Array) -> Any:
-    """Play the edge's action and the forced moves after it, and write the mask there. Return the new luck."""
+    """Play the edge's action and the forced moves after it, and return the new luck. At a new node, write `mask`."""
     action = wide(edge.action)
+    # A known node's legal moves are not needed again, unless a test for a loss is due: see `play.judge`.
+    if edge.is_plain and edge.child != NO_NODE and game.patience % (play.PATIENCE // 2) != 1:
+        repeats.leave(game, action, history)
+        play.move_cards(game, action)
+        return luck
     sample = wide(edge.visits)
-    for _ in range(_MAX_FORCED):
-        if stock.size(game.state) and edge.child == NO_NODE:
-            sample, luck = _arrange_stock(game.state, action, sample, luck)
+    for forced in range(_MAX_FORCED):
+        if edge.child == NO_NODE:
+            edge.is_plain = forced == 0
+            if stock.size(game.state):
+                sample, luck = _arrange_stock(game.state, action, sample, luck)
         repeats.leave(game, action, history)
         play.move(game, action, proof)
         repeats.write_mask(game, history, mask)
@@ -103,62 +129,64 @@ def _play_edge(game: Record, history: Array, edge: Record, luck: Any, mask: Arra
 @rule
 def _action_value(node: Record, edge: Record) -> float:
     """An action that has not been tried is taken to be worth as much as its position."""
-    return float(edge.value if edge.visits else node.value)
+    # Its own value is 0, so this needs no branch, which the processor could not predict.
+    return float(edge.value + np.float32(edge.visits == 0) * node.value)
 
 
 @rule
-def _most_visits(edges: Array) -> int:
-    most = 0
-    for i in range(len(edges)):
-        most = max(most, edges[i].visits)
-    return most
+def _weight(node: Record, value_weight: float) -> float:
+    """Return how many logits a card is worth at this node. The values count more as they firm up."""
+    return value_weight * math.sqrt(node.most_visits)
+
+
+@rule
+def _score(node: Record, edge: Record, weight: float) -> float:
+    """Return the edge's logit under the improved policy."""
+    return float(edge.logit + weight * _action_value(node, edge))
 
 
 @routine
-def _write_scores(node: Record, edges: Array, value_weight: float, scores: Array) -> None:
-    """Write the logits of the improved policy: the network's, plus the values, which count more as they firm up."""
-    weight = value_weight * math.sqrt(_most_visits(edges))
+def _write_odds(node: Record, edges: Array, value_weight: float, odds: Array) -> float:
+    """Write numbers in proportion to the improved policy, and return their sum."""
+    weight = _weight(node, value_weight)
+    highest = -np.inf
     for i in range(len(edges)):
-        scores[i] = edges[i].logit + weight * _action_value(node, edges[i])
-
-
-@routine
-def _write_policy(node: Record, edges: Array, value_weight: float, probs: Array) -> None:
-    """Write the improved policy."""
-    _write_scores(node, edges, value_weight, probs)
-    highest = probs[0]
-    for i in range(len(edges)):
-        highest = max(highest, probs[i])
+        keep_scalar()
+        odds[i] = _score(node, edges[i], weight)
+        highest = max(highest, odds[i])
     total = 0.0
     for i in range(len(edges)):
-        probs[i] = math.exp(probs[i] - highest)
-        total += probs[i]
-    for i in range(len(edges)):
-        probs[i] /= total
+        odds[i] = math.exp(odds[i] - highest)
+        total += odds[i]
+    return total
 
 
 @routine
 def _best_with_visits(node: Record, edges: Array, value_weight: float, visits: int) -> int:
     """Return the edge with the highest score among those that have had exactly `visits`."""
-    scores = stack(ACTIONS, np.float64)
-    _write_scores(node, edges, value_weight, scores)
-    best = -1
+    weight = _weight(node, value_weight)
+    best = 0
+    highest = -np.inf
     for i in range(len(edges)):
-        if edges[i].visits == visits and (best < 0 or scores[i] > scores[best]):
-            best = i
+        score = _score(node, edges[i], weight) - _RULED_OUT * abs(edges[i].visits - visits)
+        best = i if score > highest else best
+        highest = max(highest, score)
     return best
 
 
 @routine
 def _most_neglected(node: Record, edges: Array, value_weight: float) -> int:
     """Return the edge whose share of the visits is furthest below its probability under the improved policy."""
-    deficits = stack(ACTIONS, np.float64)
-    _write_policy(node, edges, value_weight, deficits)
+    if node.visits == 0:  # That is the likeliest, which takes no softmax to find.
+        return _best_with_visits(node, edges, value_weight, wide(0))
+    odds = stack(ACTIONS, np.float64)
+    total = _write_odds(node, edges, value_weight, odds)
     best = 0
+    highest = -np.inf
     for i in range(len(edges)):
-        deficits[i] -= edges[i].visits / (1 + node.visits)
-        if deficits[i] > deficits[best]:
-            best = i
+        deficit = odds[i] / total - edges[i].visits / (1 + node.visits)
+        best = i if deficit > highest else best
+        highest = max(highest, deficit)
     return best
 
 
@@ -175,17 +203,32 @@ def _slot_of(tree: Tree, key: Any) -> int:
     return slot
 
 
+@rule
+def _list_actions(mask: Array, actions: Array) -> int:
+    """List the actions of `mask`, and return their number. They are few, so it is quickest to find them as bits."""
+    count = 0
+    for first in range(0, ACTIONS, _WORD_BITS):
+        bits = 0
+        for place in range(min(_WORD_BITS, ACTIONS - first)):
+            bits |= wide(mask[first + place]) << place
+        while bits:
+            lowest = bits & -bits
+            actions[count] = first + bit_length(lowest) - 1
+            count += 1
+            bits -= lowest
+    return count
+
+
 @routine
 def _add_node(tree: Tree, key: Any, mask: Array) -> int:
-    """Add a node with an edge for each action of `mask`, and return its index. `expand` fills in the rest."""
+    """Add a node with an edge for each action of `mask`, and return its index. `_expand` fills in the rest."""
     header = tree.header[0]
     node = tree.nodes[header.node_count]
     node.key = key
     node.visits = 0
-    actions = stack(_ACTION_ROOM, np.uint8)
-    count = 0
-    for action in range(ACTIONS):
-        count = offer(actions, count, action, mask[action])
+    node.most_visits = 0
+    actions = stack(ACTIONS, np.uint8)
+    count = _list_actions(mask, actions)
     node.first_edge = tree.edge_count[0]
     tree.edge_count[0] += count
     node.end_edge = tree.edge_count[0]
@@ -195,11 +238,12 @@ def _add_node(tree: Tree, key: Any, mask: Array) -> int:
         edge.value = 0
         edge.visits = 0
         edge.child = NO_NODE
+        edge.is_plain = False
     header.node_count += 1
     return wide(header.node_count - 1)
 
 
-@routine
+@rule
 def _back_up(tree: Tree, value: float) -> None:
     """Add the result of a simulation to the means along its path."""
     for depth in range(tree.header[0].depth):
@@ -208,10 +252,35 @@ def _back_up(tree: Tree, value: float) -> None:
         edge.value += (value - edge.value) / edge.visits
         node = tree.nodes[tree.path[depth].node]
         node.visits += 1
+        node.most_visits = max(node.most_visits, edge.visits)
         node.value += (value - node.value) / (node.visits + 1)
 
 
-@routine
+@rule
+def _expand(tree: Tree, logits: Array, value: float, cards: int) -> bool:
+    """Give the newest node the network's answer, and back it up. Return whether that is finite."""
+    header = tree.header[0]
+    node = tree.nodes[header.node_count - 1]
+    edges = tree.edges[node.first_edge : node.end_edge]
+    highest = -np.inf
+    for i in range(len(edges)):
+        logit = logits[edges[i].action]
+        if math.isnan(logit):
+            return False
+        highest = max(highest, logit)
+    if not (math.isfinite(highest) and math.isfinite(value)):
+        return False
+    for i in range(len(edges)):
+        keep_scalar()
+        edges[i].logit = max(logits[edges[i].action] - highest, _LOWEST_LOGIT)
+        if header.node_count == 1:
+            edges[i].logit += _TIE_BREAK * (mix(header.seed + np.uint64(i)) / 2.0**64)
+    node.value = min(max(value, cards), CARDS)
+    _back_up(tree, float(node.value))
+    return True
+
+
+@rule
 def _simulate(tree: Tree, game: Record, history: Array, mask: Array, schedule: Array, proof: Array) -> bool:
     """Play `game` down from the root. Return True at a new node, which needs the network, or False at the end."""
     header = tree.header[0]
@@ -230,6 +299,8 @@ def _simulate(tree: Tree, game: Record, history: Array, mask: Array, schedule: A
         tree.path[depth].node = index
         tree.path[depth].edge = node.first_edge + choice
         header.depth = depth + 1
+        if edge.child != NO_NODE:
+            _prefetch_start(tree.edges[tree.nodes[edge.child].first_edge :], 3 * CACHE_LINE)
 
         luck_before = luck
         luck = _play_edge(game, history, edge, luck, mask, proof)
@@ -240,7 +311,10 @@ def _simulate(tree: Tree, game: Record, history: Array, mask: Array, schedule: A
             continue
 
         # Lines that meet share a node, unless they have a history, on which the mask depends.
-        key = stock.visible_key(game.state)
+        if game.seen and luck == luck_before:
+            edge.child = _add_node(tree, np.uint64(0), mask)  # It is never looked up, so it needs no key.
+            return True
+        key = play.fingerprint(game.state)  # The stock is sorted, so it tells no lines apart.
         if game.seen:
             key ^= mix(np.uint64(1 + node.first_edge + choice))
         slot = _slot_of(tree, key)
@@ -262,6 +336,21 @@ def _copy_game(game: Record, history: Array, source: Record, source_history: Arr
         history[i] = source_history[i]
 
 
+@rule
+def _prefetch_start(array: Array, size: int) -> None:
+    for offset in range(0, size, CACHE_LINE):
+        prefetch(array, offset)
+
+
+@rule
+def _prefetch_tree(tree: Tree) -> None:
+    """Start to load a small tree. The other trees and the network push it out of the cache between its turns."""
+    _prefetch_start(tree.table, _PREFETCHED_BYTES)
+    _prefetch_start(tree.nodes, _PREFETCHED_BYTES)
+    _prefetch_start(tree.nodes[tree.header[0].node_count - 1 :], 2 * CACHE_LINE)
+    _prefetch_start(tree.path, CACHE_LINE)
+
+
 # The kernels. `trees` is a batch of them, with one for each of `roots`.
 
 
@@ -277,7 +366,9 @@ def plant(trees: Tree, roots: Array, masks: Array, seed: Any) -> None:
 
 
 @kernel
-def select(
+def advance(
+    logits: Array,
+    values: Array,
     trees: Tree,
     roots: Array,
     root_hashes: Array,
@@ -290,15 +381,22 @@ def select(
     masks: Array,
     rows: Array,
 ) -> int:
-    """Simulate in each tree until it reaches a new position, or has had all its simulations.
+    """Take the network's answer for `leaves`. Then simulate in each of their trees until it reaches a new position.
 
-    The new positions go to `leaves`, their histories to `hashes` and `starts`, their masks to `masks`, and their
-    trees' indices to `rows`. Return their number.
+    The new positions replace `leaves`, with their histories in `hashes` and `starts`, their masks in `masks`, and their
+    trees' indices in `rows`. A tree that has had all its simulations drops out.
+
+    Returns:
+        The number of new positions, or -1 if the answer is not finite.
     """
     count = 0
     hashes_used = 0
-    for row in range(len(roots)):
+    for i in range(len(values)):
+        _prefetch_tree(_tree_at(trees, rows[min(i + 1, len(values) - 1)]))
+        row = rows[i]
         tree = _tree_at(trees, row)
+        if not _expand(tree, logits[i], values[i], leaves[i].state.cards):
+            return -1
         root = tree.nodes[0]
         if root.end_edge - root.first_edge == 1:
             continue
@@ -317,46 +415,21 @@ def select(
 
 
 @kernel
-def expand(trees: Tree, leaves: Array, rows: Array, logits: Array, values: Array) -> bool:
-    """Give the newest node of each tree in `rows` the network's answer, and back it up. Return whether it is finite."""
-    for i in range(len(values)):
-        tree = _tree_at(trees, rows[i])
-        header = tree.header[0]
-        node = tree.nodes[header.node_count - 1]
-        edges = tree.edges[node.first_edge : node.end_edge]
-        highest = -np.inf
-        for j in range(len(edges)):
-            logit = logits[i, edges[j].action]
-            if math.isnan(logit):
-                return False
-            highest = max(highest, logit)
-        if not (math.isfinite(highest) and math.isfinite(values[i])):
-            return False
-        for j in range(len(edges)):
-            edges[j].logit = max(logits[i, edges[j].action] - highest, _LOWEST_LOGIT)
-            if header.node_count == 1:
-                edges[j].logit += _TIE_BREAK * (mix(header.seed + np.uint64(j)) / 2.0**64)
-        node.value = min(max(values[i], leaves[i].state.cards), CARDS)
-        _back_up(tree, float(node.value))
-    return True
-
-
-@kernel
 def summarize(trees: Tree, actions: Array, policy: Array, values: Array, action_values: Array) -> None:
     """Write what each root has found. Actions that the root does not offer are left as they are."""
-    probs = stack(ACTIONS, np.float64)
+    odds = stack(ACTIONS, np.float64)
     for row in range(len(actions)):
         tree = _tree_at(trees, row)
         root = tree.nodes[0]
         edges = tree.edges[root.first_edge : root.end_edge]
         value_weight = tree.header[0].value_weight
-        actions[row] = edges[_best_with_visits(root, edges, value_weight, _most_visits(edges))].action
-        _write_policy(root, edges, value_weight, probs)
+        actions[row] = edges[_best_with_visits(root, edges, value_weight, root.most_visits)].action
+        total = _write_odds(root, edges, value_weight, odds)
         value = 0.0
         for i in range(len(edges)):
-            policy[row, edges[i].action] = probs[i]
+            policy[row, edges[i].action] = odds[i] / total
             action_values[row, edges[i].action] = _action_value(root, edges[i])
-            value += probs[i] * _action_value(root, edges[i])
+            value += odds[i] / total * _action_value(root, edges[i])
         values[row] = value
 
 

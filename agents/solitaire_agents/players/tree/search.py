@@ -180,11 +180,12 @@ def _search(agent: Agent, states: States, simulations: int, seed: int, value_wei
     waiting = States.from_records(states.variant, roots, states.histories())
 
     inputs = (roots, *states.histories(), halving_schedule(simulations), states.variant.engine.proof)
+    arrays = (trees, *inputs, leaves, hashes, starts, masks.view(np.int8), rows)
     while size := len(waiting):
         logits, values = _checked_answer(evaluate(waiting, masks[:size]), size, action_count)
-        if not kernels.expand(trees, leaves, rows, logits, values):
+        size = kernels.advance(logits, values, *arrays)
+        if size < 0:
             raise ValueError("the network gave a value, or a logit of a legal move, that is NaN or infinite")
-        size = kernels.select(trees, *inputs, leaves, hashes, starts, masks.view(np.int8), rows)
         waiting = States.from_records(states.variant, leaves[:size], (hashes, starts[:size]))
 
     result = SearchResult(

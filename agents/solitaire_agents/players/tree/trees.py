@@ -13,13 +13,20 @@ MAX_CONSIDERED = 16
 #: The `child` of an edge that has not been tried, or that turns a card and so has many.
 NO_NODE = -1
 
-#: A position with a choice. Its edges are `edges[first_edge:end_edge]`. `value` is the mean of the
-#: network's estimate and the results of the `visits` simulations that went through it.
-NODE = np.dtype([("key", "u8"), ("value", "f4"), ("visits", "i4"), ("first_edge", "i4"), ("end_edge", "i4")])
-#: An action, together with the forced moves after it. `value` is the mean result of its `visits`.
-EDGE = np.dtype([("logit", "f4"), ("value", "f4"), ("visits", "i4"), ("action", "i4"), ("child", "i4")])
+#: A position with a choice. Its edges are `edges[first_edge:end_edge]`, and the busiest has had `most_visits`. `value`
+#: is the mean of the network's estimate and the results of the `visits` simulations that went through it.
+NODE = np.dtype(
+    [("key", "u8"), ("value", "f4"), ("visits", "i4"), ("most_visits", "i4"), ("first_edge", "u4"), ("end_edge", "u4")],
+    align=True,
+)
+#: An action, together with the forced moves after it. `value` is the mean result of its `visits`. An edge with a
+#: `child` `is_plain` if it has no forced move.
+EDGE = np.dtype(
+    [("logit", "f4"), ("value", "f4"), ("visits", "i4"), ("child", "i4"), ("action", "u1"), ("is_plain", "?")],
+    align=True,
+)
 #: One step of a simulation's way down.
-STEP = np.dtype([("node", "i4"), ("edge", "i4")])
+STEP = np.dtype([("node", "u4"), ("edge", "u4")])
 #: `depth` counts the steps of the simulation under way.
 HEADER = np.dtype([("seed", "u8"), ("value_weight", "f8"), ("node_count", "i8"), ("depth", "i8")])
 
@@ -38,7 +45,7 @@ class Tree(NamedTuple):
 
 
 def _table_slots(nodes: int) -> int:
-    return 2 << nodes.bit_length()
+    return 1 << (3 * nodes // 2).bit_length()
 
 
 def tree_bytes(simulations: int, actions: int) -> int:
@@ -53,7 +60,7 @@ def new_trees(count: int, simulations: int, actions: int) -> Tree:
     return Tree(
         header=np.zeros((count, 1), HEADER),
         nodes=np.empty((count, nodes), NODE),
-        table=np.zeros((count, _table_slots(nodes)), np.int32),
+        table=np.zeros((count, _table_slots(nodes)), np.uint32),
         path=np.empty((count, nodes), STEP),
         edges=np.empty(count * nodes * actions, EDGE),
         edge_count=np.zeros(1, np.int64),
