@@ -46,6 +46,7 @@ def hopping(masks, generator):
 
 
 def sb3_adapter(options):
+    pytest.importorskip("sb3_contrib")
     from solitaire_agents import make_vec_env
 
     return make_vec_env(INDEFATIGABLE, 6, seed=0, max_episode_steps=50, **options)

@@ -160,6 +160,7 @@ def test_a_deterministic_policy_that_keeps_to_the_mask_does_not_loop():
 
 
 def test_the_argmax_of_ppo_wins_in_the_plain_env_and_on_states():
+    pytest.importorskip("sb3_contrib")
     from solitaire_agents import load_agent
 
     easy = "ShadyLanesEasy-v0"
