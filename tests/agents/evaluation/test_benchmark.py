@@ -49,9 +49,13 @@ def test_the_score_is_the_mean_over_tasks_between_random_and_search(scores):
 
 def test_the_anchors_are_the_reference_rows():
     rows = {row.name: row for row in reference_results()}
-    for name, score in (("random", 0), ("search", 1)):
-        assert rows[name].results == {task: [pytest.approx(getattr(TASKS[task], name))] for task in TASKS}
-        assert rows[name].score == pytest.approx(score)
+    assert rows["random"].results == {task: [pytest.approx(TASKS[task].random)] for task in TASKS}
+    assert rows["random"].score == pytest.approx(0)
+    # Version 1 froze the cards of `search` at one decimal, and its games give three.
+    assert (TASKS["ShadyLanes-v0"].search, rows["search"].results["ShadyLanes-v0"]) == (23.7, [23.675])
+    for task in TASKS.keys() - {"ShadyLanes-v0"}:
+        assert rows["search"].results[task] == [pytest.approx(TASKS[task].search)]
+    assert f"{rows['search'].score:.3f}" == "1.000"
 
 
 def test_random_still_has_the_results_that_score_zero():
