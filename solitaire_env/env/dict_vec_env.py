@@ -36,8 +36,9 @@ class DictVecEnv(VecEnvWrapper):
             raise TypeError("DictObservation needs a solitaire environment")
         self.observation_key = observation_key
         self.mask_key = mask_key
-        self.mask_dtype: Any = np.dtype(mask_dtype)
-        mask = spaces.Box(0, 1, (int(venv.action_space.n),), self.mask_dtype.type)
+        self.mask_dtype = np.dtype(mask_dtype)
+        dtype: Any = self.mask_dtype.type
+        mask = spaces.Box(0, 1, (int(venv.action_space.n),), dtype)
         super().__init__(venv, spaces.Dict({observation_key: venv.observation_space, mask_key: mask}))
 
     def reset(self) -> dict[str, Array]:

@@ -58,7 +58,7 @@ def test_set_starts_keeps_to_the_task(make):
 
 def test_a_task_takes_start_positions_of_its_own():
     starts = States.deal(EASY, 2, seed=0)
-    env = gym.make(EnvSpec.from_json(gym.make(EASY, deals=starts).spec.to_json()))
+    env = gym.make(EnvSpec.from_json(gym.make(EASY, deals=starts, deal_order="listed").spec.to_json()))
     assert_same([env.reset()[0] for _ in range(2)], [*starts.observe()])
 
 

@@ -76,6 +76,7 @@ def read_rows(path: PathLike, columns: Columns, check: Check | None = None, *, r
     else:
         records = _json_lines(enumerate(read_lines(path, longest=MAX_ROW_BYTES), 1), skip_cut_row=resuming)
 
+    cells: Any
     for place, cells in records:
         where = f"{os.fspath(path)}, {place}"
         row = _typed_row(cells, columns, table, where)
