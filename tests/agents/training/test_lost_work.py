@@ -261,7 +261,8 @@ def test_stop_in_the_first_seconds_of_a_real_kernel_leaves_it_able_to_train(tmp_
     try:
         setup = f"from solitaire_agents import train, train_seeds; TASK = {LANES!r}; tiny = {TINY | {'steps': 12_800}}"
         assert client.execute_interactive(setup, timeout=120)["content"]["status"] == "ok"
-        client.execute(call)
+        # By default Jupyter drops the cells that arrive within moments of an error, as the next one here does.
+        client.execute(call, stop_on_error=False)
         deadline = time.monotonic() + 300
         while after_the_start and not any(tmp_path.rglob("run.json")) and time.monotonic() < deadline:
             time.sleep(0.05)
