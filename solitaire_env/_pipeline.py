@@ -27,20 +27,19 @@ from solitaire_env.utils.files import replacing
 COMPILING = "solitaire-env: compiling for this machine. It takes some seconds, and later runs use the cached code."
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
-_THIS_FILE = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
+#: These files decide what is compiled, in ways that a kernel's fingerprint does not show.
+_COMPILER_FILES = (Path(__file__), Path(__file__).with_name("lanes.py"))
+_COMPILER = hashlib.sha256(b"".join(path.read_bytes() for path in _COMPILER_FILES)).hexdigest()
 
 
 class _RuleLibrary(JITCodeLibrary):  # type: ignore[misc]
     """A rule's LLVM code, kept for linking into kernels.
 
-    Numba would optimise each rule with all that it calls, and make machine code of it that nothing ever runs. That is
-    half of the time to compile a kernel. The quick passes over each function stay.
+    Numba would link each rule with all that it calls, optimise that, and make machine code of it that nothing ever
+    runs. That is half of the time to compile a kernel. The quick passes over each function stay.
     """
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
 
 
@@ -88,7 +87,9 @@ class RuleCompiler(_HeaplessCompiler):
             result = super().compile_extra(function)
             # There is no machine code to enter. Callers only look the rule up by this, which must be a built-in.
             entry_point = object().__sizeof__
-            state.targetctx.insert_user_function(entry_point, result.fndesc, [state.library])
+            # A caller links this rule, and all that it reaches.
+            libraries = list(dict.fromkeys([state.library, *state.library._linking_libraries]))
+            state.targetctx.insert_user_function(entry_point, result.fndesc, libraries)
             self._results[key] = result._replace(entry_point=entry_point)
         return self._results[key]._replace(metadata={})  # Each dispatcher records its own timings there.
 
@@ -101,7 +102,7 @@ class KernelCompiler(_HeaplessCompiler):
         codegen = self.state.targetctx.codegen()
         self.state.library = _KernelLibrary(codegen, function.__qualname__)
         self.state.library.enable_object_caching()
-        with _no_garbage_collection():
+        with _no_garbage_collection(), _operators_typed_once():
             result = super().compile_extra(function)
         # A rule finds its Python objects, such as the text of a `print`, through a variable in the kernel.
         for environment in result._find_referenced_environments():
@@ -129,6 +130,27 @@ def _no_garbage_collection() -> Iterator[None]:
             gc.unfreeze()
         if was_enabled:
             gc.enable()
+
+
+@contextlib.contextmanager
+def _operators_typed_once() -> Iterator[None]:
+    """Numba works out the type of every `a + b` several times, from all its overloads. Remember the answers."""
+    resolve = types.Function.get_call_type
+    known: dict[tuple[object, ...], Any] = {}
+
+    def remembering(function: Any, context: Any, args: Any, keywords: Any) -> Any:
+        if keywords or getattr(function.typing_key, "__module__", "") not in ("_operator", "builtins"):
+            return resolve(function, context, args, keywords)
+        key = (function, *args)
+        if key not in known:
+            known[key] = resolve(function, context, args, keywords)
+        return known[key]
+
+    types.Function.get_call_type = remembering  # type: ignore[method-assign,assignment]
+    try:
+        yield
+    finally:
+        types.Function.get_call_type = resolve  # type: ignore[method-assign]
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
@@ -162,7 +184,7 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
                 temporary.write_bytes(hashlib.sha256(payload).digest() + payload)
 
     def _path(self, signature: tuple[types.Type, ...], codegen: Any) -> Path:
-        tools = (_THIS_FILE, sys.version, numba.__version__, codegen.magic_tuple(), numba.config.BOUNDSCHECK)
+        tools = (_COMPILER, sys.version, numba.__version__, codegen.magic_tuple(), numba.config.BOUNDSCHECK)
         key = fingerprint(self._py_func, _describe_types(signature), tools)
         return Path(self.cache_path) / f"{self._py_func.__name__}-{key}.nbc"
 

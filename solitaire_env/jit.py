@@ -1,4 +1,4 @@
-"""Compilation. Only this module, `_pipeline.py` and `simd.py` import Numba.
+"""Compilation. Only this module, `_pipeline.py`, `lanes.py` and `simd.py` import Numba.
 
 Compiled code never allocates on the heap. It works in arrays that its caller owns, or on the stack, so
 it needs no reference counts, which would cost more than a move and make threads wait for each other.
@@ -140,6 +140,16 @@ def _view(_: Any, memory: Any, length: Any, dtype: Any) -> Any:
     return kind(memory, types.intp, dtype), build
 
 
+def _tail(_: Any, array: Any, start: Any) -> Any:
+    kind = types.Array(array.dtype, 1, "C")
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        whole = context.make_array(array)(context, builder, args[0])
+        return _array_at(context, builder, kind, builder.gep(whole.data, args[1:]), builder.sub(whole.nitems, args[1]))
+
+    return kind(array, types.intp), build
+
+
 def _clone(_: Any, record: Any) -> Any:
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
         space = _reserve(context, builder, record.size)
@@ -154,7 +164,7 @@ def _copy_bytes(_: Any, target: Any, source: Any, count: Any) -> Any:
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
         target_address = _address(context, builder, target, args[0])
         source_address = _address(context, builder, source, args[1])
-        cgutils.raw_memcpy(builder, target_address, source_address, args[2], 1)
+        cgutils.raw_memmove(builder, target_address, source_address, args[2], 1)
 
     return types.void(target, source, types.intp), build
 
@@ -176,6 +186,10 @@ def _bit_length(_: Any, bits: Any) -> Any:
         return builder.sub(context.get_constant(types.int64, 64), builder.ctlz(args[0], cgutils.false_bit))
 
     return types.int64(types.int64), build
+
+
+def _lowest_bit(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, _, args: builder.cttz(args[0], cgutils.false_bit)
 
 
 def _prefetch(_: Any, memory: Any, offset: Any) -> Any:
@@ -206,9 +220,11 @@ def _keep_scalar(_: Any) -> Any:
 stack: Callable[[int, Any], Array] = intrinsic(prefer_literal=True)(_stack)
 #: view(memory, length, dtype): the start of a record or contiguous array, as `length` items of `dtype`.
 view: Callable[[Any, int, Any], Array] = intrinsic(_view)
+#: tail(array, start): `array[start:]` of a contiguous array, but quicker, as `start` must be within it.
+tail: Callable[[Array, int], Array] = intrinsic(_tail)
 #: clone(record): a copy that lasts until the function returns or this line runs again.
 clone: Callable[[Record], Record] = intrinsic(_clone)
-#: copy_bytes(target, source, count): between records or contiguous arrays that don't overlap.
+#: copy_bytes(target, source, count): between records or contiguous arrays, which may overlap.
 copy_bytes: Callable[[Any, Any, int], None] = intrinsic(_copy_bytes)
 #: claim(counter, amount): add to the int64 `counter[0]` and return what it was, safely among threads.
 claim: Callable[[Array, int], int] = intrinsic(_claim)
@@ -218,5 +234,7 @@ prefetch: Callable[[Array, int], None] = intrinsic(_prefetch)
 count_bits: Callable[[int], int] = intrinsic(_count_bits)
 #: bit_length(bits): as `int.bit_length`, for an int64.
 bit_length: Callable[[int], int] = intrinsic(_bit_length)
+#: lowest_bit(bits): the place of the lowest bit that is set in an int64, or 64 if none is.
+lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
 #: Stops the loop that it is in from being vectorised, which makes a loop of table look-ups slower.
 keep_scalar: Callable[[], None] = intrinsic(_keep_scalar)

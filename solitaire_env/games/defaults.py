@@ -7,8 +7,8 @@ import numpy as np
 from solitaire_env.cards import NAMES, Card, rank, suit
 from solitaire_env.games.protocol import ONE, Definition, Piles, State
 from solitaire_env.games.shuffles import mix
-from solitaire_env.games.tokens import CHUNK, piles_in_order
-from solitaire_env.jit import Array, clone, copy_bytes, routine, rule, view, wide
+from solitaire_env.games.tokens import copy_in_chunks, piles_in_order
+from solitaire_env.jit import Array, clone, copy_bytes, routine, rule, tail, view, wide
 
 definition: Definition = globals()["definition"]
 
@@ -91,8 +91,7 @@ if all(zone.key in _FIELDS for zone in definition.ZONES):
         count = 0
         for pile in range(len(_PLACES) - 1, -1, -1):
             sizes[pile] = memory[_PLACES[pile, 0]]
-            for level in range(0, max(wide(sizes[pile]), 1), CHUNK):
-                copy_bytes(cards[count + level :], memory[_PLACES[pile, 1] + level :], CHUNK)
+            copy_in_chunks(tail(cards, count), tail(memory, _PLACES[pile, 1]), wide(sizes[pile]))
             count += sizes[pile]
 
 

@@ -19,12 +19,24 @@ unlimited. The cards follow by zone, then by pile, each pile top first. The stoc
 
 from solitaire_env.cards import KING, SUITS
 from solitaire_env.games.protocol import MAX_REDEALS, ZONE_NUMBERS, Definition, Zone
+from solitaire_env.jit import Array, copy_bytes, rule, tail
 
 COLUMNS = ("rank", "suit", "zone", "pile", "depth", "distance", "source", "redeals")
 #: The zones that a move can take a card from.
 SOURCE_ZONES = ("tableau", "waste", "reserve")
 #: Piles are copied in whole chunks of this many cards, so each array of cards has that much room to spare.
 CHUNK = 16
+
+
+@rule
+def copy_in_chunks(target: Array, source: Array, count: int) -> None:
+    """Copy `count` items or a few more. For most piles that is one chunk, which the processor can predict."""
+    done = 0
+    while True:
+        copy_bytes(tail(target, done), tail(source, done), CHUNK * source.itemsize)
+        done += CHUNK
+        if done >= count:
+            return
 
 
 def piles_in_order(definition: Definition) -> list[tuple[Zone, int]]:

@@ -14,12 +14,15 @@ from solitaire_env.jit import (
     by_type,
     cold_routine,
     copy_bytes,
+    count_bits,
+    lowest_bit,
     routine,
     rule,
     stack,
     view,
     wide,
 )
+from solitaire_env.lanes import pack_bits
 
 if TYPE_CHECKING:
     from solitaire_env.engine.kernels import tokens
@@ -35,10 +38,11 @@ KEY_WORDS = definition.KEY_WORDS
 TURN = ACTIONS - 1
 TARGETS = definition.PILES + 1
 STATE_BYTES = definition.STATE.itemsize
-#: `offer` writes one place past the moves that it keeps.
-MOVE_ROOM = ACTIONS + 1
+_AT_ONCE = 4
+#: `offer` and `list_actions` write past the moves that they keep.
+MOVE_ROOM = ACTIONS + _AT_ONCE
 _QUADS = (FEATURES + 3) // 4
-LEGAL_WORDS = (ACTIONS + 7) // 8
+_LEGAL_WORDS = (ACTIONS + 7) // 8
 _FEW_MOVES = 8
 
 #: `proves_lost` runs after this many moves with no card going home. `is_hopeless` runs after half as many.
@@ -58,7 +62,7 @@ EPISODE = np.dtype(
         ("choices", "u1"),  # how many moves are legal
         ("lost", "?"),
         ("over", "?"),  # the env has reported the end
-        ("legal", "u1", (8 * LEGAL_WORDS,)),
+        ("legal", "u1", (8 * _LEGAL_WORDS,)),
         ("head_start", "u1"),
         ("needs_deal", "?"),  # a batch is about to replace the game
         ("padding", "u1", (6,)),
@@ -163,8 +167,8 @@ def judge(episode: Record) -> bool:
     state = episode.state
     moves = stack(MOVE_ROOM, np.uint8)
     count = list_moves(state, moves)
-    words = view(episode.legal, LEGAL_WORDS, np.uint64)
-    for word in range(LEGAL_WORDS):
+    words = view(episode.legal, _LEGAL_WORDS, np.uint64)
+    for word in range(_LEGAL_WORDS):
         words[word] = 0
     episode.choices = count
     if count == 0:
@@ -238,6 +242,26 @@ def write_mask(episode: Record, mask: Array) -> None:
     copy_bytes(mask, episode.legal, ACTIONS)
     if episode.choices == 0:
         mask[TURN] = 1
+
+
+@rule
+def list_actions(mask: Array, actions: Array) -> int:
+    """List the actions of `mask` in rising order, and return their number. `actions` has MOVE_ROOM items."""
+    count = 0
+    first = 0
+    for word in pack_bits(mask, ACTIONS):
+        place = np.uint64(count)
+        count += count_bits(word)
+        # A few are written at once, even past the last, so that the processor can predict the loop.
+        while True:
+            for _ in range(_AT_ONCE):
+                actions[place] = first + lowest_bit(word)
+                word &= word - 1
+                place += np.uint64(1)
+            if not word:
+                break
+        first += 64
+    return count
 
 
 @routine

@@ -14,7 +14,7 @@ import numpy as np
 from solitaire_env.engine.kernels.arguments import MAX_HISTORY
 from solitaire_env.games.protocol import Definition, offer
 from solitaire_env.games.templates import instantiate
-from solitaire_env.jit import Array, Record, bit_length, keep_scalar, routine, rule, stack, view, wide
+from solitaire_env.jit import Array, Record, keep_scalar, routine, rule, stack, wide
 
 if TYPE_CHECKING:
     from solitaire_env.engine.kernels import play
@@ -23,9 +23,7 @@ definition: Definition = globals()["definition"]
 if not TYPE_CHECKING:
     play = instantiate("solitaire_env.engine.kernels.play", definition)
 ACTIONS = definition.ACTIONS
-_LEGAL_WORDS = play.LEGAL_WORDS
-#: A word whose bytes are 0 or 1, times this, has those eight bits in its top byte.
-_BYTES_TO_BITS = np.uint64(0x0102040810204080)
+MOVE_ROOM = play.MOVE_ROOM
 
 
 @rule
@@ -53,27 +51,13 @@ def leave(episode: Record, action: int, history: Array) -> None:
         episode.seen = MAX_HISTORY
 
 
-@rule
-def _list_reversible(episode: Record, actions: Array) -> int:
-    """List the legal actions that are not one-way. Return their number."""
-    words = view(episode.legal, _LEGAL_WORDS, np.uint64)
-    count = 0
-    for first in range(0, _LEGAL_WORDS, 8):
-        bits = np.uint64(0)
-        for word in range(first, min(first + 8, _LEGAL_WORDS)):
-            bits |= words[word] * _BYTES_TO_BITS >> np.uint64(56) << np.uint64(8 * (word - first))
-        while bits:
-            rest = bits & (bits - np.uint64(1))
-            action = wide(np.uint8(8 * first + bit_length(wide(bits ^ rest)) - 1))  # A byte is quicker to divide.
-            count = offer(actions, count, action, not definition.is_one_way(episode.state, action))
-            bits = rest
-    return count
-
-
 @routine
 def count_visits(episode: Record, history: Array, actions: Array, visits: Array) -> int:
     """List the legal actions that could repeat a position, and the visits to where each leads. Return their number."""
-    count = _list_reversible(episode, actions)
+    count = 0
+    for i in range(play.list_actions(episode.legal, actions)):
+        action = wide(actions[i])
+        count = offer(actions, count, action, not definition.is_one_way(episode.state, action))
     remembered = length(episode)
     for i in range(count):
         change = definition.hash_change(episode.state, wide(actions[i]))
@@ -92,7 +76,7 @@ def write_mask(episode: Record, history: Array, mask: Array) -> None:
     # With an empty history, only a last action that changes nothing can repeat a position.
     if episode.seen == 0 and (not episode.legal[play.TURN] or definition.is_one_way(episode.state, play.TURN)):
         return
-    actions = stack(ACTIONS, np.uint8)
+    actions = stack(MOVE_ROOM, np.uint8)
     visits = stack(ACTIONS, np.int64)
     count = count_visits(episode, history, actions, visits)
     fewest = 0

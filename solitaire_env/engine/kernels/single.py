@@ -21,6 +21,7 @@ if not TYPE_CHECKING:
     play = instantiate("solitaire_env.engine.kernels.play", definition)
     repeats = instantiate("solitaire_env.engine.kernels.repeats", definition)
 ACTIONS = definition.ACTIONS
+MOVE_ROOM = play.MOVE_ROOM
 
 
 @brief_kernel
@@ -95,7 +96,7 @@ def write_mask(episodes: Array, history: Array, mask: Array) -> None:
 @brief_kernel
 def write_visits(episodes: Array, history: Array, out: Array) -> None:
     """Over a row of zeros, write how often the game has been where each legal action leads."""
-    actions = stack(ACTIONS, np.uint8)
+    actions = stack(MOVE_ROOM, np.uint8)
     visits = stack(ACTIONS, np.int64)
     for i in range(repeats.count_visits(episodes[0], history, actions, visits)):
         out[actions[i]] = visits[i]

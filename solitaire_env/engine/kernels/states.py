@@ -10,7 +10,7 @@ import numpy as np
 from solitaire_env.engine.kernels.arguments import MAX_HISTORY
 from solitaire_env.games.protocol import Definition
 from solitaire_env.games.templates import instantiate
-from solitaire_env.jit import Array, clone, copy_bytes, kernel, stack
+from solitaire_env.jit import Array, clone, copy_bytes, kernel, stack, tail
 
 if TYPE_CHECKING:
     from solitaire_env.engine.kernels import play, repeats, stock
@@ -51,11 +51,11 @@ def step(
             length = repeats.length(child)
             start = end
             end += min(length + 1, MAX_HISTORY)
-            copy_bytes(new_hashes[start:], hashes[starts[parent] :], hashes.itemsize * length)
-            repeats.note(child, new_hashes[start:])
+            copy_bytes(tail(new_hashes, start), tail(hashes, starts[parent]), hashes.itemsize * length)
+            repeats.note(child, tail(new_hashes, start))
         new_starts[i] = start
         if child.legal[actions[i]]:
-            repeats.leave(child, actions[i], new_hashes[start:])
+            repeats.leave(child, actions[i], tail(new_hashes, start))
             play.move(child, actions[i], proof)
     return end
 
@@ -110,7 +110,7 @@ def write_masks(episodes: Array, hashes: Array, starts: Array, no_repeat: bool, 
     """Write the env's masks."""
     for i in range(len(episodes)):
         if no_repeat:
-            repeats.write_mask(episodes[i], hashes[starts[i] :], out[i])
+            repeats.write_mask(episodes[i], tail(hashes, starts[i]), out[i])
         else:
             play.write_mask(episodes[i], out[i])
 

@@ -8,7 +8,7 @@ from solitaire_env.cards import CODES, NO_CARD, Card
 from solitaire_env.games import shuffles
 from solitaire_env.games.protocol import Definition, State
 from solitaire_env.games.templates import instantiate
-from solitaire_env.jit import Array, clone, routine, rule, stack, view, wide
+from solitaire_env.jit import Array, clone, copy_bytes, routine, rule, stack, tail, view, wide
 
 if TYPE_CHECKING:
     from solitaire_env.engine.kernels import play
@@ -44,17 +44,16 @@ def card(state: State, index: int) -> Card:
 @routine
 def put_next(state: State, index: int) -> None:
     """Move the card at `index` to the top, so that it is turned up next. The others keep their order."""
-    cards = view(state, _START + size(state), np.uint8)[_START:]
+    cards = tail(view(state, _START + size(state), np.uint8), _START)
     chosen = cards[index]
-    for place in range(index, len(cards) - 1):
-        cards[place] = cards[place + 1]
+    copy_bytes(tail(cards, index), tail(cards, index + 1), len(cards) - 1 - index)
     cards[len(cards) - 1] = chosen
 
 
 @routine
 def sort(state: State) -> None:
     """Sort the stock by card code, so that nothing can depend on its true order."""
-    cards = view(state, _START + size(state), np.uint8)[_START:]
+    cards = tail(view(state, _START + size(state), np.uint8), _START)
     copies = stack(CODES, np.uint8)
     for code in range(CODES):
         copies[code] = 0
@@ -71,7 +70,7 @@ def sort(state: State) -> None:
 def shuffle(state: State, generator: Array) -> None:
     """Give the stock a new order that does not depend on its old one."""
     sort(state)
-    cards = view(state, _START + size(state), np.uint8)[_START:]
+    cards = tail(view(state, _START + size(state), np.uint8), _START)
     shuffles.shuffle(cards, len(cards), generator)
 
 
@@ -87,7 +86,7 @@ def turns_up(state: State, action: int) -> bool:
 def visible_key(state: State) -> Any:
     """A uint64 hash of the state with its stock blanked."""
     visible = clone(state)
-    cards = view(visible, _START + size(visible), np.uint8)[_START:]
+    cards = tail(view(visible, _START + size(visible), np.uint8), _START)
     for place in range(len(cards)):
         cards[place] = NO_CARD
     return play.fingerprint(visible)

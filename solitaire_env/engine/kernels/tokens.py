@@ -4,8 +4,9 @@ import numpy as np
 
 from solitaire_env.cards import ACE, DECK_SIZE, KING, SUITS, card_of, rank, suit
 from solitaire_env.games.protocol import MAX_REDEALS, ZONE_NUMBERS, Definition, State
-from solitaire_env.games.tokens import CHUNK, COLUMNS, SOURCE_ZONES, piles_in_order
-from solitaire_env.jit import Array, copy_bytes, keep_scalar, routine, rule, stack, view, wide
+from solitaire_env.games.tokens import CHUNK, COLUMNS, SOURCE_ZONES, copy_in_chunks, piles_in_order
+from solitaire_env.jit import Array, copy_bytes, keep_scalar, routine, rule, stack, tail, view, wide
+from solitaire_env.lanes import LANES, filled, load, store
 
 definition: Definition = globals()["definition"]
 
@@ -21,9 +22,9 @@ _FOUNDATION_COUNT = len(definition.FOUNDATION_SUITS)
 _FIRST_FOUNDATION = _PILE_COUNT - _FOUNDATION_COUNT
 _ROOM = _CARDS + CHUNK
 _DECK = range(1, DECK_SIZE + 1)
-#: The length of a table indexed by a card, rounded up to whole vector registers.
-_CODES = 64
-_FACES = np.array([rank(card) * _RANK + suit(card) * _SUIT if card in _DECK else 0 for card in range(_CODES)])
+_CARD = np.arange(LANES, dtype=np.uint8)
+_ALL_COPIES = _CARD[:, None].repeat(_DECKS, 1)
+_FACES = np.array([rank(card) * _RANK + suit(card) * _SUIT if card in _DECK else 0 for card in range(LANES)])
 
 
 def _places() -> Array:
@@ -43,7 +44,7 @@ def _distances(rules: int) -> Array:
 
     Row `DECK_SIZE + 1 + i` is for foundation `i` while it is empty. A card that a foundation can never take has 13.
     """
-    follows = np.zeros((DECK_SIZE + 1 + _FOUNDATION_COUNT, _CODES), np.bool_)
+    follows = np.zeros((DECK_SIZE + 1 + _FOUNDATION_COUNT, LANES), np.bool_)
     for top in _DECK:
         follows[top, _DECK] = [definition.builds_on_foundation(rules, card, top) for card in _DECK]
     for index, letter in enumerate(definition.FOUNDATION_SUITS):
@@ -70,35 +71,33 @@ def write_tokens(state: State, out: Array) -> None:
     sizes = stack(_PILE_COUNT, np.uint8)
     definition.lay_out(state, cards, sizes)
 
-    distances = stack(_CODES, np.uint8)
-    for card in range(_CODES):
-        distances[card] = KING
+    nearest = filled(KING)
     at_home = 0
     for pile in range(_FOUNDATION_COUNT - 1, -1, -1):
         size = sizes[_FIRST_FOUNDATION + pile]
         at_home += size
         top = wide(cards[max(at_home - 1, 0)])
-        steps = _DISTANCES[state.rules, top if size else DECK_SIZE + 1 + pile]
-        for card in range(_CODES):
-            distances[card] = min(distances[card], steps[card])
-    faces = stack(_CODES, np.int64)
-    for card in range(_CODES):
+        nearest = min(nearest, load(_DISTANCES[state.rules, top if size else DECK_SIZE + 1 + pile]))
+    distances = stack(LANES, np.uint8)
+    store(distances, nearest)
+    faces = stack(LANES, np.int64)
+    for card in range(LANES):
         faces[card] = _FACES[card] + distances[card] * _DISTANCE
     if _HAS_STOCK:
-        _sort_descending(cards[at_home:], wide(sizes[_FIRST_FOUNDATION - 1]))
+        _sort_descending(tail(cards, at_home), wide(sizes[_FIRST_FOUNDATION - 1]))
 
     places = stack(_ROOM, np.int64)
     row = 0
     for pile in range(_PILE_COUNT):
-        for depth in range(0, max(wide(sizes[pile]), 1), CHUNK):
-            copy_bytes(places[row + depth :], _PLACES[pile, depth:], 8 * CHUNK)
+        copy_in_chunks(tail(places, row), _PLACES[pile], wide(sizes[pile]))
         row += sizes[pile]
 
     rows = view(out, _ROWS, np.int64)
     rows[0] = min(wide(state.redeals), MAX_REDEALS + 1) * _REDEALS  # A game with no row for the table overwrites it.
-    for i in range(_CARDS):
+    for first in range(0, _CARDS, KING):
         keep_scalar()
-        rows[_ROWS - 1 - i] = faces[cards[i]] + places[_CARDS - 1 - i]
+        for i in range(first, first + KING):  # The compiler unrolls this.
+            rows[_ROWS - 1 - i] = faces[cards[i]] + places[_CARDS - 1 - i]
     columns = view(out, 8 * _ROWS, np.uint8)
     for i in range(at_home):
         keep_scalar()
@@ -108,17 +107,17 @@ def write_tokens(state: State, out: Array) -> None:
 @rule
 def _sort_descending(cards: Array, count: int) -> None:
     """Sort the first `count` cards."""
-    copies = stack(_CODES, np.uint8)
-    for card in range(_CODES):
-        copies[card] = 0
+    tally = filled(0)
     for i in range(count):
-        copies[cards[i]] += 1
+        tally += load(_CARD) == cards[i]
+    copies = stack(LANES, np.uint8)
+    store(copies, tally)
     following = stack(_DECKS, np.uint8)
-    copy_bytes(following, cards[count:], _DECKS)
+    copy_bytes(following, tail(cards, count), _DECKS)
     # Every card is written, and stays only if there is a copy of it.
     place = 0
-    for card in range(DECK_SIZE, 0, -1):
-        for copy in range(_DECKS):
-            cards[np.uint64(place + copy)] = card
+    for lower in range(DECK_SIZE):  # Counting down would make Numba test each index for a negative value.
+        card = DECK_SIZE - lower
+        copy_bytes(tail(cards, place), _ALL_COPIES[card], _DECKS)
         place += copies[card]
-    copy_bytes(cards[count:], following, _DECKS)
+    copy_bytes(tail(cards, count), following, _DECKS)

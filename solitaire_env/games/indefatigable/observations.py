@@ -2,25 +2,49 @@
 
 import numpy as np
 
-from solitaire_env.cards import ACE, CODES, DECK_SIZE, NO_CARD, card_of, rank
+from solitaire_env.cards import ACE, DECK_SIZE, KING, NO_CARD, Card, card_of, rank
 from solitaire_env.games.indefatigable.rules import HOME, PILES
 from solitaire_env.games.protocol import ONE, UNLIMITED, State, four
 from solitaire_env.games.tokens import CHUNK
-from solitaire_env.jit import Array, bit_length, copy_bytes, count_bits, keep_scalar, rule, stack, view, wide
+from solitaire_env.jit import Array, bit_length, copy_bytes, count_bits, keep_scalar, rule, stack, tail, wide
+from solitaire_env.lanes import LANES, filled, load, shifted, store_four, to_bits
 
 CARDS_HIGH = np.array([PILES] * 52 + [26] * 52 + [UNLIMITED], np.uint8)
 FEATURE_SHAPE = (PILES, 28, 8)
 
 _ROOM = 72
-#: The card codes, rounded up to whole vector registers. The state's padding fills the rest.
-_LANES = 56
 _PILE_CODES = PILES + 1
 _IN_ORDER = np.arange(_ROOM, dtype=np.uint8)
-# By the number of cards that cover a card, and then by its pile's size and its level; level 0 is at home.
-_COVERED = [240, 150, 100, 70, 50, 40] + [30] * 26
-_NEAR = np.array([[_COVERED[size - level] * (level > 0) for level in range(32)] for size in range(27)], np.uint8)
+# By the number of cards that cover a card. Any more give `_FAR`.
+_NEAR = np.array([240, 150, 100, 70, 50, 40], np.uint8)
+_FAR = 30
 # By the number of cards that must go home first.
-_SOON = np.array([240, 190, 155, 130, 110, 95, 80, 68, 56, 46, 38, 30, 0, 0, 0, 0], np.uint8)
+_SOON = (240, 190, 155, 130, 110, 95, 80, 68, 56, 46, 38, 30)
+
+
+def _soon_after(top: Card) -> Array:
+    """`_SOON` for each card that a foundation with this top card has yet to take, and else 0."""
+    soon = np.zeros(LANES, np.uint8)
+    to_come = KING - rank(top) if top else 0
+    soon[top + 1 : top + 1 + to_come] = _SOON[:to_come]
+    return soon
+
+
+def _run(top: Card, foot: Card) -> int:
+    """The features of a run: its length, and its direction."""
+    length = abs(top - foot) + 1
+    if top == NO_CARD or length >= KING:
+        return 0
+    return four(0, length * 20, ONE * (top < foot), ONE * (top > foot))
+
+
+_CODES = range(DECK_SIZE + 1)
+_SIZES = range(27)
+_SOON_AFTER = np.array([_soon_after(top) for top in _CODES])
+_RUN = np.array([[_run(top, foot) for foot in _CODES] for top in _CODES], np.uint32)
+_SIZE = np.array([four(min(size, 15) * 16, 0, 0, 0) for size in _SIZES], np.uint32)
+# By a pile's size, and the number of cards under its run.
+_BURIED = np.array([[four(ONE * (size == 0), min(n, 3) * 80, 0, 0) for n in _SIZES] for size in _SIZES], np.uint32)
 # The lower cards of a card's suit, as bits.
 _LOWER = np.array([0, *((1 << card) - (1 << (card - int(rank(card)) + 1)) for card in range(1, 53))], np.int64)
 
@@ -36,7 +60,7 @@ def write_cards(state: State, out: Array) -> None:
 def lay_out(state: State, cards: Array, sizes: Array) -> None:
     count = 0
     for home in range(3, -1, -1):
-        copy_bytes(cards[count:], _IN_ORDER[card_of(home, ACE) :], CHUNK)
+        copy_bytes(tail(cards, count), _IN_ORDER[card_of(home, ACE) :], CHUNK)
         sizes[PILES + home] = rank(wide(state.foundation[home]))
         count += sizes[PILES + home]
     beneath = stack(_PILE_CODES, np.uint8)  # By pile: the place in `cards` before its bottom card.
@@ -51,32 +75,34 @@ def lay_out(state: State, cards: Array, sizes: Array) -> None:
 
 
 @rule
-def write_features(state: State, out: Array) -> None:
-    near = stack(_ROOM, np.uint8)
-    soon = stack(_ROOM, np.uint8)
-    for card in range(1, CODES):
-        keep_scalar()
-        near[card] = _NEAR[state.size[state.pile[card]], state.level[card]]
+def describe_cards(state: State, described: Array) -> None:
+    """For each card, four features: how soon it can go home, how near its two neighbours are, and if it is on one."""
+    card = load(_IN_ORDER)
+    pile = load(state.pile)
+    under = load(state.under)
+    size = soon = filled(0)
+    for index in range(1, PILES + 1):
+        size += (pile == index) * state.size[index]
+    covered = size - load(state.level)
+    near = filled(_FAR)
+    for depth in range(len(_NEAR)):
+        near = max(near, (covered == depth) * _NEAR[depth])
+    near *= pile != HOME
     for home in range(4):
-        copy_bytes(soon[state.foundation[home] + 1 :], _SOON, 16)
-
-    # Plain loops over bytes, which the compiler turns into a few vector instructions.
-    described = stack(_ROOM, np.uint32)
-    for card in range(2, 53):
-        pile, under = state.pile[card], state.under[card]
-        described[card] = four(
-            soon[card],
-            near[card - 1] * (state.pile[card - 1] != pile),
-            near[card + 1] * (state.pile[card + 1] != pile),
-            ONE * ((under == np.uint8(card - 1)) | (under == np.uint8(card + 1))),
-        )
+        soon |= load(_SOON_AFTER[state.foundation[home]])
+    lower = shifted(near, -1) * (shifted(pile, -1) != pile)
+    higher = shifted(near, 1) * (shifted(pile, 1) != pile)
+    store_four(described, soon, lower, higher, ((under == card - 1) | (under == card + 1)) * ONE)
     described[NO_CARD] = 0
-    on_higher = 0  # The cards that lie on the next card of their suit, as bits.
-    on_lower = 0
-    for card in range(_LANES):
-        under = wide(view(state.under, _LANES, np.uint8)[card])
-        on_higher |= wide(under == card + 1) << card
-        on_lower |= wide(under == card - 1) << card
+
+
+@rule
+def write_features(state: State, out: Array) -> None:
+    described = stack(LANES, np.uint32)
+    describe_cards(state, described)
+    # The cards that lie on the next card of their suit, and on the one before, as bits.
+    on_higher = to_bits(load(state.under) == load(_IN_ORDER) + 1)
+    on_lower = to_bits(load(state.under) == load(_IN_ORDER) - 1)
 
     empty = 0
     for pile in range(1, PILES + 1):
@@ -99,8 +125,8 @@ def write_features(state: State, out: Array) -> None:
         out[row + 2] = described[first]
         out[row + 3] = described[second]
         out[row + 4] = described[third]
-        out[row + 5] = four(min(size, 15) * 16, (size - buried) * 20, ONE * (top < foot), ONE * (top > foot))
-        out[row + 6] = four(ONE * (size == 0), min(buried, 3) * 80, ONE * blocks, ONE * blocks_below)
+        out[row + 5] = _SIZE[size] | _RUN[top, foot]
+        out[row + 6] = _BURIED[size, buried] | four(0, 0, ONE * blocks, ONE * blocks_below)
         empty += size == 0
 
     redeals = wide(state.redeals)

@@ -6,7 +6,7 @@ import numpy as np
 
 from solitaire_env.cards import ACE, CODES, DECK_SIZE, NAMES, NO_CARD, Card, card_of, rank, suit
 from solitaire_env.games.protocol import UNLIMITED, Piles, State, Zone, card_hash, offer, state_dtype
-from solitaire_env.jit import Array, clone, cold_routine, routine, rule, stack, wide
+from solitaire_env.jit import Array, clone, cold_routine, keep_scalar, routine, rule, stack, wide
 
 NAME = "Indefatigable"
 RULE_SETS = ("standard", "pysol", "rows")
@@ -19,6 +19,7 @@ MOST_HEAD_START = 11
 
 PILES = 12
 HOME = 0
+_PILE_CODES = PILES + 1
 TARGETS = PILES + 1
 REDEAL = PILES * TARGETS
 
@@ -36,10 +37,11 @@ STATE = state_dtype(top=PILES + 1, size=PILES + 1, foundation=4, pile=CODES, lev
 
 @rule
 def put(state: State, pile: int, card: Card) -> None:
-    state.size[pile] += 1
-    state.pile[card] = pile
-    state.level[card] = state.size[pile]
+    level = state.size[pile] + 1
     state.under[card] = state.top[pile]
+    state.pile[card] = pile
+    state.level[card] = level
+    state.size[pile] = level
     state.top[pile] = card
 
 
@@ -148,23 +150,43 @@ def apply(state: State, action: int) -> None:
         state.cards += 1
 
 
-@routine
-def redeal(state: State) -> None:
-    gathered = stack(48, np.uint8)
+@rule
+def gather(state: State, cards: Array) -> int:
+    """Pick the piles up in order, each from its bottom or, under `pysol`, from its top. Return the number of cards."""
+    starts = stack(_PILE_CODES, np.uint8)
     count = 0
     for pile in range(1, PILES + 1):
-        size = wide(state.size[pile])
-        for depth in range(size):
-            gathered[count + (depth if state.rules == PYSOL else size - 1 - depth)] = take(state, pile)
-        count += size
+        starts[pile] = count
+        count += wide(state.size[pile])
+    starts[HOME] = DECK_SIZE  # Cards at home land past all the others.
+    for card in range(1, DECK_SIZE + 1):
+        keep_scalar()
+        pile = state.pile[card]
+        level = wide(state.level[card])
+        place = wide(state.size[pile]) - level if state.rules == PYSOL else level - 1
+        cards[np.uint64(starts[pile] + place)] = card
+    for pile in range(1, PILES + 1):
+        state.top[pile] = NO_CARD
+        state.size[pile] = 0
+    return count
 
-    for i in range(count):
-        if state.rules == STANDARD:
-            put(state, i // 4 + 1, wide(gathered[i]))
-        elif state.rules == PYSOL:
-            put(state, (count - 1 - i) // 4 + 1, wide(gathered[count - 1 - i]))
-        else:
-            put(state, i % PILES + 1, wide(gathered[i]))
+
+@routine
+def redeal(state: State) -> None:
+    """Each pile gets the next four cards, which `pysol` lays in reverse. Under `rows` they go round the piles."""
+    rules = state.rules
+    cards = stack(CODES, np.uint8)
+    count = gather(state, cards)
+    for row in range(4):
+        for pile in range(PILES):
+            if rules == STANDARD:
+                place = 4 * pile + row
+            elif rules == PYSOL:
+                place = 4 * pile + 3 - row
+            else:
+                place = PILES * row + pile
+            if place < count:
+                put(state, pile + 1, wide(cards[place]))
     if state.redeals != UNLIMITED:
         state.redeals -= 1
 

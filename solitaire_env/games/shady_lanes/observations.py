@@ -4,9 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from solitaire_env.cards import ACE, DECK_SIZE, KING, NO_CARD, Card, card_of, rank, suit
+from solitaire_env.cards import ACE, CODES, DECK_SIZE, KING, NO_CARD, Card, card_of, rank, suit
 from solitaire_env.games.protocol import ONE, State, four
 from solitaire_env.games.shady_lanes.rules import (
+    FOUNDATION_TAKES,
+    FOUNDATIONS,
     FULL_STOCK,
     PILES,
     PYSOL,
@@ -18,7 +20,8 @@ from solitaire_env.games.shady_lanes.rules import (
     beneath,
     tableau_tops,
 )
-from solitaire_env.jit import Array, bit_length, copy_bytes, count_bits, keep_scalar, rule, stack, view, wide
+from solitaire_env.jit import Array, copy_bytes, count_bits, keep_scalar, rule, stack, tail, wide
+from solitaire_env.lanes import LANES, filled, load, shifted, store, store_four, to_bits
 
 #: These zones follow each other in the state, and `cards` shows their bytes as they are.
 _VISIBLE_BYTES = sum(STATE[zone].itemsize for zone in ("tableau", "reserve", "waste", "foundations"))
@@ -38,20 +41,33 @@ def _table(relative: Callable[[int, int], Card]) -> Array:
     return np.array([0, *(relative(suit(card), rank(card)) for card in range(1, 53))], np.uint8)
 
 
-_LANES = 64
-_PADDED = _LANES + 2 * KING
-_IS_CARD = np.array([0 < card <= DECK_SIZE for card in range(_LANES)], np.uint8)
+def _as_lanes(card_sets: Array) -> Array:
+    """Turn sets of cards, one bit a card, into rows with a byte a card."""
+    return (card_sets[..., None] >> _CARD & 1).astype(np.uint8)
+
+
+# A lane stands for the card with its number.
+_CARD = np.arange(LANES, dtype=np.uint8)
+_IS_CARD = np.array([0 < card <= DECK_SIZE for card in range(LANES)], np.uint8)
 # A card's twin has its rank and colour, and the other suit.
-_TWIN_IS_ABOVE = _IS_CARD * np.array([(card - 1) // KING % 2 == 0 for card in range(_LANES)])
+_TWIN_IS_ABOVE = _IS_CARD & ((_CARD - 1) // KING % 2 == 0)
 _TWIN_IS_BELOW = _IS_CARD - _TWIN_IS_ABOVE
+_SUIT_BELOW = -KING
+# These are whole numbers of vector registers.
+_MARGIN = 16
+_PADDED_CODES = 56
+_PADDED = LANES + 2 * _MARGIN
 # A card's relatives; NO_CARD where it has none. A child goes on it in the tableau.
 _BEFORE = _table(lambda suit, rank: card_of(suit, rank - 1) * (rank > ACE))
 _AFTER = _table(lambda suit, rank: card_of(suit, rank + 1) * (rank < KING))
 _CHILD = _table(lambda suit, rank: card_of(suit ^ 2, rank - 1) * (rank > ACE))
 _PARENT = _table(lambda suit, rank: card_of(suit ^ 2, rank + 1) * (rank < KING))
-# The foundations that can take a card: 0 to 3 for an ace of each suit, and 4 to 7 for the other cards.
-_GROUP = _table(lambda suit, rank: suit + 4 * (rank > ACE))
-_WANTS = np.array([sum(1 << 4 * higher for higher in range(height + 1, 14)) for height in range(14)])
+# By a pile's top card: the cards that go on it.
+_CHILDREN = _as_lanes(TABLEAU_TAKES[0, 0]) * _IS_CARD[: DECK_SIZE + 1, None]
+# By rules and foundation: the rank of each card that it could ever take, or else 0.
+_RANK_TAKEN = (_as_lanes(FOUNDATION_TAKES) * _CARD[1 : KING + 2, None]).sum(2, np.uint8)
+# By rules: what each of those foundations adds to a card's feature while it wants that card.
+_SHARE = ONE // np.maximum((_RANK_TAKEN > 0).sum(1, np.uint8), 1)
 _GAP = np.array([four(ONE * (gap == 0), int(soon), 0, 0) for gap, soon in enumerate(_SOON)], np.uint32)
 _GAP_BITS = np.array([(1 << gap) - 1 for gap in range(13)] + [0])
 _STRANDED = np.array([four(0, 0, 0, min(count, 3) * 80) for count in range(13)], np.uint32)
@@ -70,84 +86,69 @@ def write_cards(state: State, out: Array) -> None:
 @rule
 def buried(state: State, depth: int) -> Card:
     """The card of the waste that `depth` others cover, or NO_CARD."""
-    index = wide(state.waste_size[0]) - 1 - depth
-    return wide(state.waste[0, max(index, 0)]) * (index >= 0)
+    # Below a short pile, the index is negative. That is the end of the pile's room, which holds NO_CARD.
+    return wide(state.waste[0, wide(state.waste_size[0]) - 1 - depth])
 
 
 @rule
 def locate_cards(state: State, by_colour: Array, by_foundation: Array) -> None:
     """For each kind of card, four features: how much of it is in the stock, waste, reserve and tableau."""
-    # These loops cover whole vector registers. A suit of spare room on each side lets every card look for its twin.
+    # Spare room on each side lets every card look for its twin.
     padded = stack(_PADDED, np.uint32)
     for place in range(_PADDED):
         padded[place] = 0
-    own = padded[KING:]
-    unseen = view(state.unseen, _LANES, np.uint8)
-    for card in range(_LANES):
-        own[card] = unseen[card] * _COPY * _IS_CARD[card]
+    own = tail(padded, _MARGIN)
+    store_four(own, load(state.unseen) * load(_IS_CARD) * _COPY, 0, 0, 0)
+    # Each missing card counts into a spare item of its own. Sums into one item would wait for each other.
     for depth in range(_LOOK):
-        own[np.uint64(buried(state, depth))] += wide(_NEAR[depth]) << 8
+        own[np.uint64(buried(state, depth) or CODES + depth)] += wide(_NEAR[depth]) << 8
     for pile in range(PILES):
         own[state.reserve[pile, 0]] += _COPY << 16
         size = wide(state.tableau_size[pile])
         for depth in range(6):
-            own[state.tableau[pile, max(size - 1 - depth, 0)] * (depth < size)] += wide(_NEAR[2 * depth]) << 24
+            card = wide(state.tableau[pile, size - 1 - depth])  # As in `buried`.
+            own[np.uint64(card or CODES + 6 * pile + depth)] += wide(_NEAR[2 * depth]) << 24
     own[NO_CARD] = 0
-    for card in range(_LANES):
-        twin = padded[card + 2 * KING] * _TWIN_IS_ABOVE[card] + padded[card] * _TWIN_IS_BELOW[card]
+    for card in range(_PADDED_CODES):
+        twin = own[card + KING] * _TWIN_IS_ABOVE[card] + padded[_MARGIN + card - KING] * _TWIN_IS_BELOW[card]
         by_colour[card] = own[card] + twin
         by_foundation[card] = own[card] + (twin if state.rules == PYSOL else own[card])
 
 
 @rule
-def survey_foundations(state: State, heights: Array, wants: Array) -> None:
-    """For each of the `_GROUP`s: its foundations' heights as bits, and how many want each rank, 4 bits a rank."""
-    for group in range(4):
-        first = state.foundations_size[2 * group]
-        second = state.foundations_size[2 * group + 1]
-        heights[group] = 1 << first | 1 << second
-        wants[group] = _WANTS[first] + _WANTS[second]
-    twin = wide(state.rules == PYSOL)
-    for group in range(4):
-        heights[4 + group] = heights[group] | heights[group ^ twin]
-        wants[4 + group] = wants[group] + wants[group ^ twin]
-    for group in range(4):
-        wants[group] *= 2
+def gone_from_stock(state: State) -> int:
+    """As bits, the cards of which the stock has no copy, nor under `pysol` a twin."""
+    unseen = load(state.unseen)
+    if state.rules == PYSOL:
+        unseen |= shifted(unseen, KING) * load(_TWIN_IS_ABOVE) | shifted(unseen, _SUIT_BELOW) * load(_TWIN_IS_BELOW)
+    return to_bits(unseen == 0)
 
 
 @rule
-def gap_below(heights: Array, card: Card) -> int:
-    """How many cards must go home before this one, at least; 13 if no foundation wants it."""
-    # The heights below the card's rank end at bit 31. There is no branch, as the processor could not predict it.
-    lower = heights[_GROUP[card]] << 32 - rank(card) & 0xFFFFFFFF
-    return min(32 - bit_length(lower), 13)
-
-
-@rule
-def prospects(heights: Array, wants: Array, places: tuple[int, int], card: Card) -> int:
-    """Four features: whether the card can go home, how soon, how many foundations want it, and how many piles."""
-    wanted = wants[_GROUP[card]] >> 4 * rank(card) & 15
-    room = (places[0] >> card & 1) + (places[1] >> card & 1)
-    return wide(_GAP[np.uint64(gap_below(heights, card))]) | four(0, 0, wanted * _COPY, room * 120)
+def find_takers(state: State, gaps: Array, takers: Array) -> None:
+    """For each card: how many must go home first, or 13 if it is not wanted; and how many places want it."""
+    gap = filled(KING)
+    foundations = piles = filled(0)
+    for foundation in range(FOUNDATIONS):
+        ranks = load(_RANK_TAKEN[state.rules, foundation])
+        gap = min(gap, ranks - (state.foundations_size[foundation] + 1))
+        foundations += ranks > state.foundations_size[foundation]
+    for top in tableau_tops(state):
+        piles += load(_CHILDREN[np.uint64(top)])
+    store(gaps, gap)
+    store_four(takers, 0, 0, foundations * load(_SHARE[state.rules]), min(piles, 2) * 120)
 
 
 @rule
 def write_features(state: State, out: Array) -> None:
-    by_colour = stack(_LANES, np.uint32)
-    by_foundation = stack(_LANES, np.uint32)
+    by_colour = stack(LANES, np.uint32)
+    by_foundation = stack(LANES, np.uint32)
     locate_cards(state, by_colour, by_foundation)
-    gone = 0
-    for card in range(1, 53):
-        gone |= wide((by_foundation[card] & 255) == 0) << card
+    gone = gone_from_stock(state)
+    gaps = stack(LANES, np.uint8)
+    takers = stack(LANES, np.uint32)
+    find_takers(state, gaps, takers)
     tops = tableau_tops(state)
-    heights = stack(8, np.int64)
-    wants = stack(8, np.int64)
-    survey_foundations(state, heights, wants)
-    once = twice = 0
-    for pile in range(PILES):
-        takes = TABLEAU_TAKES[0, 0, tops[pile]] * (tops[pile] != NO_CARD)
-        once, twice = once | takes, twice | (once & takes)
-    places = once, twice
 
     # Each row's card, and the card that moving it would bring into play.
     cards, uncovered = stack(_ROWS, np.uint8), stack(_ROWS, np.uint8)
@@ -160,11 +161,11 @@ def write_features(state: State, out: Array) -> None:
         keep_scalar()
         card = wide(cards[row])
         at = row * 9
-        gap = gap_below(heights, card)
-        stranded = count_bits(gone >> (card - gap & 63) & _GAP_BITS[np.uint64(gap)])
+        gap = wide(gaps[card])
+        stranded = count_bits(gone >> (card - gap & 63) & _GAP_BITS[gaps[card]])
         out[at] = _FACE[card]
-        out[at + 1] = prospects(heights, wants, places, card)
-        out[at + 2] = prospects(heights, wants, places, wide(uncovered[row]))
+        out[at + 1] = _GAP[gaps[card]] | takers[card]
+        out[at + 2] = _GAP[gaps[uncovered[row]]] | takers[uncovered[row]]
         out[at + 3] = by_foundation[card]
         out[at + 4] = by_foundation[_BEFORE[card]]
         out[at + 5] = by_foundation[_AFTER[card]]
@@ -173,7 +174,7 @@ def write_features(state: State, out: Array) -> None:
         out[at + 8] = _STRANDED[np.uint64(stranded)]
     for pile in range(PILES):
         size, bottom = min(wide(state.tableau_size[pile]), 12), wide(state.tableau[pile, 0])
-        out[pile * 9 + 8] |= four(size * 20, rank(bottom) * 18, wide(_SOON[gap_below(heights, bottom)]), 0)
+        out[pile * 9 + 8] |= four(size * 20, rank(bottom) * 18, wide(_SOON[gaps[bottom]]), 0)
 
     at = _ROWS * 9
     empty = (tops[0] == NO_CARD) + (tops[1] == NO_CARD) + (tops[2] == NO_CARD) + (tops[3] == NO_CARD)

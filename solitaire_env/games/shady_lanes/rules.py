@@ -6,7 +6,7 @@ import numpy as np
 
 from solitaire_env.cards import ACE, CODES, KING, NAMES, NO_CARD, Card, card_of, is_red, rank, suit
 from solitaire_env.games.protocol import Piles, State, Zone, card_hash, offer, pop, push, state_dtype, top_of
-from solitaire_env.jit import Array, bit_length, routine, rule, stack, wide
+from solitaire_env.jit import Array, lowest_bit, routine, rule, stack, wide
 
 NAME = "Shady Lanes"
 DECKS = 2
@@ -199,7 +199,7 @@ def list_moves(state: State, moves: Array) -> int:
 
     count = 0
     while sources:
-        source = bit_length(sources & -sources) - 1
+        source = lowest_bit(sources)
         sources &= sources - 1
         count = offer_card(moves, count, rules, source, wide(cards[np.uint64(source)]), tops, home)
 
