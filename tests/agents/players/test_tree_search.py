@@ -228,7 +228,7 @@ def test_logits_outside_the_mask_may_be_anything_and_values_may_be_a_column():
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        (lambda states: tree_search(blank, states, 100_000), ValueError, r"4 GiB of memory: search at most \d+ games"),
+        (lambda states: tree_search(blank, states, 65_000), ValueError, r"4 GiB of memory: search at most \d+ games"),
         (lambda states: tree_search(blank, states, 0), ValueError, "simulations"),
         (lambda states: tree_search(blank, states, seed=-1), ValueError, "seed"),
         (lambda states: tree_search(blank, states.game(0)), TypeError, "States.of"),

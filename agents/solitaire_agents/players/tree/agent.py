@@ -31,7 +31,7 @@ class TreeSearchAgent(Agent):
     Args:
         network: What `tree_search` takes: a function or a torch module that returns `(logits, values)`, or an agent
             with `predict`. Or else a shipped network's name, such as `"ppo"`; a run's folder; or an SB3 model.
-        simulations: How many positions to look at for each move, from 1 to 100,000. Default 64.
+        simulations: How many positions to look at for each move, from 1 to 65,000. Default 64.
         seed: Seeds the order in which cards are tried, and breaks ties, from 0 (the default).
         value_weight: How far the values overrule the policy, as for `tree_search`.
         name: What reports call the agent. The default is the network's name and `+search`.

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_agents.players.tree.trees import MAX_CONSIDERED, NO_NODE, Tree
+from solitaire_agents.players.tree.trees import BARE_NODE_BYTES, EDGE, MAX_CONSIDERED, NO_NODE, NODE, Tree
 from solitaire_env.games.protocol import Definition
 from solitaire_env.games.shuffles import mix
 from solitaire_env.games.templates import instantiate
@@ -17,7 +17,6 @@ from solitaire_env.jit import (
     CACHE_LINE,
     Array,
     Record,
-    bit_length,
     clone,
     copy_bytes,
     keep_scalar,
@@ -26,6 +25,8 @@ from solitaire_env.jit import (
     routine,
     rule,
     stack,
+    tail,
+    view,
     wide,
 )
 
@@ -36,8 +37,10 @@ stock = instantiate("solitaire_env.engine.kernels.stock", definition)
 
 ACTIONS = definition.ACTIONS
 CARDS = definition.CARDS
+MOVE_ROOM = play.MOVE_ROOM
 MAX_HISTORY = repeats.MAX_HISTORY
 _EPISODE_BYTES = play.EPISODE.itemsize
+_EDGE_BYTES = EDGE.itemsize
 
 #: An edge ends after this many forced moves, since they could go round for ever.
 _MAX_FORCED = 256
@@ -47,10 +50,8 @@ _TIE_BREAK = 1e-4
 _LOWEST_LOGIT = -1e30
 #: Taken off a score, this puts it below all others.
 _RULED_OUT = 1e100
-#: So much of the start of a tree's nodes and table is loaded ahead of its turn.
-_PREFETCHED_BYTES = 512
-#: The bits of an int64, without its sign.
-_WORD_BITS = 63
+#: So much of a tree's tags, and of a node with its edges, is loaded ahead of its turn.
+_PREFETCHED_BYTES = 3 * CACHE_LINE
 
 
 def _stride(size: int) -> int:
@@ -88,27 +89,23 @@ def _arrange_stock(state: Record, action: int, sample: int, luck: Any) -> tuple[
     return sample, luck
 
 
-@rule
-def _forced_action(mask: Array) -> int:
-    """Return the only action of `mask`, or -1 if there is a choice."""
-    count = np.uint8(0)  # A vector register holds the most of these.
-    total = np.uint8(0)
-    for action in range(ACTIONS):
-        count = np.uint8(count + mask[action])
-        total = np.uint8(total + mask[action] * action)
-    return wide(total) if count == 1 else -1
-
-
 @routine
-def _play_edge(game: Record, history: Array, edge: Record, luck: Any, mask: Array, proof: Array) -> Any:
-    """Play the edge's action and the forced moves after it, and return the new luck. At a new node, write `mask`."""
+def _play_edge(
+    game: Record, history: Array, edge: Record, luck: Any, mask: Array, actions: Array, proof: Array
+) -> tuple[Any, int]:
+    """Play the edge's action and the forced moves after it. At a new node, write its `mask` and list its `actions`.
+
+    Returns:
+        The new luck, and the number of actions listed.
+    """
     action = wide(edge.action)
     # A known node's legal moves are not needed again, unless a test for a loss is due: see `play.judge`.
     if edge.is_plain and edge.child != NO_NODE and game.patience % (play.PATIENCE // 2) != 1:
         repeats.leave(game, action, history)
         play.move_cards(game, action)
-        return luck
+        return luck, wide(0)
     sample = wide(edge.visits)
+    count = 0
     for forced in range(_MAX_FORCED):
         if edge.child == NO_NODE:
             edge.is_plain = forced == 0
@@ -117,10 +114,11 @@ def _play_edge(game: Record, history: Array, edge: Record, luck: Any, mask: Arra
         repeats.leave(game, action, history)
         play.move(game, action, proof)
         repeats.write_mask(game, history, mask)
-        action = _forced_action(mask)
-        if action < 0 or play.has_ended(game):
+        count = play.list_actions(mask, actions)
+        if count > 1 or play.has_ended(game):
             break
-    return luck
+        action = wide(actions[0])
+    return luck, count
 
 
 # Choosing an edge
@@ -162,26 +160,38 @@ def _write_odds(node: Record, edges: Array, value_weight: float, odds: Array) ->
 
 
 @routine
-def _best_with_visits(node: Record, edges: Array, value_weight: float, visits: int) -> int:
-    """Return the edge with the highest score among those that have had exactly `visits`."""
+def _best_edge(node: Record, edges: Array, value_weight: float, visits: int, penalty: float) -> int:
+    """Return the edge with the highest score, less `penalty` for each visit by which it differs from `visits`."""
     weight = _weight(node, value_weight)
     best = 0
     highest = -np.inf
     for i in range(len(edges)):
-        score = _score(node, edges[i], weight) - _RULED_OUT * abs(edges[i].visits - visits)
+        keep_scalar()
+        score = _score(node, edges[i], weight) - penalty * abs(wide(edges[i].visits) - visits)
         best = i if score > highest else best
         highest = max(highest, score)
     return best
 
 
+@rule
+def _fewest_visits(edges: Array) -> int:
+    fewest = wide(edges[0].visits)
+    for i in range(1, len(edges)):
+        keep_scalar()
+        fewest = min(fewest, wide(edges[i].visits))
+    return fewest
+
+
 @routine
 def _most_neglected(node: Record, edges: Array, value_weight: float) -> int:
     """Return the edge whose share of the visits is furthest below its probability under the improved policy."""
-    if node.visits == 0:  # That is the likeliest, which takes no softmax to find.
-        return _best_with_visits(node, edges, value_weight, wide(0))
+    # Two probabilities differ by at most half the difference of their logits. So the winner of this comparison is
+    # the answer, unless some edge has had fewer visits. Only then is the softmax needed.
+    best = _best_edge(node, edges, value_weight, wide(0), 2 / (1 + node.visits))
+    if edges[best].visits == 0 or edges[best].visits == _fewest_visits(edges):
+        return best
     odds = stack(ACTIONS, np.float64)
     total = _write_odds(node, edges, value_weight, odds)
-    best = 0
     highest = -np.inf
     for i in range(len(edges)):
         deficit = odds[i] / total - edges[i].visits / (1 + node.visits)
@@ -194,63 +204,58 @@ def _most_neglected(node: Record, edges: Array, value_weight: float) -> int:
 
 
 @rule
+def _node_at(tree: Tree, offset: int) -> Record:
+    return view(tail(tree.memory, offset), 1, NODE)[0]
+
+
+@rule
+def _tag_of(key: Any) -> int:
+    return wide(key >> np.uint64(56)) | 1
+
+
+@rule
 def _slot_of(tree: Tree, key: Any) -> int:
     """Return the slot of the table that holds the node with this key, or else the free slot where it belongs."""
     last = len(tree.table) - 1
     slot = wide(key >> np.uint64(1)) & last
-    while tree.table[slot] and tree.nodes[tree.table[slot]].key != key:
+    while tree.tags[slot]:
+        if tree.tags[slot] == _tag_of(key) and _node_at(tree, tree.table[slot]).key == key:
+            break
         slot = (slot + 1) & last
     return slot
 
 
-@rule
-def _list_actions(mask: Array, actions: Array) -> int:
-    """List the actions of `mask`, and return their number. They are few, so it is quickest to find them as bits."""
-    count = 0
-    for first in range(0, ACTIONS, _WORD_BITS):
-        bits = 0
-        for place in range(min(_WORD_BITS, ACTIONS - first)):
-            bits |= wide(mask[first + place]) << place
-        while bits:
-            lowest = bits & -bits
-            actions[count] = first + bit_length(lowest) - 1
-            count += 1
-            bits -= lowest
-    return count
-
-
 @routine
-def _add_node(tree: Tree, key: Any, mask: Array) -> int:
-    """Add a node with an edge for each action of `mask`, and return its index. `_expand` fills in the rest."""
-    header = tree.header[0]
-    node = tree.nodes[header.node_count]
+def _add_node(tree: Tree, key: Any, actions: Array) -> int:
+    """Add a node with an edge for each of the `actions`, and return its offset. `_expand` fills in the rest."""
+    offset = tree.used[0]
+    count = len(actions)
+    tree.used[0] += BARE_NODE_BYTES + count * _EDGE_BYTES
+    tree.header[0].newest = offset
+    node = _node_at(tree, offset)
     node.key = key
     node.visits = 0
     node.most_visits = 0
-    actions = stack(ACTIONS, np.uint8)
-    count = _list_actions(mask, actions)
-    node.first_edge = tree.edge_count[0]
-    tree.edge_count[0] += count
-    node.end_edge = tree.edge_count[0]
+    node.edge_count = count
     for i in range(count):
-        edge = tree.edges[node.first_edge + i]
+        edge = node.edges[i]
         edge.action = actions[i]
+        edge.logit = 0
         edge.value = 0
         edge.visits = 0
         edge.child = NO_NODE
         edge.is_plain = False
-    header.node_count += 1
-    return wide(header.node_count - 1)
+    return wide(offset)
 
 
 @rule
 def _back_up(tree: Tree, value: float) -> None:
     """Add the result of a simulation to the means along its path."""
     for depth in range(tree.header[0].depth):
-        edge = tree.edges[tree.path[depth].edge]
+        node = _node_at(tree, tree.path[depth].node)
+        edge = node.edges[tree.path[depth].choice]
         edge.visits += 1
         edge.value += (value - edge.value) / edge.visits
-        node = tree.nodes[tree.path[depth].node]
         node.visits += 1
         node.most_visits = max(node.most_visits, edge.visits)
         node.value += (value - node.value) / (node.visits + 1)
@@ -260,8 +265,8 @@ def _back_up(tree: Tree, value: float) -> None:
 def _expand(tree: Tree, logits: Array, value: float, cards: int) -> bool:
     """Give the newest node the network's answer, and back it up. Return whether that is finite."""
     header = tree.header[0]
-    node = tree.nodes[header.node_count - 1]
-    edges = tree.edges[node.first_edge : node.end_edge]
+    node = _node_at(tree, header.newest)
+    edges = node.edges[: node.edge_count]
     highest = -np.inf
     for i in range(len(edges)):
         logit = logits[edges[i].action]
@@ -273,7 +278,7 @@ def _expand(tree: Tree, logits: Array, value: float, cards: int) -> bool:
     for i in range(len(edges)):
         keep_scalar()
         edges[i].logit = max(logits[edges[i].action] - highest, _LOWEST_LOGIT)
-        if header.node_count == 1:
+        if header.newest == header.root:
             edges[i].logit += _TIE_BREAK * (mix(header.seed + np.uint64(i)) / 2.0**64)
     node.value = min(max(value, cards), CARDS)
     _back_up(tree, float(node.value))
@@ -285,45 +290,46 @@ def _simulate(tree: Tree, game: Record, history: Array, mask: Array, schedule: A
     """Play `game` down from the root. Return True at a new node, which needs the network, or False at the end."""
     header = tree.header[0]
     luck = header.seed
-    index = 0
+    offset = header.root
+    actions = stack(MOVE_ROOM, np.uint8)
     # Only a game whose `is_one_way` is wrong can make a cycle, and so use up the path.
     for depth in range(len(tree.path)):
-        node = tree.nodes[index]
-        edges = tree.edges[node.first_edge : node.end_edge]
+        node = _node_at(tree, offset)
+        edges = node.edges[: node.edge_count]
         if depth == 0:
             visits = wide(schedule[min(len(edges), MAX_CONSIDERED), node.visits])
-            choice = _best_with_visits(node, edges, header.value_weight, visits)
+            choice = _best_edge(node, edges, header.value_weight, visits, _RULED_OUT)
         else:
             choice = _most_neglected(node, edges, header.value_weight)
         edge = edges[choice]
-        tree.path[depth].node = index
-        tree.path[depth].edge = node.first_edge + choice
+        tree.path[depth].node = offset
+        tree.path[depth].choice = choice
         header.depth = depth + 1
-        if edge.child != NO_NODE:
-            _prefetch_start(tree.edges[tree.nodes[edge.child].first_edge :], 3 * CACHE_LINE)
+        _prefetch_start(tail(tree.memory, edge.child), _PREFETCHED_BYTES)
 
         luck_before = luck
-        luck = _play_edge(game, history, edge, luck, mask, proof)
+        luck, count = _play_edge(game, history, edge, luck, mask, actions, proof)
         if play.has_ended(game):
             break
         if edge.child != NO_NODE:
-            index = wide(edge.child)
+            offset = edge.child
             continue
 
         # Lines that meet share a node, unless they have a history, on which the mask depends.
         if game.seen and luck == luck_before:
-            edge.child = _add_node(tree, np.uint64(0), mask)  # It is never looked up, so it needs no key.
+            edge.child = _add_node(tree, np.uint64(0), actions[:count])  # It is never looked up, so it needs no key.
             return True
         key = play.fingerprint(game.state)  # The stock is sorted, so it tells no lines apart.
         if game.seen:
-            key ^= mix(np.uint64(1 + node.first_edge + choice))
+            key ^= mix(np.uint64(1 + offset + choice * _EDGE_BYTES))
         slot = _slot_of(tree, key)
-        is_new = tree.table[slot] == 0
+        is_new = tree.tags[slot] == 0
         if is_new:
-            tree.table[slot] = _add_node(tree, key, mask)
-        index = wide(tree.table[slot])
+            tree.tags[slot] = _tag_of(key)
+            tree.table[slot] = _add_node(tree, key, actions[:count])
+        offset = tree.table[slot]
         if luck == luck_before:
-            edge.child = index
+            edge.child = offset
         if is_new:
             return True
     return False
@@ -344,11 +350,10 @@ def _prefetch_start(array: Array, size: int) -> None:
 
 @rule
 def _prefetch_tree(tree: Tree) -> None:
-    """Start to load a small tree. The other trees and the network push it out of the cache between its turns."""
-    _prefetch_start(tree.table, _PREFETCHED_BYTES)
-    _prefetch_start(tree.nodes, _PREFETCHED_BYTES)
-    _prefetch_start(tree.nodes[tree.header[0].node_count - 1 :], 2 * CACHE_LINE)
-    _prefetch_start(tree.path, CACHE_LINE)
+    """Start to load what a tree will need first. The other trees and the network have pushed it out of the cache."""
+    _prefetch_start(tree.tags, _PREFETCHED_BYTES)
+    for depth in range(tree.header[0].depth):
+        _prefetch_start(tail(tree.memory, tree.path[depth].node), _PREFETCHED_BYTES)
 
 
 # The kernels. `trees` is a batch of them, with one for each of `roots`.
@@ -357,12 +362,15 @@ def _prefetch_tree(tree: Tree) -> None:
 @kernel
 def plant(trees: Tree, roots: Array, masks: Array, seed: Any) -> None:
     """Sort each root's stock, so that nothing depends on its true order, and make the root's node."""
+    actions = stack(MOVE_ROOM, np.uint8)
     for row in range(len(roots)):
         tree = _tree_at(trees, row)
         stock.sort(roots[row].state)
         key = stock.visible_key(roots[row].state)
         tree.header[0].seed = mix(seed ^ key)
-        _add_node(tree, key, masks[row])
+        count = play.list_actions(masks[row], actions)
+        tree.header[0].root = _add_node(tree, key, actions[:count])
+        _node_at(tree, tree.header[0].root).value = roots[row].state.cards  # For a game that has ended, this stays.
 
 
 @kernel
@@ -397,13 +405,13 @@ def advance(
         tree = _tree_at(trees, row)
         if not _expand(tree, logits[i], values[i], leaves[i].state.cards):
             return -1
-        root = tree.nodes[0]
-        if root.end_edge - root.first_edge == 1:
+        root = _node_at(tree, tree.header[0].root)
+        if root.edge_count == 1:
             continue
         game = leaves[count]
-        history = hashes[hashes_used : hashes_used + MAX_HISTORY]
+        history = tail(hashes, hashes_used)
         while root.visits < schedule.shape[1]:
-            _copy_game(game, history, roots[row], root_hashes[root_starts[row] :])
+            _copy_game(game, history, roots[row], tail(root_hashes, root_starts[row]))
             if _simulate(tree, game, history, masks[count], schedule, proof):
                 rows[count] = row
                 starts[count] = hashes_used
@@ -420,10 +428,10 @@ def summarize(trees: Tree, actions: Array, policy: Array, values: Array, action_
     odds = stack(ACTIONS, np.float64)
     for row in range(len(actions)):
         tree = _tree_at(trees, row)
-        root = tree.nodes[0]
-        edges = tree.edges[root.first_edge : root.end_edge]
+        root = _node_at(tree, tree.header[0].root)
+        edges = root.edges[: root.edge_count]
         value_weight = tree.header[0].value_weight
-        actions[row] = edges[_best_with_visits(root, edges, value_weight, root.most_visits)].action
+        actions[row] = edges[_best_edge(root, edges, value_weight, wide(root.most_visits), _RULED_OUT)].action
         total = _write_odds(root, edges, value_weight, odds)
         value = 0.0
         for i in range(len(edges)):
@@ -435,4 +443,4 @@ def summarize(trees: Tree, actions: Array, policy: Array, values: Array, action_
 
 @rule
 def _tree_at(trees: Tree, row: int) -> Tree:
-    return Tree(trees.header[row], trees.nodes[row], trees.table[row], trees.path[row], trees.edges, trees.edge_count)
+    return Tree(trees.header[row], trees.tags[row], trees.table[row], trees.path[row], trees.memory, trees.used)

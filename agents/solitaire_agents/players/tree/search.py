@@ -11,7 +11,7 @@ from solitaire_agents.players.base import Agent, checked_states
 from solitaire_agents.players.calling import NetworkCall, to_numpy
 from solitaire_agents.players.network import NetworkAgent
 from solitaire_agents.players.shipped_agent import ShippedAgent
-from solitaire_agents.players.tree.trees import halving_schedule, new_trees, tree_bytes
+from solitaire_agents.players.tree.trees import halving_schedule, new_trees, tree_bytes, with_room
 from solitaire_agents.players.user import UserAgent
 from solitaire_env import States
 from solitaire_env.engine.variant import Variant
@@ -21,7 +21,8 @@ from solitaire_env.games.templates import instantiate
 from solitaire_env.jit import Array
 from solitaire_env.utils.checks import real_number, whole_number
 
-MAX_SIMULATIONS = 100_000
+#: Visits are counted in 16 bits.
+MAX_SIMULATIONS = 65_000
 #: The default `value_weight`, that for a network trained by imitation, and the largest.
 VALUE_WEIGHT = 1.0
 PUPIL_VALUE_WEIGHT = 0.15
@@ -67,7 +68,7 @@ def tree_search(
             `features`: for another observation, pass `NetworkAgent(network, observation=...)`. A value is the cards
             expected at home when the game ends, those at home already included, and is clipped to what is possible.
         states: The games. One that has ended, or has only one move, is not searched.
-        simulations: How many positions to add to each tree, from 1 to 100,000. Default 64. A forced move costs none.
+        simulations: How many positions to add to each tree, from 1 to 65,000. Default 64. A forced move costs none.
         seed: Seeds the order in which cards are tried, and breaks ties, from 0 (the default). A game's result depends
             on the seed, its visible position and its history, and not on the other games.
         value_weight: How far the values overrule the policy, from 0 to 100: a card is worth this many logits, times
@@ -96,19 +97,7 @@ def tree_search(
             f"{len(states):,} trees of {simulations:,} simulations could take more than {MAX_BYTES // 2**30} GiB of "
             f"memory: search at most {limit:,} games at a time, or use fewer simulations"
         )
-
-    # This is the result for a game that has ended.
-    masks = states.action_masks()
-    cards = states.cards.astype(np.float32)
-    policy = (masks / masks.sum(1, keepdims=True)).astype(np.float32)
-    result = SearchResult(masks.argmax(1), policy, cards, np.where(masks, cards[:, None], np.float32(-np.inf)))
-
-    playing = ~(states.won | states.lost)
-    if playing.any():
-        found = _search(agent, states[playing], simulations, seed, value_weight)
-        for name, rows in vars(found).items():
-            vars(result)[name][playing] = rows
-    return result
+    return _search(agent, states, simulations, seed, value_weight)
 
 
 def checked_weight(value_weight: float | None, agent: Agent, variant: Variant) -> float:
@@ -162,7 +151,6 @@ def _evaluator(agent: Any) -> Callable[[States, Array], Any]:
 
 
 def _search(agent: Agent, states: States, simulations: int, seed: int, value_weight: float) -> SearchResult:
-    """Search games that have not ended."""
     kernels = instantiate("solitaire_agents.players.tree.kernels", states.definition)
     evaluate = _evaluator(agent)
     masks = states.action_masks()
@@ -172,27 +160,29 @@ def _search(agent: Agent, states: States, simulations: int, seed: int, value_wei
     roots = states.to_records()
     kernels.plant(trees, roots, masks.view(np.int8), np.uint64(generator_state(seed)))
 
-    # The positions that wait for the network, and the trees that they are in. At first they are the roots.
-    leaves = states.to_records()
+    # The positions that wait for the network, and the trees that they are in. At first they are the roots in play.
+    rows = np.flatnonzero(~(states.won | states.lost))
+    waiting = States.from_records(states.variant, roots, states.histories())[rows]
+    leaves = waiting.to_records()
+    masks = masks[rows]
     hashes = np.empty(count * kernels.MAX_HISTORY, np.uint64)
     starts = np.empty(count, np.int64)
-    rows = np.arange(count)
-    waiting = States.from_records(states.variant, roots, states.histories())
 
     inputs = (roots, *states.histories(), halving_schedule(simulations), states.variant.engine.proof)
-    arrays = (trees, *inputs, leaves, hashes, starts, masks.view(np.int8), rows)
+    arrays = (*inputs, leaves, hashes, starts, masks.view(np.int8), rows)
     while size := len(waiting):
         logits, values = _checked_answer(evaluate(waiting, masks[:size]), size, action_count)
-        size = kernels.advance(logits, values, *arrays)
+        trees = with_room(trees, action_count)
+        size = kernels.advance(logits, values, trees, *arrays)
         if size < 0:
             raise ValueError("the network gave a value, or a logit of a legal move, that is NaN or infinite")
         waiting = States.from_records(states.variant, leaves[:size], (hashes, starts[:size]))
 
     result = SearchResult(
         actions=np.empty(count, np.int64),
-        policy=np.zeros(masks.shape, np.float32),
+        policy=np.zeros((count, action_count), np.float32),
         values=np.empty(count, np.float32),
-        action_values=np.full(masks.shape, -np.inf, np.float32),
+        action_values=np.full((count, action_count), -np.inf, np.float32),
     )
     kernels.summarize(trees, result.actions, result.policy, result.values, result.action_values)
     return result
@@ -202,7 +192,8 @@ def _checked_answer(answer: Any, games: int, actions: int) -> tuple[Array, Array
     """Return the logits and the values as the kernels take them."""
     if not isinstance(answer, tuple) or len(answer) != 2:
         raise ValueError(f"a network must return the pair (logits, values), not {type(answer).__name__}")
-    logits, values = (np.array(to_numpy(part), np.float32, order="C") for part in answer)
+    logits = np.ascontiguousarray(to_numpy(answer[0]), np.float32)
+    values = np.ascontiguousarray(to_numpy(answer[1]), np.float32)
     if logits.shape != (games, actions):
         raise ValueError(f"a network must return logits of shape {(games, actions)}, a row a game, not {logits.shape}")
     if values.shape not in ((games,), (games, 1)):

@@ -10,61 +10,76 @@ from solitaire_env.jit import Array
 
 #: A root's simulations go to this many of its actions at most.
 MAX_CONSIDERED = 16
-#: The `child` of an edge that has not been tried, or that turns a card and so has many.
-NO_NODE = -1
+#: New trees get memory for nodes with this many edges.
+_USUAL_EDGES = 8
+#: The `child` of an edge that has not been tried, or that turns a card and so has many. A root is there.
+NO_NODE = 0
 
-#: A position with a choice. Its edges are `edges[first_edge:end_edge]`, and the busiest has had `most_visits`. `value`
-#: is the mean of the network's estimate and the results of the `visits` simulations that went through it.
-NODE = np.dtype(
-    [("key", "u8"), ("value", "f4"), ("visits", "i4"), ("most_visits", "i4"), ("first_edge", "u4"), ("end_edge", "u4")],
-    align=True,
-)
 #: An action, together with the forced moves after it. `value` is the mean result of its `visits`. An edge with a
 #: `child` `is_plain` if it has no forced move.
 EDGE = np.dtype(
-    [("logit", "f4"), ("value", "f4"), ("visits", "i4"), ("child", "i4"), ("action", "u1"), ("is_plain", "?")],
-    align=True,
+    [("logit", "f4"), ("value", "f4"), ("child", "u4"), ("visits", "u2"), ("action", "u1"), ("is_plain", "?")]
 )
-#: One step of a simulation's way down.
-STEP = np.dtype([("node", "u4"), ("edge", "u4")])
-#: `depth` counts the steps of the simulation under way.
-HEADER = np.dtype([("seed", "u8"), ("value_weight", "f8"), ("node_count", "i8"), ("depth", "i8")])
+#: A position with a choice. Only `edge_count` of its edges take up memory, and the busiest has had `most_visits`.
+#: `value` is the mean of the network's estimate and the results of the `visits` simulations that went through it.
+_FIELDS = [("key", "u8"), ("value", "f4"), ("visits", "u2"), ("most_visits", "u2"), ("edge_count", "u4")]
+NODE = np.dtype([*_FIELDS, ("edges", EDGE, (256,))])
+BARE_NODE_BYTES = np.dtype(_FIELDS).itemsize
+#: One step of a simulation's way down: a node, and which of its edges.
+STEP = np.dtype([("node", "u4"), ("choice", "u4")])
+#: `newest` is the node that waits for the network, and `depth` counts the steps to it.
+HEADER = np.dtype([("seed", "u8"), ("value_weight", "f8"), ("root", "u4"), ("newest", "u4"), ("depth", "i8")])
 
 
 class Tree(NamedTuple):
-    """A search tree, whose node 0 is the root. In a batch of trees, the first four arrays have a row for each."""
+    """A search tree. In a batch of trees, the first four arrays have a row for each."""
 
     header: Array
-    nodes: Array
-    #: A hash table of the nodes' indices, by their keys. The root is not in it, so 0 marks a free slot.
+    #: A hash table of the nodes. A slot's tag is a byte of its node's key, or 0 if it is free.
+    tags: Array
     table: Array
     path: Array
-    #: The trees of a batch share their edges. There is room for every action, but the part in use stays compact.
-    edges: Array
-    edge_count: Array
+    #: The bytes of all nodes and edges, which the trees of a batch share. A node is known by its offset here.
+    memory: Array
+    used: Array
 
 
 def _table_slots(nodes: int) -> int:
     return 1 << (3 * nodes // 2).bit_length()
 
 
+def _node_bytes(edges: int) -> int:
+    return BARE_NODE_BYTES + edges * EDGE.itemsize
+
+
 def tree_bytes(simulations: int, actions: int) -> int:
     """Return the most memory that one tree can take, in a game with this many actions."""
     nodes = simulations + 1
-    return nodes * (NODE.itemsize + STEP.itemsize + actions * EDGE.itemsize) + 4 * _table_slots(nodes)
+    return nodes * (_node_bytes(actions) + STEP.itemsize) + 5 * _table_slots(nodes)
 
 
 def new_trees(count: int, simulations: int, actions: int) -> Tree:
-    """Return a batch of empty trees. Each has room for its root, and for one node a simulation."""
+    """Return a batch of empty trees. They have room for their roots, and most likely for all that follows."""
     nodes = simulations + 1
     return Tree(
         header=np.zeros((count, 1), HEADER),
-        nodes=np.empty((count, nodes), NODE),
-        table=np.zeros((count, _table_slots(nodes)), np.uint32),
-        path=np.empty((count, nodes), STEP),
-        edges=np.empty(count * nodes * actions, EDGE),
-        edge_count=np.zeros(1, np.int64),
+        tags=np.zeros((count, _table_slots(nodes)), np.uint8),
+        table=np.empty((count, _table_slots(nodes)), np.uint32),
+        path=np.empty((nodes, count), STEP).T,
+        memory=np.empty(count * (nodes * _node_bytes(_USUAL_EDGES) + _node_bytes(actions)), np.uint8),
+        used=np.zeros(1, np.int64),
     )
+
+
+def with_room(trees: Tree, actions: int) -> Tree:
+    """Return `trees`, or a copy with more memory, so that each can take one more node with this many actions."""
+    used = int(trees.used[0])
+    needed = used + len(trees.header) * _node_bytes(actions)
+    if needed <= len(trees.memory):
+        return trees
+    memory = np.empty(3 * needed // 2, np.uint8)
+    memory[:used] = trees.memory[:used]
+    return trees._replace(memory=memory)
 
 
 @lru_cache(maxsize=8)
