@@ -9,9 +9,12 @@ import pytest
 
 from helpers import IDS, LANES, ROOT, blocks, lanes, python
 from solitaire_agents import NetworkAgent, TreeSearchAgent, evaluate, load_agent, train, tree_search
+from solitaire_agents.players.tree import trees
 from solitaire_agents.players.tree.trees import halving_schedule
 from solitaire_agents.players.value_units import ValueUnits
-from solitaire_env import Game, States
+from solitaire_env import Game, States, games
+from solitaire_env.games.templates import instantiate
+from solitaire_env.jit import kernel
 from tiny_runs import TINY
 
 EASY, HARD = "ShadyLanesEasy-v0", "ShadyLanesHard-v0"
@@ -185,6 +188,32 @@ def test_a_game_that_has_ended_is_not_searched_and_is_worth_its_cards():
     assert (result.values == states.cards).all()
     states.step(result.actions)
     assert tree_search(network, states[:0]).policy.shape == (0, states.definition.ACTIONS)
+
+
+def test_trees_that_outgrow_their_memory_give_the_same_result(monkeypatch):
+    states = positions(LANES)
+    roomy = tree_search(Arbitrary(), states, 100)
+    monkeypatch.setattr(trees, "_USUAL_EDGES", 0)
+    assert_same(roomy, tree_search(Arbitrary(), states, 100))
+
+
+def test_inside_a_tree_a_simulation_takes_the_move_that_is_furthest_below_its_share():
+    most_neglected = instantiate("solitaire_agents.players.tree.kernels", games.find(LANES))._most_neglected
+
+    @kernel
+    def choose(nodes):
+        return most_neglected(nodes[0], nodes[0].edges[: nodes[0].edge_count], 0.5)
+
+    rng = np.random.default_rng(0)
+    nodes = np.zeros(1, trees.NODE)
+    for count in rng.integers(2, 8, 3000):
+        edges = nodes["edges"][0, :count]
+        edges["visits"] = visits = rng.poisson(rng.choice([0.5, 3]), count)
+        edges["logit"] = rng.normal(size=count)
+        edges["value"] = rng.normal(size=count) * (visits > 0)
+        nodes[["value", "visits", "most_visits", "edge_count"]] = (0.25, visits.sum(), visits.max(), count)
+        odds = np.exp(edges["logit"] + 0.5 * np.sqrt(visits.max()) * np.where(visits, edges["value"], 0.25))
+        assert choose(nodes) == np.argmax(odds / odds.sum() - visits / (1 + visits.sum()))
 
 
 def test_sequential_halving_gives_each_round_an_equal_share():
