@@ -55,13 +55,13 @@ def redeal_count(name: str, value: Any) -> int:
     return UNLIMITED if value is None else whole_number(name, value, 0, MAX_REDEALS)
 
 
-def refuse_unknown(options: Mapping[str, Any], known: Sequence[str]) -> None:
-    """Raise a TypeError for the first option that is not `known`."""
+def refuse_unknown(options: Mapping[str, Any], known: Sequence[str], kind: str = "options") -> None:
+    """Raise a TypeError for the first option that is not `known`. The message calls those the `kind`."""
     for name in options:
         if name not in known:
             # TorchRL offers options of its own, and tries again without one if it finds Python's wording in the error.
             raise TypeError(
-                f"unknown option {name!r}: the options are {', '.join(known)} (unexpected keyword argument {name!r})"
+                f"unknown option {name!r}: the {kind} are {', '.join(known)} (unexpected keyword argument {name!r})"
             )
 
 
@@ -95,7 +95,7 @@ class Variant:
     @classmethod
     def _of_game(cls, game_id: str, options: Mapping[str, Any]) -> Self:
         definition = engine_for(game_id).definition
-        refuse_unknown(options, RULE_OPTIONS)
+        refuse_unknown(options, RULE_OPTIONS, "rule options")
         if definition.REDEALS is None and "redeals" in options:
             raise ValueError(f"{definition.NAME} has no redeal, so it takes no redeals option")
         head_start = options.get("head_start", 0)
