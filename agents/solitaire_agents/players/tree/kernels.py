@@ -443,4 +443,4 @@ def summarize(trees: Tree, actions: Array, policy: Array, values: Array, action_
 
 @rule
 def _tree_at(trees: Tree, row: int) -> Tree:
-    return Tree(trees.header[row], trees.tags[row], trees.table[row], trees.path[row], trees.memory, trees.used)
+    return Tree(trees.header[row], trees.tags[row], trees.table[row], trees.path[:, row], trees.memory, trees.used)

@@ -12,7 +12,8 @@ from solitaire_env.jit import Array
 MAX_CONSIDERED = 16
 #: New trees get memory for nodes with this many edges.
 _USUAL_EDGES = 8
-#: The `child` of an edge that has not been tried, or that turns a card and so has many. A root is there.
+#: The `child` of an edge that has not been tried, or that turns a card and so has many.
+#: The node at this offset is a root, which is no edge's child.
 NO_NODE = 0
 
 #: An action, together with the forced moves after it. `value` is the mean result of its `visits`. An edge with a
@@ -32,7 +33,7 @@ HEADER = np.dtype([("seed", "u8"), ("value_weight", "f8"), ("root", "u4"), ("new
 
 
 class Tree(NamedTuple):
-    """A search tree. In a batch of trees, the first four arrays have a row for each."""
+    """A search tree. In a batch of trees, the first three arrays have a row for each, and `path` a column."""
 
     header: Array
     #: A hash table of the nodes. A slot's tag is a byte of its node's key, or 0 if it is free.
@@ -65,7 +66,7 @@ def new_trees(count: int, simulations: int, actions: int) -> Tree:
         header=np.zeros((count, 1), HEADER),
         tags=np.zeros((count, _table_slots(nodes)), np.uint8),
         table=np.empty((count, _table_slots(nodes)), np.uint32),
-        path=np.empty((nodes, count), STEP).T,
+        path=np.empty((nodes, count), STEP),
         memory=np.empty(count * (nodes * _node_bytes(_USUAL_EDGES) + _node_bytes(actions)), np.uint8),
         used=np.zeros(1, np.int64),
     )
