@@ -45,8 +45,8 @@ _RUN = np.array([[_run(top, foot) for foot in _CODES] for top in _CODES], np.uin
 _SIZE = np.array([four(min(size, 15) * 16, 0, 0, 0) for size in _SIZES], np.uint32)
 # By a pile's size, and the number of cards under its run.
 _BURIED = np.array([[four(ONE * (size == 0), min(n, 3) * 80, 0, 0) for n in _SIZES] for size in _SIZES], np.uint32)
-# The lower cards of a card's suit, as bits.
-_LOWER = np.array([0, *((1 << card) - (1 << (card - int(rank(card)) + 1)) for card in range(1, 53))], np.int64)
+# By a card and one beneath it: ONE if the first must move aside before the second, a lower card of its suit, goes home.
+_BLOCKS = np.array([[ONE * (top - rank(top) < card < top) for card in range(LANES)] for top in _CODES], np.uint8)
 
 
 @rule
@@ -116,9 +116,8 @@ def write_features(state: State, out: Array) -> None:
         third = wide(state.under[second])
         size = wide(state.size[pile])
         buried = wide(state.level[first])
-        # A card blocks when it must move aside before a lower card of its suit can go home.
-        blocks = _LOWER[foot] & (1 << first | 1 << second | 1 << third) != 0
-        blocks_below = (_LOWER[first] & (1 << second | 1 << third)) | (_LOWER[second] & 1 << third) != 0
+        blocks = _BLOCKS[foot, first] | _BLOCKS[foot, second] | _BLOCKS[foot, third]
+        blocks_below = _BLOCKS[first, second] | _BLOCKS[first, third] | _BLOCKS[second, third]
         row = (pile - 1) * 7
         out[row] = described[top]
         out[row + 1] = described[foot]
@@ -126,7 +125,7 @@ def write_features(state: State, out: Array) -> None:
         out[row + 3] = described[second]
         out[row + 4] = described[third]
         out[row + 5] = _SIZE[size] | _RUN[top, foot]
-        out[row + 6] = _BURIED[size, buried] | four(0, 0, ONE * blocks, ONE * blocks_below)
+        out[row + 6] = _BURIED[size, buried] | four(0, 0, wide(blocks), wide(blocks_below))
         empty += size == 0
 
     redeals = wide(state.redeals)
