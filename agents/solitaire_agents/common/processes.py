@@ -23,6 +23,8 @@ from solitaire_agents.common.tasks import pack, unpack
 
 #: How often the workers' reports are passed on.
 _POLL_SECONDS = 0.1
+#: The longest wait for the thread that sends a pool its tasks to end.
+_FEEDER_SECONDS = 2
 
 Result = TypeVar("Result")
 
@@ -115,11 +117,16 @@ def _pool(workers: int, packed_task: bytes, reports: Connection | None) -> Itera
     # A worker reads a wrapped initializer whole before it imports anything, so the next one can start meanwhile.
     initializer = loky.wrap_non_picklable_objects(partial(_start_worker, packed_task))
     pool = loky.ProcessPoolExecutor(workers, initializer=initializer, initargs=(lifeline_end, reports))
+    earlier_threads = set(threading.enumerate())
     with lifeline, lifeline_end:
         try:
             yield pool
         finally:
             pool.shutdown(kill_workers=reports is None)
+            # loky does not wait for this thread. If Python exits while it frees a semaphore, loky warns of a leak.
+            for thread in set(threading.enumerate()) - earlier_threads:
+                if thread.name == "QueueFeederThread":
+                    thread.join(_FEEDER_SECONDS)
 
 
 class _Worker:

@@ -114,3 +114,32 @@ def test_a_first_interrupt_is_answered_at_once_and_a_second_waits_only_for_an_im
             steps.append("imported")
         steps.append("trained")
     assert steps == [("Saving.", 1), "imported"]
+
+
+# loky's feeder thread ends last, and is still freeing a semaphore when the program's own work is done.
+SLOW_CLEAN_UP = """
+import threading, time
+from loky.backend import queues, resource_tracker
+from solitaire_agents.common.processes import run_locally
+
+def late_feed(*arguments, feed=queues.Queue._feed):
+    feed(*arguments)
+    time.sleep(0.2)
+
+def slow_unregister(*arguments, unregister=resource_tracker.unregister):
+    if threading.current_thread().name == "QueueFeederThread":
+        time.sleep(0.4)
+    unregister(*arguments)
+
+queues.Queue._feed = staticmethod(late_feed)
+resource_tracker.unregister = slow_unregister
+results = run_locally(2, abs, range(1000))
+next(results)
+results.close()
+time.sleep(0.3)
+"""
+
+
+def test_a_program_that_ends_just_after_its_pool_is_stopped_prints_nothing():
+    done = subprocess.run([sys.executable, "-c", SLOW_CLEAN_UP], capture_output=True, text=True, check=True)
+    assert done.stderr == ""
