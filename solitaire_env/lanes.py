@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba.core import types
 from numba.core.typing.templates import AbstractTemplate, infer_global
@@ -16,6 +17,8 @@ from numba.extending import intrinsic, lower_builtin, lower_cast, models, regist
 Lanes: TypeAlias = Any
 
 LANES = 64
+#: Each lane's own number. Where a lane stands for a card, that is the card.
+LANE_NUMBERS = np.arange(LANES, dtype=np.uint8)
 _BYTES = ir.VectorType(ir.IntType(8), LANES)
 _INT32 = ir.IntType(32)
 

@@ -6,7 +6,7 @@ from solitaire_env.cards import ACE, DECK_SIZE, KING, SUITS, card_of, rank, suit
 from solitaire_env.games.protocol import MAX_REDEALS, ZONE_NUMBERS, Definition, State
 from solitaire_env.games.tokens import CHUNK, COLUMNS, SOURCE_ZONES, copy_in_chunks, piles_in_order
 from solitaire_env.jit import Array, copy_bytes, keep_scalar, routine, rule, stack, tail, view, wide
-from solitaire_env.lanes import LANES, filled, load, store
+from solitaire_env.lanes import LANE_NUMBERS, LANES, filled, load, store
 
 definition: Definition = globals()["definition"]
 
@@ -22,8 +22,7 @@ _FOUNDATION_COUNT = len(definition.FOUNDATION_SUITS)
 _FIRST_FOUNDATION = _PILE_COUNT - _FOUNDATION_COUNT
 _ROOM = _CARDS + CHUNK
 _DECK = range(1, DECK_SIZE + 1)
-_CARD = np.arange(LANES, dtype=np.uint8)
-_ALL_COPIES = _CARD[:, None].repeat(_DECKS, 1)
+_ALL_COPIES = LANE_NUMBERS[:, None].repeat(_DECKS, 1)
 _FACES = np.array([rank(card) * _RANK + suit(card) * _SUIT if card in _DECK else 0 for card in range(LANES)])
 
 
@@ -109,7 +108,7 @@ def _sort_descending(cards: Array, count: int) -> None:
     """Sort the first `count` cards."""
     tally = filled(0)
     for i in range(count):
-        tally += load(_CARD) == cards[i]
+        tally += load(LANE_NUMBERS) == cards[i]
     copies = stack(LANES, np.uint8)
     store(copies, tally)
     following = stack(_DECKS, np.uint8)

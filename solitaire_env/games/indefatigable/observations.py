@@ -3,18 +3,15 @@
 import numpy as np
 
 from solitaire_env.cards import ACE, DECK_SIZE, KING, NO_CARD, Card, card_of, rank
-from solitaire_env.games.indefatigable.rules import HOME, PILES
+from solitaire_env.games.indefatigable.rules import HOME, PILE_CODES, PILES
 from solitaire_env.games.protocol import ONE, UNLIMITED, State, four
 from solitaire_env.games.tokens import CHUNK
 from solitaire_env.jit import Array, bit_length, copy_bytes, count_bits, keep_scalar, rule, stack, tail, wide
-from solitaire_env.lanes import LANES, filled, load, shifted, store_four, to_bits
+from solitaire_env.lanes import LANE_NUMBERS, LANES, filled, load, shifted, store_four, to_bits
 
 CARDS_HIGH = np.array([PILES] * 52 + [26] * 52 + [UNLIMITED], np.uint8)
 FEATURE_SHAPE = (PILES, 28, 8)
 
-_ROOM = 72
-_PILE_CODES = PILES + 1
-_IN_ORDER = np.arange(_ROOM, dtype=np.uint8)
 # By the number of cards that cover a card. Any more give `_FAR`.
 _NEAR = np.array([240, 150, 100, 70, 50, 40], np.uint8)
 _FAR = 30
@@ -60,10 +57,10 @@ def write_cards(state: State, out: Array) -> None:
 def lay_out(state: State, cards: Array, sizes: Array) -> None:
     count = 0
     for home in range(3, -1, -1):
-        copy_bytes(tail(cards, count), _IN_ORDER[card_of(home, ACE) :], CHUNK)
+        copy_bytes(tail(cards, count), LANE_NUMBERS[card_of(home, ACE) :], CHUNK)
         sizes[PILES + home] = rank(wide(state.foundation[home]))
         count += sizes[PILES + home]
-    beneath = stack(_PILE_CODES, np.uint8)  # By pile: the place in `cards` before its bottom card.
+    beneath = stack(PILE_CODES, np.uint8)  # By pile: the place in `cards` before its bottom card.
     beneath[HOME] = DECK_SIZE
     for pile in range(PILES, 0, -1):
         beneath[pile] = count - 1
@@ -77,7 +74,7 @@ def lay_out(state: State, cards: Array, sizes: Array) -> None:
 @rule
 def describe_cards(state: State, described: Array) -> None:
     """For each card, four features: how soon it can go home, how near its two neighbours are, and if it is on one."""
-    card = load(_IN_ORDER)
+    card = load(LANE_NUMBERS)
     pile = load(state.pile)
     under = load(state.under)
     size = soon = filled(0)
@@ -101,8 +98,8 @@ def write_features(state: State, out: Array) -> None:
     described = stack(LANES, np.uint32)
     describe_cards(state, described)
     # The cards that lie on the next card of their suit, and on the one before, as bits.
-    on_higher = to_bits(load(state.under) == load(_IN_ORDER) + 1)
-    on_lower = to_bits(load(state.under) == load(_IN_ORDER) - 1)
+    on_higher = to_bits(load(state.under) == load(LANE_NUMBERS) + 1)
+    on_lower = to_bits(load(state.under) == load(LANE_NUMBERS) - 1)
 
     empty = 0
     for pile in range(1, PILES + 1):

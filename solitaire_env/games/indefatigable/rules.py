@@ -19,7 +19,8 @@ MOST_HEAD_START = 11
 
 PILES = 12
 HOME = 0
-_PILE_CODES = PILES + 1
+#: The length of a table indexed by a pile, or by HOME.
+PILE_CODES = PILES + 1
 TARGETS = PILES + 1
 REDEAL = PILES * TARGETS
 
@@ -153,7 +154,7 @@ def apply(state: State, action: int) -> None:
 @rule
 def gather(state: State, cards: Array) -> int:
     """Pick the piles up in order, each from its bottom or, under `pysol`, from its top. Return the number of cards."""
-    starts = stack(_PILE_CODES, np.uint8)
+    starts = stack(PILE_CODES, np.uint8)
     count = 0
     for pile in range(1, PILES + 1):
         starts[pile] = count

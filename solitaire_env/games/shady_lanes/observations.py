@@ -21,7 +21,7 @@ from solitaire_env.games.shady_lanes.rules import (
     tableau_tops,
 )
 from solitaire_env.jit import Array, copy_bytes, count_bits, keep_scalar, rule, stack, tail, wide
-from solitaire_env.lanes import LANES, filled, load, shifted, store, store_four, to_bits
+from solitaire_env.lanes import LANE_NUMBERS, LANES, filled, load, shifted, store, store_four, to_bits
 
 #: These zones follow each other in the state, and `cards` shows their bytes as they are.
 _VISIBLE_BYTES = sum(STATE[zone].itemsize for zone in ("tableau", "reserve", "waste", "foundations"))
@@ -43,14 +43,12 @@ def _table(relative: Callable[[int, int], Card]) -> Array:
 
 def _as_lanes(card_sets: Array) -> Array:
     """Turn sets of cards, one bit a card, into rows with a byte a card."""
-    return (card_sets[..., None] >> _CARD & 1).astype(np.uint8)
+    return (card_sets[..., None] >> LANE_NUMBERS & 1).astype(np.uint8)
 
 
-# A lane stands for the card with its number.
-_CARD = np.arange(LANES, dtype=np.uint8)
 _IS_CARD = np.array([0 < card <= DECK_SIZE for card in range(LANES)], np.uint8)
 # A card's twin has its rank and colour, and the other suit.
-_TWIN_IS_ABOVE = _IS_CARD & ((_CARD - 1) // KING % 2 == 0)
+_TWIN_IS_ABOVE = _IS_CARD & ((LANE_NUMBERS - 1) // KING % 2 == 0)
 _TWIN_IS_BELOW = _IS_CARD - _TWIN_IS_ABOVE
 _SUIT_BELOW = -KING
 # These are whole numbers of vector registers.
@@ -65,7 +63,7 @@ _PARENT = _table(lambda suit, rank: card_of(suit ^ 2, rank + 1) * (rank < KING))
 # By a pile's top card: the cards that go on it.
 _CHILDREN = _as_lanes(TABLEAU_TAKES[0, 0]) * _IS_CARD[: DECK_SIZE + 1, None]
 # By rules and foundation: the rank of each card that it could ever take, or else 0.
-_RANK_TAKEN = (_as_lanes(FOUNDATION_TAKES) * _CARD[1 : KING + 2, None]).sum(2, np.uint8)
+_RANK_TAKEN = (_as_lanes(FOUNDATION_TAKES) * LANE_NUMBERS[1 : KING + 2, None]).sum(2, np.uint8)
 # By rules: what each of those foundations adds to a card's feature while it wants that card.
 _SHARE = ONE // np.maximum((_RANK_TAKEN > 0).sum(1, np.uint8), 1)
 _GAP = np.array([four(ONE * (gap == 0), int(soon), 0, 0) for gap, soon in enumerate(_SOON)], np.uint32)

@@ -22,7 +22,7 @@ from solitaire_env.games.shady_lanes.rules import (
     foundations_for,
     showing,
 )
-from solitaire_env.jit import Array, Record, bit_length, cold_routine, rule, stack, wide
+from solitaire_env.jit import Array, Record, cold_routine, lowest_bit, rule, stack, wide
 
 #: Each term's weight under `standard` and under `pysol`. They were tuned for quick wins, on no benchmark deal.
 _WEIGHTS = {
@@ -163,7 +163,7 @@ def _held_up(rules: int, once: int, twice: int) -> int:
             )
         for ranks in needs:
             if ranks:
-                total += (KING + 1 - bit_length(ranks & -ranks)) ** 2 // 4
+                total += (KING - lowest_bit(ranks)) ** 2 // 4
     return total
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from solitaire_env.cards import CODES, KING, NO_CARD, card_of, is_red, rank, suit
 from solitaire_env.games.protocol import Piles, State, push
 from solitaire_env.games.shady_lanes.rules import CARDS, FOUNDATIONS, PILES, SLOTS, STATE, fits_on_card
-from solitaire_env.jit import Array, Record, bit_length, cold_routine, copy_bytes, rule, stack, wide
+from solitaire_env.jit import Array, Record, cold_routine, copy_bytes, lowest_bit, rule, stack, wide
 
 #: Two words for the waste, with the stock's size; two for the piles; one for the reserve and the foundations.
 KEY_WORDS = 5
@@ -114,9 +114,8 @@ def unpack(memory: Record, key: Array, state: State) -> None:
     for word in range(2):
         places = wide(key[word]) & PLACE_BITS
         while places:
-            lowest = places & -places
-            push(state.waste, state.waste_size, 0, wide(memory.order[word * PLACES_A_WORD + bit_length(lowest) - 1]))
-            places -= lowest
+            push(state.waste, state.waste_size, 0, wide(memory.order[word * PLACES_A_WORD + lowest_bit(places)]))
+            places &= places - 1
 
     # A pile with cards from the start goes back to where they lay. Such codes sort last, so those piles go first.
     for i in range(PILES - 1, -1, -1):
